@@ -167,6 +167,29 @@ describe("#fake a launch", function()
     end
   end)
 
+  it("sees each change to a table that it is given again", function()
+    local bounded, config = kernel "bounded", { grid = 2, block = 32 }
+    for _, case in ipairs {
+      { "grid", 3, { 3, 32, 0 } },
+      { "cluster", 2, { 6, 32, 0, 2 } },
+      { "shmem_size", 64, { 6, 32, 64, 2 } },
+      { "block", 64, { 6, 64, 64, 2 } },
+      { "cluster", 1, { 3, 64, 64, 1 } },
+      { "cluster", nil, { 3, 64, 64 } },
+    } do
+      bounded(config)
+      refuses("at most 128", bounded, { grid = 7, block = 256 })
+      bounded(config)
+      config[case[1]] = case[2]
+      bounded(config)
+      local launch = fake.last_launch()
+      assert.same(
+        case[3],
+        { launch.grid[1], launch.block[1], launch.shmem_size, launch.cluster and launch.cluster[1] }
+      )
+    end
+  end)
+
   it("refuses a cluster below compute capability 9.0", function()
     support.contains(
       support.run(

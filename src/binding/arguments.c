@@ -70,7 +70,7 @@ static _Noreturn void refuse_pointer(const struct argument *argument,
          lua_isnil(L, argument->index) ? " (a null pointer is cuda.null)" : "");
 }
 
-static void *pointer_argument(const struct argument *argument, struct parameter *parameter) {
+static void *pointer_argument(const struct argument *argument, const struct parameter *parameter) {
   lua_State *L = argument->L;
   const struct array *array = test_object(L, argument->index, TYPE_ARRAY);
   if (!array) {
@@ -87,8 +87,6 @@ static void *pointer_argument(const struct argument *argument, struct parameter 
   if ((uintptr_t)address & (parameter->alignment - 1))
     REFUSE(argument, "needs memory aligned to %u bytes, and this view starts at byte %zu",
            parameter->alignment, array->offset);
-  parameter->last_array = (struct memo){array, state_of(L)->closings};
-  parameter->last_address = address;
   return address;
 }
 
@@ -157,8 +155,8 @@ static void read_work_queue(const struct argument *argument, void *value) {
   argument->kernel->queue_value = value;
 }
 
-SLOW_PATH static void read_argument(const struct argument *argument, struct parameter *parameter,
-                                    void *value) {
+SLOW_PATH static void read_argument(const struct argument *argument,
+                                    const struct parameter *parameter, void *value) {
   switch (parameter->kind) {
   case PARAMETER_SCALAR:
     if (!to_element(argument->L, argument->index, parameter->dtype, value))
@@ -184,34 +182,72 @@ SLOW_PATH static void read_argument(const struct argument *argument, struct para
   }
 }
 
-/* The commonest arguments, in the fewest instructions. False leaves the rest to read_argument. */
-static inline bool read_quickly(lua_State *L, int index, struct kernel *kernel,
-                                const struct parameter *parameter, void *value) {
-  if (parameter->kind == PARAMETER_POINTER) {
-    const struct object *array = lua_touserdata(L, index);
-    if (!array || !memo_holds(&parameter->last_array, array, state_of(L)))
-      return false;
-    *(void **)value = parameter->last_address;
-    kernel->uses[kernel->use_count++] = (struct use){array->resource, parameter->writes};
-    return true;
-  }
-  if (parameter->kind != PARAMETER_SCALAR)
-    return false;
-  if (parameter->dtype != DTYPE_INT32 || !lua_isinteger(L, index))
-    return to_element(L, index, parameter->dtype, value);
-  lua_Integer integer = lua_tointeger(L, index);
-  *(int32_t *)value = (int32_t)integer;
-  return integer == (int32_t)integer;
+/* The array's allocation, if it has no fault and is the device's own, which host memory never is.
+ */
+static inline struct allocation *array_in_place(const struct array *array,
+                                                const struct parameter *parameter,
+                                                const struct device *device, void **value) {
+  struct allocation *allocation = LIKELY(array) ? (void *)array->object.resource : NULL;
+  if (!LIKELY(allocation && parameter->accepted >> array->dtype & 1 && !allocation->revoked &&
+              allocation->device == device))
+    return NULL;
+  *value = allocation->address + array->offset;
+  return LIKELY(!((uintptr_t)*value & (parameter->alignment - 1))) ? allocation : NULL;
 }
 
-void read_arguments(lua_State *L, struct kernel *kernel, int kernel_index, int first,
+/* The kernel reads only the low bytes. */
+static inline bool integer_in_place(const struct slot *slot, const struct parameter *parameter,
+                                    lua_Integer *value) {
+  if (!LIKELY(slot->tag == TAG_INTEGER))
+    return false;
+  *value = slot->as.integer;
+  return *value >= parameter->least && *value <= parameter->most;
+}
+
+static inline bool float_in_place(const struct slot *slot, const struct parameter *parameter,
+                                  void *value) {
+  if (!LIKELY(slot->tag == TAG_FLOAT || slot->tag == TAG_INTEGER))
+    return false;
+  double number = slot->tag == TAG_FLOAT ? slot->as.number : (double)slot->as.integer;
+  if (parameter->dtype == DTYPE_FLOAT32)
+    *(float *)value = (float)number;
+  else
+    *(double *)value = number;
+  return true;
+}
+
+/* False leaves the argument to read_argument, which accepts more and explains a refusal. */
+static inline bool read_in_place(const struct slot *slot, const struct parameter *parameter,
+                                 const void *array_metatable, const struct device *device,
+                                 void *value, struct use **next_use) {
+  if (parameter->shortcut == SHORTCUT_INTEGER)
+    return integer_in_place(slot, parameter, value);
+  if (parameter->shortcut != SHORTCUT_ARRAY)
+    return parameter->shortcut == SHORTCUT_FLOAT && float_in_place(slot, parameter, value);
+  struct allocation *allocation =
+      array_in_place(slot_userdata(slot, array_metatable, 0), parameter, device, value);
+  if (allocation)
+    *(*next_use)++ = (struct use){&allocation->resource, parameter->writes};
+  return allocation;
+}
+
+void read_arguments(const struct launch_call *call, struct kernel *kernel,
                     const struct device *device) {
   /* A kernel may write any of its program's variables. */
   kernel->uses[0] = (struct use){kernel->object.resource, true};
-  kernel->use_count = 1;
   kernel->queue = NULL;
-  for (int i = 0; i < kernel->parameter_count; i++)
-    if (!read_quickly(L, first + i, kernel, &kernel->parameters[i], kernel->values[i]))
-      read_argument(&(struct argument){L, kernel, device, kernel_index, i, first + i},
-                    &kernel->parameters[i], kernel->values[i]);
+  struct use *next_use = kernel->uses + 1;
+  const void *array_metatable = call->state->metatables[TYPE_ARRAY];
+  for (int i = 0, count = kernel->parameter_count; i < count; i++) {
+    const struct parameter *parameter = &kernel->parameters[i];
+    int index = call->first_argument + i;
+    if (LIKELY(call->slots && read_in_place(call->slots + index, parameter, array_metatable, device,
+                                            kernel->values[i], &next_use)))
+      continue;
+    kernel->use_count = (size_t)(next_use - kernel->uses);
+    read_argument(&(struct argument){call->L, kernel, device, call->kernel_index, i, index},
+                  parameter, kernel->values[i]);
+    next_use = kernel->uses + kernel->use_count;
+  }
+  kernel->use_count = (size_t)(next_use - kernel->uses);
 }

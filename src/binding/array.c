@@ -128,7 +128,7 @@ static int array_unsynchronized(lua_State *L) {
 static int array_close(lua_State *L) {
   const struct array *array = check_array(L, 1, NULL);
   if (array->revokes && array->object.resource && state_of(L)->runtime)
-    ((struct allocation *)array->object.resource)->revoked = true;
+    allocation_revoke((struct allocation *)array->object.resource);
   return object_close(L);
 }
 

@@ -1,10 +1,9 @@
-/* The Kernel type: making one from a signature, launching it, and asking about its occupancy. */
+/* The Kernel type: making one from a signature, and asking about its occupancy. */
 #include "binding/kernel.h"
 
 #include "binding/device.h"
 #include "binding/launch_config.h"
 #include "runtime/occupancy.h"
-#include "runtime/work_queue.h"
 
 #define MOST_PARAMETER_BYTES 32764
 #define VALUE_ALIGNMENT 16
@@ -18,6 +17,15 @@ static lua_Integer integer_field(lua_State *L, const char *name, lua_Integer lea
   lua_Integer value = check_integer(L, -1, name, least, most);
   lua_pop(L, 1);
   return value;
+}
+
+static enum shortcut shortcut_for(const struct parameter *parameter) {
+  if (parameter->kind != PARAMETER_SCALAR)
+    return parameter->kind == PARAMETER_POINTER ? SHORTCUT_ARRAY : SHORTCUT_NONE;
+  if (parameter->dtype == DTYPE_FLOAT32 || parameter->dtype == DTYPE_FLOAT64)
+    return SHORTCUT_FLOAT;
+  return parameter->dtype == DTYPE_BOOL || dtype_is_float(parameter->dtype) ? SHORTCUT_NONE
+                                                                            : SHORTCUT_INTEGER;
 }
 
 /* Reads the description on top of the stack, which cuda.signature made. */
@@ -38,6 +46,9 @@ static struct parameter read_parameter(lua_State *L) {
   }
   if (!parameter.accepted)
     parameter.accepted = ~0u;
+  parameter.shortcut = shortcut_for(&parameter);
+  parameter.least = dtypes[parameter.dtype].least;
+  parameter.most = dtypes[parameter.dtype].most;
   lua_settop(L, description);
   return parameter;
 }
@@ -54,7 +65,7 @@ static struct kernel *push_kernel(lua_State *L, const struct parameter *paramete
   size_t uses_at = padded(sizeof(struct kernel) + (size_t)count * sizeof *parameters);
   size_t pointers_at = uses_at + (1 + value_bytes / sizeof(void *)) * sizeof(struct use);
   size_t values_at = pointers_at + (size_t)count * sizeof(void *);
-  char *memory = push_object(L, TYPE_KERNEL, values_at + value_bytes, 2);
+  char *memory = push_object(L, TYPE_KERNEL, values_at + value_bytes, KERNEL_USER_VALUES);
   struct kernel *kernel = (struct kernel *)memory;
   kernel->uses = (struct use *)(memory + uses_at);
   kernel->values = (void **)(memory + pointers_at);
@@ -129,30 +140,14 @@ static bool sizes_agree(const struct kernel *kernel, struct function *function) 
   return true;
 }
 
-SLOW_PATH static struct function *bind_function(lua_State *L, struct kernel *kernel,
-                                                struct device *device) {
+struct function *bind_function(lua_State *L, struct kernel *kernel, struct device *device) {
   struct program *program = resolve(L, kernel, TYPE_KERNEL);
   struct function *function = program_function(program, device, kernel->symbol);
   require_ok(L, device->runtime, kernel->name, function && sizes_agree(kernel, function));
   memcpy(function->own_block, kernel->own_block, sizeof kernel->own_block);
   function->grid_counts_clusters = kernel->grid_counts_clusters;
-  kernel->planned = NULL;
-  for (int i = 0; i < kernel->parameter_count; i++)
-    kernel->parameters[i].last_array.object = NULL;
+  forget_plan(kernel);
   return kernel->function = function;
-}
-
-static struct function *function_on(lua_State *L, struct kernel *kernel, struct device *device) {
-  resolve(L, kernel, TYPE_KERNEL);
-  return kernel->function && kernel->function->device == device ? kernel->function
-                                                                : bind_function(L, kernel, device);
-}
-
-static inline void require_admitted(lua_State *L, const struct kernel *kernel, bool admitted) {
-  struct device *device = kernel->function->device;
-  if (!admitted && !device_lost(device))
-    state_of(L)->refusal_count++;
-  require_ok(L, device->runtime, kernel->name, admitted);
 }
 
 static int core_refusal_count(lua_State *L) {
@@ -160,59 +155,12 @@ static int core_refusal_count(lua_State *L) {
   return 1;
 }
 
-/* One stretch of code, because the driver's launch empties the instruction cache each time. */
-__attribute__((flatten)) static int launch_from(lua_State *L, const struct object *named_stream,
-                                                int config_index, int kernel_index,
-                                                int first_argument) {
-  int count = lua_gettop(L) - first_argument + 1;
-  struct kernel *kernel =
-      count < 0 ? test_object(L, kernel_index, TYPE_KERNEL)
-                : recall_object(L, kernel_index, TYPE_KERNEL, &state_of(L)->last_kernel);
-  if (!kernel)
-    raise_wrong_object(L, kernel_index, TYPE_KERNEL, "launch");
-  resolve(L, kernel, TYPE_KERNEL);
-  struct launch_config storage;
-  const struct launch_config *config = kernel->planned;
-  if (!config || lua_touserdata(L, config_index) != config || count < 0)
-    config = check_launch_config(L, config_index, &storage, true);
-  if (count != kernel->parameter_count)
-    raise_error(L, "%s: expected %d argument%s after the launch configuration, got %d",
-                kernel->name, kernel->parameter_count, kernel->parameter_count == 1 ? "" : "s",
-                count);
-  struct stream *stream =
-      named_stream ? resolve(L, named_stream, TYPE_STREAM) : implicit_stream(L, current_device(L));
-  struct function *function = function_on(L, kernel, stream->device);
-  read_arguments(L, kernel, kernel_index, first_argument, stream->device);
-  struct launch_plan *plan = &kernel->plan;
-  if (config != kernel->planned) {
-    kernel->planned = NULL;
-    require_admitted(L, kernel, launch_plan(plan, function, config));
-    /* A work queue changes the plan's grid. */
-    if (config != &storage && !kernel->queue) {
-      lua_pushvalue(L, config_index);
-      lua_setiuservalue(L, kernel_index, 2);
-      kernel->planned = config;
-    }
-  }
-  require_admitted(L, kernel,
-                   kernel->queue
-                       ? work_queue_launch(kernel->queue, kernel->queue_value, plan, stream,
-                                           kernel->values, kernel->uses, kernel->use_count)
-                       : launch(plan, stream, kernel->values, kernel->uses, kernel->use_count));
-  return 0;
-}
-
-static int kernel_call(lua_State *L) { return launch_from(L, NULL, 2, 1, 3); }
-
-static int core_launch(lua_State *L) {
-  return launch_from(L, check_object(L, 1, TYPE_STREAM, "launch"), 2, 3, 4);
-}
-
 /* Returns nothing for an attribute that this driver or device does not know. */
 static int core_kernel_attribute(lua_State *L) {
   struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
   int attribute = (int)check_integer(L, 2, "attribute", 0, INT32_MAX), value = 0;
   struct device *device = current_device(L);
+  resolve(L, kernel, TYPE_KERNEL);
   bool known = function_attribute(function_on(L, kernel, device), attribute, &value);
   require_ok(L, device->runtime, kernel->name,
              known || device->runtime->result == CUDA_ERROR_INVALID_VALUE);
@@ -264,7 +212,7 @@ void kernel_open(lua_State *L) {
   static const luaL_Reg functions[] = {{"kernel", core_kernel},
                                        {"kernel_record", core_kernel_record},
                                        {"kernel_attribute", core_kernel_attribute},
-                                       {"launch", core_launch},
+                                       {"launch", launch_on_stream},
                                        {"refusal_count", core_refusal_count},
                                        {NULL, NULL}};
   static const luaL_Reg methods[] = {{"max_active_blocks", kernel_max_active_blocks},

@@ -3,6 +3,7 @@
 #define LUA_CUDA_KERNEL_H
 
 #include "binding/array.h"
+#include "binding/in_place.h"
 #include "runtime/launch.h"
 
 enum parameter_kind {
@@ -15,6 +16,9 @@ enum parameter_kind {
   PARAMETER_WORK_QUEUE,
 };
 
+/* The commonest arguments, which are read in place. */
+enum shortcut { SHORTCUT_NONE, SHORTCUT_ARRAY, SHORTCUT_INTEGER, SHORTCUT_FLOAT };
+
 struct parameter {
   enum parameter_kind kind;
   enum dtype dtype;   /* of a scalar, a component or a pointee */
@@ -22,20 +26,22 @@ struct parameter {
   unsigned alignment; /* of a pointee */
   unsigned size;
   bool writes;
-  struct memo last_array; /* that passed every check, on the device last used */
-  void *last_address;
+  enum shortcut shortcut;
+  lua_Integer least, most; /* of an integer */
 };
 
-/* Reading arguments never calls Lua, so one launch at a time uses this room, and none allocates. */
+#define KERNEL_USER_VALUES 1
+
+/* Reading arguments neither calls Lua nor allocates, so one launch at a time uses this room, and
+ the stack stays where it is. */
 struct kernel {
   struct object object;      /* the program */
-  const char *name, *symbol; /* kept alive by the record, which is the first user value */
+  const char *name, *symbol; /* kept alive by the record, which is the user value */
   struct function *function; /* on the device last used */
   uint32_t own_block[3];
   bool grid_counts_clusters;
 
-  /* The last LaunchConfig, kept alive as a user value so that its address stays its own. */
-  const struct launch_config *planned;
+  struct launch_config planned; /* what `plan` was made from */
   struct launch_plan plan;
 
   struct use *uses;
@@ -43,13 +49,47 @@ struct kernel {
   struct work_queue *queue; /* among the arguments, and where its value goes */
   void *queue_value;
 
-  void **values;
+  void **values; /* each has room for at least a lua_Integer */
   int parameter_count;
   struct parameter parameters[];
 };
 
-/* Fills `values` and `uses` from the stack. `kernel_index` is where the kernel itself is. */
-void read_arguments(lua_State *L, struct kernel *kernel, int kernel_index, int first,
+/* No launch has a block of zero threads. */
+static inline void forget_plan(struct kernel *kernel) { kernel->planned.block[0] = 0; }
+
+/* kernel.c */
+SLOW_PATH struct function *bind_function(lua_State *L, struct kernel *kernel,
+                                         struct device *device);
+
+/* For a kernel that is open. */
+static inline struct function *function_on(lua_State *L, struct kernel *kernel,
+                                           struct device *device) {
+  return LIKELY(kernel->function && kernel->function->device == device)
+             ? kernel->function
+             : bind_function(L, kernel, device);
+}
+
+static inline void require_admitted(lua_State *L, const struct kernel *kernel, bool admitted) {
+  struct device *device = kernel->function->device;
+  if (!admitted && !device_lost(device))
+    state_of(L)->refusal_count++;
+  require_ok(L, device->runtime, kernel->name, admitted);
+}
+
+/* A call of kernel(config, ...) or cuda.launch(stream, config, kernel, ...). */
+struct launch_call {
+  lua_State *L;
+  const struct state *state;
+  const struct slot *slots; /* NULL when the stack must be read through the API */
+  int kernel_index, first_argument;
+};
+
+/* launch.c */
+int kernel_call(lua_State *L);
+int launch_on_stream(lua_State *L);
+
+/* arguments.c: fills `values` and `uses` from the stack. */
+void read_arguments(const struct launch_call *call, struct kernel *kernel,
                     const struct device *device);
 
 #endif

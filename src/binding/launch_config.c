@@ -21,6 +21,8 @@ static const char *const policies[] = {
     NULL,
 };
 
+static const uint32_t grid_limits[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
+
 static uint32_t count_entries(lua_State *L, int table) {
   uint32_t count = 0;
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
@@ -95,21 +97,22 @@ static void parse_entry(lua_State *L, enum key key, struct launch_config *config
 }
 
 static void check_grid_range(lua_State *L, const struct launch_config *config) {
-  static const uint32_t limits[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
   for (int axis = 0; axis < 3; axis++) {
     uint64_t blocks = (uint64_t)config->grid[axis] * config->cluster[axis];
-    if (blocks <= limits[axis])
+    if (blocks <= grid_limits[axis])
       continue;
     state_of(L)->refusal_count++;
     if (config->has_cluster)
       raise_error(L, "grid: %u clusters of %u make %" PRIu64 " blocks in %c, and the limit is %u",
-                  config->grid[axis], config->cluster[axis], blocks, "xyz"[axis], limits[axis]);
+                  config->grid[axis], config->cluster[axis], blocks, "xyz"[axis],
+                  grid_limits[axis]);
     raise_error(L, "grid: %" PRIu64 " blocks in %c, and the limit is %u", blocks, "xyz"[axis],
-                limits[axis]);
+                grid_limits[axis]);
   }
 }
 
-void parse_launch_config(lua_State *L, int index, struct launch_config *config, bool needs_grid) {
+static void parse_launch_config(lua_State *L, int index, struct launch_config *config,
+                                bool needs_grid) {
   if (!lua_istable(L, index))
     raise_expected(L, index, "launch configuration",
                    "a cuda.LaunchConfig or a table such as { grid = 4, block = 32 }");
@@ -125,6 +128,54 @@ void parse_launch_config(lua_State *L, int index, struct launch_config *config, 
   if (!config->block[0])
     raise_error(L, "launch configuration: block is required");
   check_grid_range(L, config);
+}
+
+const struct launch_config *check_launch_config(lua_State *L, int index,
+                                                struct launch_config *storage, bool needs_grid) {
+  const struct launch_config *config = test_object(L, index, TYPE_LAUNCH_CONFIG);
+  if (config)
+    return config;
+  parse_launch_config(L, index, storage, needs_grid);
+  return storage;
+}
+
+/* Takes a table of plain integers, such as { grid = 4, block = 32 }, if it has no fault. */
+static inline bool parse_in_place(const struct state *state, const struct table_layout *table,
+                                  struct launch_config *config) {
+  uint32_t grid = 0, cluster = 0, block = 0, shmem_size = 0;
+  for (const struct table_entry *entry = table->entries; entry < entries_end(table); entry++) {
+    if (!entry_in_use(entry))
+      continue;
+    if (!LIKELY(entry->key_tag == TAG_SHORT_STRING && entry->value_tag == TAG_INTEGER &&
+                entry->value.integer >= 1 && entry->value.integer <= INT32_MAX))
+      return false;
+    uint32_t value = (uint32_t)entry->value.integer;
+    if (entry->key.object == state->config_keys[GRID])
+      grid = value;
+    else if (entry->key.object == state->config_keys[BLOCK])
+      block = value;
+    else if (entry->key.object == state->config_keys[CLUSTER])
+      cluster = value;
+    else if (entry->key.object == state->config_keys[SHMEM_SIZE])
+      shmem_size = value;
+    else
+      return false;
+  }
+  *config = (struct launch_config){.grid = {grid, 1, 1},
+                                   .cluster = {cluster ? cluster : 1, 1, 1},
+                                   .block = {block, 1, 1},
+                                   .shmem_size = shmem_size,
+                                   .has_cluster = cluster};
+  return grid && block && (uint64_t)grid * cluster <= grid_limits[0];
+}
+
+const struct launch_config *launch_config_in_place(const struct state *state,
+                                                   const struct slot *slot,
+                                                   struct launch_config *storage) {
+  if (slot->tag == TAG_USERDATA)
+    return slot_userdata(slot, state->metatables[TYPE_LAUNCH_CONFIG], 0);
+  const struct table_layout *table = slot_record(slot);
+  return LIKELY(table && parse_in_place(state, table, storage)) ? storage : NULL;
 }
 
 static int core_launch_config(lua_State *L) {

@@ -2,20 +2,17 @@
 #ifndef LUA_CUDA_BINDING_LAUNCH_CONFIG_H
 #define LUA_CUDA_BINDING_LAUNCH_CONFIG_H
 
+#include "binding/in_place.h"
 #include "binding/object.h"
 #include "runtime/launch_config.h"
 
 /* Allocates nothing unless it raises. Without `needs_grid`, a missing grid is all zeros. */
-void parse_launch_config(lua_State *L, int index, struct launch_config *config, bool needs_grid);
+SLOW_PATH const struct launch_config *
+check_launch_config(lua_State *L, int index, struct launch_config *storage, bool needs_grid);
 
-/* May leave a value on the stack. */
-static inline const struct launch_config *
-check_launch_config(lua_State *L, int index, struct launch_config *storage, bool needs_grid) {
-  const struct launch_config *config = peek_object(L, index, TYPE_LAUNCH_CONFIG);
-  if (config)
-    return config;
-  parse_launch_config(L, index, storage, needs_grid);
-  return storage;
-}
+/* NULL leaves the value to check_launch_config. */
+const struct launch_config *launch_config_in_place(const struct state *state,
+                                                   const struct slot *slot,
+                                                   struct launch_config *storage);
 
 #endif

@@ -40,7 +40,6 @@ int object_close(lua_State *L) {
   struct object *object = check_object(L, 1, own_type(L), NULL);
   struct resource *resource = object->resource;
   object->resource = NULL;
-  state_of(L)->closings++;
   if (resource && state_of(L)->runtime)
     resource_release(resource);
   return 0;

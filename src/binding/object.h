@@ -43,22 +43,6 @@ static inline void *peek_object(lua_State *L, int index, enum type type) {
   return NULL;
 }
 
-static inline bool memo_holds(const struct memo *memo, const void *object,
-                              const struct state *state) {
-  return object == memo->object && memo->closings == state->closings;
-}
-
-/* Like peek_object, in one call into Lua where that takes three. For types that close. */
-static inline void *recall_object(lua_State *L, int index, enum type type, struct memo *memo) {
-  struct object *object = lua_touserdata(L, index);
-  if (memo_holds(memo, object, state_of(L)))
-    return object;
-  object = peek_object(L, index, type);
-  if (object && object->resource)
-    *memo = (struct memo){object, state_of(L)->closings};
-  return object;
-}
-
 static inline void *test_object(lua_State *L, int index, enum type type) {
   void *object = peek_object(L, index, type);
   if (object)
@@ -79,11 +63,16 @@ static inline void *check_object(lua_State *L, int index, enum type type, const 
 }
 
 /* The object's resource, which is good until Lua next allocates. */
-static inline void *resolve(lua_State *L, const void *object, enum type type) {
+static inline void *resolve_in(lua_State *L, const struct state *state, const void *object,
+                               enum type type) {
   struct resource *resource = ((const struct object *)object)->resource;
-  if (!resource || !state_of(L)->runtime)
+  if (!resource || !state->runtime)
     raise_closed(L, type);
   return resource;
+}
+
+static inline void *resolve(lua_State *L, const void *object, enum type type) {
+  return resolve_in(L, state_of(L), object, type);
 }
 
 static inline void *resolve_self(lua_State *L, enum type type) {

@@ -42,18 +42,10 @@ enum state_value {
 
 #define CONFIG_KEY_COUNT 7
 
-/* The last object that passed a check, which need not be checked again while none has closed. */
-struct memo {
-  const void *object;
-  uint64_t closings;
-};
-
 struct state {
   struct runtime *runtime; /* NULL once the Lua state is closing */
   int current_ordinal;
-  uint64_t closings;         /* goes up before any object's memory can be reused */
   lua_Integer refusal_count; /* launches refused for a limit, which cuda.tune passes over */
-  struct memo last_kernel;
   const void *metatables[TYPE_COUNT];
   const void *config_keys[CONFIG_KEY_COUNT];  /* interned, so compared by address */
   size_t bytes_after_step, bytes_after_cycle; /* the least owned since each kind of collection */
@@ -63,8 +55,7 @@ struct state {
 /* Every function of the module has the state as its first upvalue. */
 #define STATE_INDEX lua_upvalueindex(1)
 
-/* Calls into Lua are most of a launch's cost. A Lua state has one of these for life, so `const`
-   lets the compiler ask once. */
+/* A Lua state has one of these for life, so `const` lets the compiler ask once. */
 __attribute__((const, noinline)) struct state *state_of(lua_State *L);
 
 static inline void push_state_value(lua_State *L, enum state_value value) {
@@ -83,6 +74,7 @@ static inline void push_function(lua_State *L, lua_CFunction function) {
 }
 
 /* Each adds its part to the module's table, which is on top of the stack. */
+void in_place_open(lua_State *L);
 void errors_open(lua_State *L);
 void system_open(lua_State *L);
 void compare_open(lua_State *L);

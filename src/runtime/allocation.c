@@ -92,6 +92,16 @@ static bool order_after_zeroing(struct allocation *allocation, struct stream *st
   return true;
 }
 
+void allocation_owe_zeroing(struct allocation *allocation) {
+  allocation->zeroed_at = NOT_YET_ZEROED;
+  allocation->resource.is_ready = false;
+}
+
+void allocation_revoke(struct allocation *allocation) {
+  allocation->revoked = true;
+  allocation->resource.is_ready = false;
+}
+
 bool allocation_present(struct allocation *allocation) {
   struct runtime *runtime = allocation->resource.runtime;
   if (allocation->revoked)
@@ -104,6 +114,7 @@ bool allocation_present(struct allocation *allocation) {
 /* Captured work is ordered after the zeroing when its graph is launched. */
 static bool prepare_allocation(struct resource *resource, struct stream *stream) {
   struct allocation *allocation = (struct allocation *)resource;
+  resource->is_ready = allocation->zeroed_at == 0 && !allocation->revoked;
   return allocation_present(allocation) && (allocation->zeroed_at == 0 || stream->capturing ||
                                             order_after_zeroing(allocation, stream));
 }
@@ -212,7 +223,7 @@ struct allocation *allocation_new(struct runtime *runtime, enum memory_kind kind
   if (zeroed && kind == MEMORY_PINNED)
     memset(allocation->address, 0, size);
   else if (zeroed && kind != MEMORY_HOST && size > 0)
-    allocation->zeroed_at = NOT_YET_ZEROED;
+    allocation_owe_zeroing(allocation);
   return allocation;
 }
 

@@ -32,6 +32,12 @@ struct allocation *allocation_new(struct runtime *runtime, enum memory_kind kind
 struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind kind,
                                      struct device *device, void *address, size_t size);
 
+/* Has the next use zero the memory first. */
+void allocation_owe_zeroing(struct allocation *allocation);
+
+/* Gives borrowed memory back to its owner, so that every later use is refused. */
+void allocation_revoke(struct allocation *allocation);
+
 /* Refuses memory that was taken back, or lost to a fork. */
 bool allocation_present(struct allocation *allocation);
 

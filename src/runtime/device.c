@@ -107,7 +107,7 @@ struct device *device_of_context(struct runtime *runtime, CUcontext context) {
   return NULL;
 }
 
-bool device_switch_context(struct device *device) {
+SLOW_PATH static bool switch_context(struct device *device) {
   struct runtime *runtime = device->runtime;
   CUcontext ours = primary_context(device);
   CUcontext current = NULL;
@@ -123,6 +123,16 @@ bool device_switch_context(struct device *device) {
     }
   }
   runtime->entered = device;
+  return true;
+}
+
+/* Usually it is still current from the last call. */
+bool device_claim_context(struct device *device) {
+  CUcontext ours = atomic_load_explicit(&device->context->handle, memory_order_acquire);
+  CUcontext current = NULL;
+  if (!LIKELY(ours && cu.CtxGetCurrent(&current) == CUDA_SUCCESS && current == ours))
+    return switch_context(device);
+  device->runtime->entered = device;
   return true;
 }
 

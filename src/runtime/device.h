@@ -56,19 +56,19 @@ static inline bool device_lost(const struct device *device) {
 
 SLOW_PATH void device_report_loss(struct device *device);
 SLOW_PATH void device_report_result(struct device *device, const char *call, CUresult result);
-bool device_switch_context(struct device *device);
+bool device_claim_context(struct device *device);
 
 static inline bool device_usable(struct device *device) {
-  return !device_lost(device) || (device_report_loss(device), false);
+  return LIKELY(!device_lost(device)) || (device_report_loss(device), false);
 }
 
 static inline bool device_enter(struct device *device) {
   return device_usable(device) &&
-         (device->runtime->entered == device || device_switch_context(device));
+         (device->runtime->entered == device || device_claim_context(device));
 }
 
 static inline bool device_check(struct device *device, const char *call, CUresult result) {
-  return result == CUDA_SUCCESS || (device_report_result(device, call, result), false);
+  return LIKELY(result == CUDA_SUCCESS) || (device_report_result(device, call, result), false);
 }
 
 /* Calls the driver in the device's context. */

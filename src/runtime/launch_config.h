@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <string.h>
 
 struct launch_config {
   uint32_t grid[3];    /* in clusters when there is a cluster, otherwise in blocks */
@@ -15,8 +16,13 @@ struct launch_config {
   bool has_cluster;
   bool is_cooperative;
   bool programmatic_stream_serialization;
-  CUclusterSchedulingPolicy cluster_scheduling_policy;
+  uint8_t cluster_scheduling_policy; /* a byte, so that the struct has no padding */
 };
+
+static inline bool launch_configs_equal(const struct launch_config *a,
+                                        const struct launch_config *b) {
+  return memcmp(a, b, sizeof *a) == 0;
+}
 
 /* Saturates, so that an absurd shape still compares as too large. */
 static inline uint64_t volume(const uint32_t size[3]) {

@@ -10,6 +10,7 @@ void resource_init(struct resource *resource, struct runtime *runtime,
   *resource = (struct resource){.kind = kind,
                                 .runtime = runtime,
                                 .references = 1,
+                                .is_ready = !kind->prepare,
                                 .record = resource,
                                 .stamps = resource->inline_stamps,
                                 .stamp_capacity = INLINE_STAMPS};
@@ -47,7 +48,7 @@ void resource_release(struct resource *resource) {
     resource->kind->dropped(resource);
 }
 
-SLOW_PATH static bool grow_stamps(struct resource *record) {
+static bool grow_stamps(struct resource *record) {
   unsigned capacity = 2 * record->stamp_capacity;
   struct stamp *stamps = runtime_calloc(record->runtime, capacity, sizeof *stamps);
   if (!stamps)
@@ -65,22 +66,21 @@ void resource_forget_finished(struct resource *record) {
     if (record->stamps[i].used > record->stamps[i].stream->completed)
       record->stamps[kept++] = record->stamps[i];
   record->stamp_count = kept;
-  record->last_stamp = 0;
+  record->last_stamp = NULL;
 }
 
-struct stamp *resource_stamp(struct resource *record, struct stream *stream) {
-  /* Starting at the last hit finds one stream, or many taken in turn, at once. */
-  for (unsigned left = record->stamp_count, i = record->last_stamp; left > 0; left--) {
-    if (record->stamps[i].stream == stream) {
-      record->last_stamp = i;
-      return &record->stamps[i];
-    }
+struct stamp *resource_find_stamp(struct resource *record, struct stream *stream) {
+  /* Starting after the last hit finds each of many streams, taken in turn, at once. */
+  size_t i = record->last_stamp ? (size_t)(record->last_stamp - record->stamps) : 0;
+  for (unsigned left = record->stamp_count; left > 0; left--) {
     i = i + 1 < record->stamp_count ? i + 1 : 0;
+    if (record->stamps[i].stream == stream)
+      return record->last_stamp = &record->stamps[i];
   }
   resource_forget_finished(record);
   if (record->stamp_count == record->stamp_capacity && !grow_stamps(record))
     return NULL;
   struct stamp *stamp = &record->stamps[record->stamp_count++];
   *stamp = (struct stamp){.stream = stream};
-  return stamp;
+  return record->last_stamp = stamp;
 }

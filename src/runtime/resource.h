@@ -29,12 +29,13 @@ struct resource {
   const struct resource_kind *kind;
   struct runtime *runtime;
   size_t references;
+  bool is_ready;       /* `prepare` has nothing left to do, for any stream */
   bool destroy_blocks; /* the driver waits for the whole device when it frees this */
 
   struct resource *record; /* whose stamps count: itself, or a variable's program */
   struct stamp *stamps;
   unsigned stamp_count, stamp_capacity;
-  unsigned last_stamp; /* where the last search ended */
+  struct stamp *last_stamp; /* where the last search ended, or NULL */
   struct stamp inline_stamps[INLINE_STAMPS];
 
   uint64_t parked_until;
@@ -67,8 +68,13 @@ static inline void resource_release_held(struct resource *holder, struct resourc
     resource_release(held);
 }
 
+SLOW_PATH struct stamp *resource_find_stamp(struct resource *record, struct stream *stream);
+
 /* The stamp of `stream`, made if need be. */
-struct stamp *resource_stamp(struct resource *record, struct stream *stream);
+static inline struct stamp *resource_stamp(struct resource *record, struct stream *stream) {
+  struct stamp *last = record->last_stamp;
+  return LIKELY(last && last->stream == stream) ? last : resource_find_stamp(record, stream);
+}
 
 /* Keeps the stamps to those of busy streams, so that their number does not grow with history. */
 void resource_forget_finished(struct resource *record);

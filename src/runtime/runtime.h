@@ -14,6 +14,10 @@
 /* Keeps a function out of the launch path, into which everything else is inlined. */
 #define SLOW_PATH __attribute__((noinline))
 
+/* Keeps the other branch out of the launch path's cache lines. */
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
 struct runtime {
   struct device **devices; /* by ordinal, each made on first use */
   int device_count;
@@ -79,7 +83,7 @@ bool runtime_outside_capture(struct runtime *runtime, const char *action);
 /* Gives the thread back the context that the host had made current. */
 static inline void runtime_leave(struct runtime *runtime) {
   runtime->entered = NULL;
-  if (runtime->restores_context) {
+  if (UNLIKELY(runtime->restores_context)) {
     runtime->restores_context = false;
     cu.CtxSetCurrent(runtime->host_context);
   }

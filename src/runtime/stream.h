@@ -37,7 +37,7 @@ bool stream_begin(struct stream *stream, const struct use *uses, size_t count);
 SLOW_PATH bool stream_mark(struct stream *stream);
 
 static inline bool stream_end(struct stream *stream, bool submitted) {
-  return submitted && (!stream->borrowed || stream_mark(stream));
+  return submitted && (LIKELY(!stream->borrowed) || stream_mark(stream));
 }
 
 static inline void stream_note_completed(struct stream *stream, uint64_t number) {

@@ -47,7 +47,7 @@ static bool skip_zeroing(const struct span *target) {
 
 static bool keep_zeroing_unless(bool written, const struct span *target, bool skipped) {
   if (skipped && !written)
-    target->allocation->zeroed_at = NOT_YET_ZEROED;
+    allocation_owe_zeroing(target->allocation);
   return written;
 }
 

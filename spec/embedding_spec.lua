@@ -101,6 +101,21 @@ describe("#device borrowed memory", function()
     assert.same({ 2, 2 }, { orphan[1], owner[2] })
   end)
 
+  it("stops a graph that uses it, for good, once it is closed", function()
+    local owner = cuda.pinned_array("int32", 2)
+    local array = cuda.wrap(owner.ptr, "int32", 2)
+    local graph = cuda.Stream():capture(function()
+      array:fill(7)
+    end)
+    graph:launch()
+    assert.equal(7, array[2])
+    array:close()
+    for _ = 1, 2 do
+      refuses("the memory was borrowed", graph.launch, graph)
+    end
+    owner:close()
+  end)
+
   it("is refused unless it is CUDA memory that holds the array", function()
     host.use_primary_context()
     local memory, pageable = host.allocate(1 << 21), cuda.host_array("int32", 4)

@@ -190,6 +190,28 @@ describe("#fake a launch", function()
     end
   end)
 
+  it("keeps nothing of a configuration that was refused", function()
+    local bounded, small = kernel "bounded", { grid = 1, block = 1, is_cooperative = true }
+    bounded(small)
+    refuses("shared memory", bounded, { grid = 1 << 20, block = 1, shmem_size = 1 << 30 })
+    cuda.Stream():capture(function()
+      bounded(small)
+    end)
+    assert.same({ 1, 1, 1 }, fake.last_launch().grid)
+  end)
+
+  it("gives a work queue the whole grid each time", function()
+    local tiles =
+      cuda.kernel "#include <lua_cuda/cluster.cuh>\n__global__ void k(lua_cuda::work_queue) {}"
+    local config = cuda.LaunchConfig { grid = 100000, cluster = 2, block = 32 }
+    for _ = 1, 2 do
+      tiles(config, cuda.WorkQueue())
+      local launch = fake.last_launch()
+      assert.is_true(launch.grid[1] < 100000)
+      assert.equal(100000, (("xxxxxxxxI4"):unpack(launch.arguments[1])))
+    end
+  end)
+
   it("refuses a cluster below compute capability 9.0", function()
     support.contains(
       support.run(

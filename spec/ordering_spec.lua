@@ -189,6 +189,17 @@ describe("#device a new array", function()
   end)
 end)
 
+describe("#fake a new array", function()
+  it("is still zeroed when the write that would have replaced that fails", function()
+    support.settle() -- so that the memory is new, and poisoned
+    local array, seen = ints("device", 2), ints("pinned", { 1, 1 })
+    fake.fail(1, support.RESULT.UNKNOWN, "cuMemsetD32Async")
+    refuses("CUDA_ERROR_UNKNOWN", array.fill, array, 0x01020304)
+    slow_copy(seen, array)
+    assert.same({ 0, 0 }, seen:to_table())
+  end)
+end)
+
 describe("#fake an element of pinned memory", function()
   it("costs no driver call when nothing is pending", function()
     local array = ints("pinned", 1)

@@ -161,8 +161,12 @@ for _, key in ipairs { "shmem_size", "cluster", "block" } do
   support.collect()
 end
 
--- The slots past a call's last argument still hold those of the call before.
-for count = 3, 0, -1 do
-  print(outcome(cuda.launch, table.unpack({ stream, ONE, none }, 1, count)))
-end
-print(outcome(none, ONE), outcome(none))
+-- The slots past a call's last argument still hold what was there before.
+print(outcome(function()
+  select(1, ONE, none)
+  cuda.launch(stream, ONE)
+end))
+print(outcome(function()
+  select(1, ONE, ONE)
+  none()
+end))

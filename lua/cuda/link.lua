@@ -10,8 +10,6 @@ local toolkit = require "cuda.toolkit"
 
 local INPUT_TYPES = { cubin = 1, ptx = 2, ltoir = 3, fatbin = 4 }
 
-local FIRST_WITH_OWN_CACHE = 1209
-
 local SCHEMA = {
   arch = request.check_arch,
   name = check.text,
@@ -50,9 +48,8 @@ local function flags_of(options, found)
   flags[#flags + 1] = options.lineinfo and "-lineinfo" or nil
   flags[#flags + 1] = options.debug and "-g" or nil
   flags[#flags + 1] = options.max_register_count and "-maxrregcount=" .. options.max_register_count
-  -- Its own cache would start the driver.
-  flags[#flags + 1] = 100 * found.major + (found.minor or 0) >= FIRST_WITH_OWN_CACHE and "-no-cache"
-    or nil
+  local version = 100 * found.major + (found.minor or 0)
+  flags[#flags + 1] = version >= toolkit.FIRST_WITH_OWN_CACHE and "-no-cache" or nil
   return tables.extend(flags, options.flags)
 end
 

@@ -16,6 +16,10 @@ local system = core.system
 
 local toolkit = {}
 
+--- From this version on, NVRTC and nvJitLink have caches of their own, which must be turned off:
+--- they would start the driver before a device is needed.
+toolkit.FIRST_WITH_OWN_CACHE = 1209
+
 -- Where each kind of installation keeps NVRTC, and its headers as seen from there.
 local LAYOUTS = {
   { library = "targets/*-linux/lib", headers = { "include" } }, -- NVIDIA's installer, conda

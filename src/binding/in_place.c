@@ -62,16 +62,17 @@ static bool entries_match(lua_State *L) {
   static const char *const keys[] = {"grid", "cluster", "block"};
   const void *interned[3];
   const struct table_layout *table = push_record(L);
+  const struct table_entry *entries = table ? table->entries : NULL;
   for (int i = 0; i < 3; i++) {
     lua_pushstring(L, keys[i]);
     interned[i] = lua_topointer(L, -1);
     lua_pushinteger(L, i);
     lua_rawset(L, -3);
   }
-  if (!table || !table->entries)
+  if (!entries || table->entries != entries)
     return false;
   unsigned found = 0;
-  for (const struct table_entry *entry = table->entries; entry < entries_end(table); entry++) {
+  for (const struct table_entry *entry = entries; entry < entries_end(table); entry++) {
     if (!entry_in_use(entry))
       continue;
     lua_Unsigned i = (lua_Unsigned)entry->value.integer;

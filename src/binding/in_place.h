@@ -1,9 +1,9 @@
 /* Reads a call's arguments where Lua keeps them, which is not part of its API.
 
-   Through the API, merely walking a launch's table costs more than the whole launch may add to C's
-   (docs/architecture.md). So this is a short cut, with three rules: it only reads; it is taken only
-   if in_place_open found this Lua laid out as below; and it only ever accepts a value, leaving all
-   doubts and errors to code that uses the API. */
+   Through the API, walking a configuration's table alone takes a launch past 1.15 times C's. So
+   this is a short cut, with three rules: it only reads; it is taken only if in_place_open found
+   this Lua laid out as below; and it only ever accepts a value, leaving all doubts and errors to
+   code that uses the API. */
 #ifndef LUA_CUDA_IN_PLACE_H
 #define LUA_CUDA_IN_PLACE_H
 

@@ -7,9 +7,6 @@
 
 static struct context contexts[MAX_DEVICES];
 
-/* For the few calls that need no context. */
-#define ASK(device, name, ...) device_check(device, "cu" #name, cu.name(__VA_ARGS__))
-
 bool runtime_start_driver(struct runtime *runtime) {
   if (driver_lost_to_fork)
     return FAIL(runtime, "%s", driver_fork_problem);

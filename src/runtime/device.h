@@ -71,9 +71,11 @@ static inline bool device_check(struct device *device, const char *call, CUresul
   return LIKELY(result == CUDA_SUCCESS) || (device_report_result(device, call, result), false);
 }
 
+/* Calls the driver, for the few calls that need no context. */
+#define ASK(device, name, ...) device_check(device, "cu" #name, cu.name(__VA_ARGS__))
+
 /* Calls the driver in the device's context. */
-#define CALL(device, name, ...)                                                                    \
-  (device_enter(device) && device_check(device, "cu" #name, cu.name(__VA_ARGS__)))
+#define CALL(device, name, ...) (device_enter(device) && ASK(device, name, __VA_ARGS__))
 
 /* Gives a handle back; true when it need not be tried again. */
 #define GIVE_BACK(device, name, handle)                                                            \

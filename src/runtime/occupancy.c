@@ -65,12 +65,6 @@ bool occupancy_largest_cluster(struct launch_plan *plan, int *blocks) {
          (function->own_cluster[0] || heed_launch_bounds(function, &query, blocks));
 }
 
-static bool refuse_cluster(const struct launch_plan *plan, int largest) {
-  return FAIL(plan->function->device->runtime,
-              "cluster of %" PRIu64 " blocks: this kernel allows at most %d on this device",
-              volume(plan->cluster), largest);
-}
-
 static struct block_shape shape_of(const struct launch_plan *plan) {
   return (struct block_shape){plan->clustered ? volume(plan->cluster) : 0,
                               (uint32_t)threads_of(plan), plan->driver.sharedMemBytes};
@@ -88,7 +82,9 @@ static bool cluster_fits(struct launch_plan *plan) {
   if (!occupancy_largest_cluster(plan, &largest))
     return false;
   if (volume(plan->cluster) > (uint64_t)largest)
-    return refuse_cluster(plan, largest);
+    return FAIL(plan->function->device->runtime,
+                "cluster of %" PRIu64 " blocks: this kernel allows at most %d on this device",
+                volume(plan->cluster), largest);
   plan->function->fitted = shape;
   return true;
 }

@@ -36,8 +36,7 @@ local function positioned_source(request)
   if not path or path:find "%c" then
     return request.source
   end
-  path = (system.real_path(path) or path):gsub('[\\"]', "\\%0")
-  return ('#line %d "%s"\n%s'):format(line, path, request.source)
+  return origin.place(request.source, system.real_path(path) or path, line)
 end
 
 --- One pass. Without `guesses`, nothing of ours follows the source.

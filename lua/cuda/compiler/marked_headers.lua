@@ -1,6 +1,7 @@
 --- NVRTC cannot read a header that starts with a byte-order mark, as Windows editors save them.
 --- Such a header is given to it again from memory, where headers are found by their spelling.
 local files = require "cuda.files"
+local origin = require "cuda.compiler.origin"
 
 local MARK = "\xef\xbb\xbf"
 
@@ -20,7 +21,7 @@ local function relocated(path, text)
     local neighbour = files.parent(path) .. "/" .. name
     return files.read(neighbour) and directive .. neighbour .. '"'
   end)
-  return ('#line 1 "%s"\n%s'):format(path:gsub('[\\"]', "\\%0"), text)
+  return origin.place(text, path, 1)
 end
 
 --- Adds stand-ins to `headers` for the marked files among `paths`.

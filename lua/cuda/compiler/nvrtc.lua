@@ -20,7 +20,7 @@ local toolkit = require "cuda.toolkit"
 
 local nvrtc = {}
 
-local FIRST_WITH_PRECOMPILED_HEADERS, FIRST_WITH_OWN_CACHE = 1208, 1209
+local FIRST_WITH_PRECOMPILED_HEADERS = 1208
 
 ---@param listing string
 ---@param request cuda.Request
@@ -38,10 +38,14 @@ end
 ---@param request cuda.Request
 ---@param source string
 ---@param expressions string[]
----@param flags string[]
+---@param speed_up string? a flag
 ---@return cuda.NvrtcResult
-local function compile(request, source, expressions, flags)
-  flags = tables.extend(tables.extend({}, request.flags), flags)
+local function compile(request, source, expressions, speed_up)
+  local flags = tables.extend({}, request.flags)
+  flags[#flags + 1] = speed_up
+  if toolkit.load(request.toolkit) >= toolkit.FIRST_WITH_OWN_CACHE then
+    flags[#flags + 1] = "--no-cache"
+  end
   -- NVRTC has no documented way to list headers, but its front end has one.
   local listing <close> = io.tmpfile()
   if listing then
@@ -81,18 +85,61 @@ local function can_be_minimal(request)
   return not (text:find "CUDART" or text:find "cuda%u" or text:find "%-include[= ]%S")
 end
 
---- Tries again for as long as a failure uncovers more headers with a byte-order mark.
+--- Tries again for as long as a failure uncovers more headers with a byte-order mark, then records
+--- what was read.
 ---@param result cuda.NvrtcResult
 ---@param request cuda.Request
----@param again fun(request: cuda.Request): cuda.NvrtcResult
+---@param source string
+---@param expressions string[]
+---@param started number
 ---@return cuda.NvrtcResult
-local function past_byte_order_marks(result, request, again)
+local function finish(result, request, source, expressions, started)
   local headers, paths = tables.merge({}, request.headers), result.paths
   while (result.log or ""):find "\xef\xbb\xbf" and add_stand_ins(request.source, headers, paths) do
-    result = again(setmetatable({ headers = headers }, { __index = request }))
+    result =
+      compile(setmetatable({ headers = headers }, { __index = request }), source, expressions)
     result.paths = tables.merge(paths, result.paths)
   end
+  result.dependencies = result.listed_all and dependencies.record(request, result.paths, started)
+    or nil
   return result
+end
+
+--- Uses a precompiled header, or makes one for the next time.
+---@param request cuda.Request
+---@param source string
+---@param expressions string[]
+---@param started number
+---@return cuda.NvrtcResult? # nil when none would help, or none can be had
+local function compile_precompiled(request, source, expressions, started)
+  local key, header = precompiled.find(request, source)
+  local workplace <close> = key and not header and precompiled.workplace() or nil
+  local flag = header and "--use-pch=" .. core.system.path_of(header.file)
+    or workplace and "--create-pch=" .. workplace.path
+  local first = flag and compile(request, source, expressions, flag)
+  -- Precompiled headers need scratch files, and end the compile when those cannot be written.
+  if not first or (first.log or ""):find "atastrophic error: [^c]" then
+    return nil
+  end
+  tables.merge(first.paths, header and header.paths or {})
+  local result = finish(first, request, source, expressions, started)
+  if key and workplace and result == first and result.dependencies then
+    precompiled.keep(key, workplace.path, result.paths, result.dependencies)
+  end
+  return result
+end
+
+---@param request cuda.Request
+---@param source string
+---@param expressions string[]
+---@param started number
+---@return cuda.NvrtcResult
+local function compile_whole(request, source, expressions, started)
+  local result = can_be_minimal(request) and compile(request, source, expressions, "--minimal")
+  if not result or result.failure then
+    result = compile(request, source, expressions)
+  end
+  return finish(result, request, source, expressions, started)
 end
 
 ---@param request cuda.Request
@@ -101,43 +148,9 @@ end
 ---@return cuda.NvrtcResult
 function nvrtc.run(request, source, expressions)
   local version, started = toolkit.load(request.toolkit), core.system.now()
-  -- Its own cache would start the driver, which must not happen before a device is needed.
-  local flags = { version >= FIRST_WITH_OWN_CACHE and "--no-cache" or nil }
-  local key, header
-  if version >= FIRST_WITH_PRECOMPILED_HEADERS then
-    key, header = precompiled.find(request, source)
-  end
-  local workplace <close> = key and not header and precompiled.workplace() or nil
-  local speed_up = header and "--use-pch=" .. core.system.path_of(header.file)
-    or workplace and "--create-pch=" .. workplace.path
-    or nil
-  local function plainly(asked)
-    key, header = nil, nil
-    return compile(asked, source, expressions, flags)
-  end
-  local minimal = not speed_up and can_be_minimal(request)
-  local result = compile(
-    request,
-    source,
-    expressions,
-    tables.extend({ minimal and "--minimal" or speed_up }, flags)
-  )
-  -- Precompiled headers need scratch files, and end the compile when those cannot be written.
-  if
-    minimal and result.failure or speed_up and (result.log or ""):find "atastrophic error: [^c]"
-  then
-    result = plainly(request)
-  end
-  result = past_byte_order_marks(result, request, plainly)
-  if header then
-    tables.merge(result.paths, header.paths)
-  end
-  result.dependencies = result.listed_all and dependencies.record(request, result.paths, started)
-    or nil
-  if key and workplace and result.dependencies then
-    precompiled.keep(key, workplace.path, result.paths, result.dependencies)
-  end
-  return result
+  return version >= FIRST_WITH_PRECOMPILED_HEADERS
+      and compile_precompiled(request, source, expressions, started)
+    or compile_whole(request, source, expressions, started)
 end
 
 return nvrtc

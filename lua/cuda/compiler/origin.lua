@@ -1,4 +1,4 @@
---- Finds where a source stands in the Lua file that holds it.
+--- Where a source stands in the file that holds it.
 local files = require "cuda.files"
 local system = require("cuda.core").system
 
@@ -44,6 +44,15 @@ function origin.find(part, only_once)
       end
     end
   end
+end
+
+--- Has the compiler take `text` for what stands in a file from a line on.
+---@param text string
+---@param path string
+---@param line integer
+---@return string
+function origin.place(text, path, line)
+  return ('#line %d "%s"\n%s'):format(line, path:gsub('[\\"]', "\\%0"), text)
 end
 
 return origin

@@ -182,8 +182,7 @@ SLOW_PATH static void read_argument(const struct argument *argument,
   }
 }
 
-/* The array's allocation, if it has no fault and is the device's own, which host memory never is.
- */
+/* NULL unless the array suits the parameter and is this device's. A host array has no device. */
 static inline struct allocation *array_in_place(const struct array *array,
                                                 const struct parameter *parameter,
                                                 const struct device *device, void **value) {

@@ -82,8 +82,8 @@ struct table_layout {
 
 extern atomic_bool reads_in_place;
 
-/* The running call's stack, by positive index, until Lua next allocates. NULL when it must be
-   read through the API. */
+/* The running call's stack, by positive index; NULL when it must be read through the API. It moves
+   when Lua or its collector runs, which even pushing a string that exists can cause. */
 static inline const struct slot *slots_of(lua_State *L) {
   return LIKELY(atomic_load_explicit(&reads_in_place, memory_order_relaxed))
              ? *((const struct thread_layout *)L)->call

@@ -160,8 +160,7 @@ static int core_kernel_attribute(lua_State *L) {
   struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
   int attribute = (int)check_integer(L, 2, "attribute", 0, INT32_MAX), value = 0;
   struct device *device = current_device(L);
-  resolve(L, kernel, TYPE_KERNEL);
-  bool known = function_attribute(function_on(L, kernel, device), attribute, &value);
+  bool known = function_attribute(function_on(L, state_of(L), kernel, device), attribute, &value);
   require_ok(L, device->runtime, kernel->name,
              known || device->runtime->result == CUDA_ERROR_INVALID_VALUE);
   lua_pushinteger(L, value);
@@ -172,7 +171,7 @@ static int ask_occupancy(lua_State *L, bool (*ask)(struct launch_plan *, int *),
   struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
   resolve(L, kernel, TYPE_KERNEL);
   struct launch_config storage, config = *check_launch_config(L, 2, &storage, false);
-  struct function *function = function_on(L, kernel, current_device(L));
+  struct function *function = function_on(L, state_of(L), kernel, current_device(L));
   memset(config.grid, 0, sizeof config.grid); /* divides into any cluster */
   config.has_cluster |= any_cluster && function->needs_cluster && !function->own_cluster[0];
   struct launch_plan plan;
@@ -199,7 +198,7 @@ static int kernel_best_block_size(lua_State *L) {
   lua_Integer shmem_size =
       lua_isnoneornil(L, 2) ? 0 : check_integer(L, 2, "shmem_size", 0, INT32_MAX);
   resolve(L, kernel, TYPE_KERNEL);
-  struct function *function = function_on(L, kernel, current_device(L));
+  struct function *function = function_on(L, state_of(L), kernel, current_device(L));
   int block = 0, grid = 0;
   require_ok(L, runtime_of(L), kernel->name,
              occupancy_best_block(function, (uint32_t)shmem_size, &block, &grid));

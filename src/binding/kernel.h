@@ -32,8 +32,7 @@ struct parameter {
 
 #define KERNEL_USER_VALUES 1
 
-/* Reading arguments neither calls Lua nor allocates, so one launch at a time uses this room, and
- the stack stays where it is. */
+/* Reading arguments never runs Lua or its collector, so one launch at a time uses this room. */
 struct kernel {
   struct object object;      /* the program */
   const char *name, *symbol; /* kept alive by the record, which is the user value */
@@ -61,9 +60,10 @@ static inline void forget_plan(struct kernel *kernel) { kernel->planned.block[0]
 SLOW_PATH struct function *bind_function(lua_State *L, struct kernel *kernel,
                                          struct device *device);
 
-/* For a kernel that is open. */
-static inline struct function *function_on(lua_State *L, struct kernel *kernel,
-                                           struct device *device) {
+/* Good until the collector next runs. */
+static inline struct function *function_on(lua_State *L, const struct state *state,
+                                           struct kernel *kernel, struct device *device) {
+  resolve_in(L, state, kernel, TYPE_KERNEL);
   return LIKELY(kernel->function && kernel->function->device == device)
              ? kernel->function
              : bind_function(L, kernel, device);

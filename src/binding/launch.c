@@ -19,12 +19,17 @@ static void *launch_object(const struct launch_call *call, int index, enum type 
   return LIKELY(object) ? object : check_launch_object(call->L, index, type);
 }
 
-static const struct launch_config *read_config(const struct launch_call *call,
+static const struct launch_config *read_config(struct launch_call *call,
                                                struct launch_config *storage) {
   const struct launch_config *config =
       LIKELY(call->slots) ? launch_config_in_place(call->state, call->slots + CONFIG_INDEX, storage)
                           : NULL;
-  return LIKELY(config) ? config : check_launch_config(call->L, CONFIG_INDEX, storage, true);
+  if (LIKELY(config))
+    return config;
+  config = check_launch_config(call->L, CONFIG_INDEX, storage, true);
+  if (call->slots)
+    call->slots = slots_of(call->L); /* the collector may have moved the stack */
+  return config;
 }
 
 SLOW_PATH static void plan_anew(lua_State *L, struct kernel *kernel,
@@ -44,7 +49,7 @@ static inline int launch_from(lua_State *L, bool names_stream) {
   const struct slot *slots = slots_of(L);
   int first_argument = names_stream ? 4 : 3;
   int count = (LIKELY(slots) ? slot_count(L, slots) : lua_gettop(L)) - first_argument + 1;
-  const struct launch_call call = {
+  struct launch_call call = {
       .L = L,
       .state = LIKELY(slots) ? state_in_place(slots) : state_of(L),
       .slots = LIKELY(count >= 0) ? slots : NULL, /* those past the top hold stale values */
@@ -55,13 +60,14 @@ static inline int launch_from(lua_State *L, bool names_stream) {
   resolve_in(L, call.state, kernel, TYPE_KERNEL);
   struct launch_config storage;
   const struct launch_config *config = read_config(&call, &storage);
+  /* From here on, only an error may run the collector. */
   if (count != kernel->parameter_count)
     raise_error(L, "%s: expected %d argument%s after the launch configuration, got %d",
                 kernel->name, kernel->parameter_count, kernel->parameter_count == 1 ? "" : "s",
                 count);
   struct stream *stream = named ? resolve_in(L, call.state, named, TYPE_STREAM)
                                 : implicit_stream(L, current_device_in(L, call.state));
-  function_on(L, kernel, stream->device);
+  function_on(L, call.state, kernel, stream->device);
   read_arguments(&call, kernel, stream->device);
   if (!LIKELY(launch_configs_equal(config, &kernel->planned)))
     plan_anew(L, kernel, config);
@@ -72,7 +78,7 @@ static inline int launch_from(lua_State *L, bool names_stream) {
   return 0;
 }
 
-/* Each is one stretch of code, because the driver empties the instruction cache at every launch. */
+/* Each is one stretch of code, as calls and jumps are dear between launches of the driver. */
 __attribute__((flatten)) int kernel_call(lua_State *L) { return launch_from(L, false); }
 
 __attribute__((flatten)) int launch_on_stream(lua_State *L) { return launch_from(L, true); }

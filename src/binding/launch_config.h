@@ -6,7 +6,8 @@
 #include "binding/object.h"
 #include "runtime/launch_config.h"
 
-/* Allocates nothing unless it raises. Without `needs_grid`, a missing grid is all zeros. */
+/* May run the collector, though it allocates nothing. Without `needs_grid`, a missing grid is all
+ * zeros. */
 SLOW_PATH const struct launch_config *
 check_launch_config(lua_State *L, int index, struct launch_config *storage, bool needs_grid);
 

@@ -33,7 +33,7 @@ local function positioned_source(request)
     return request.source
   end
   local path, line = origin.find(request.source)
-  if not path or path:find "%c" then
+  if not (path and line) or path:find "%c" then
     return request.source
   end
   return origin.place(request.source, system.real_path(path) or path, line)

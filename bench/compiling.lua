@@ -23,8 +23,11 @@ local function edited(source)
 end
 
 local found = toolkit.get()
-local flags =
-  { "--gpu-architecture=sm_90", "--std=c++17", toolkit.load(found) >= 1209 and "--no-cache" or nil }
+local flags = {
+  "--gpu-architecture=sm_90",
+  "--std=c++17",
+  toolkit.load(found) >= toolkit.FIRST_WITH_OWN_CACHE and "--no-cache" or nil,
+}
 for _, folder in ipairs(found.include_path) do
   flags[#flags + 1] = "--include-path=" .. folder
 end

@@ -2,6 +2,7 @@
 local check = require "cuda.check"
 local core = require "cuda.core"
 local errors = require "cuda.errors"
+local tables = require "cuda.tables"
 
 local SIZES = {
   b = 1,
@@ -93,7 +94,7 @@ return function(format, ...)
       then
         errors.expected(what, "an array, a light userdata or cuda.null", value)
       elseif code == "P" then
-        table.move({ size, value }, 1, 2, #pointers + 1, pointers)
+        tables.extend(pointers, { size, value })
       end
       add(code == "P" and ("\0"):rep(8) or pack_member(code .. digits, value, what))
     end

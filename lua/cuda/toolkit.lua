@@ -13,6 +13,7 @@ local system = core.system
 ---@field major integer
 ---@field minor integer?
 ---@field include_path string[]
+---@field loaded { version: integer, architectures: integer[] }?
 
 local toolkit = {}
 
@@ -209,16 +210,19 @@ function toolkit.get()
   return found or errors.raise("%s", problem)
 end
 
---- Loads NVRTC.
+--- Loads NVRTC, the first time.
 ---@param found cuda.Toolkit
 ---@return integer version such as 1204
 ---@return integer[] architectures
 function toolkit.load(found)
-  if found.builtins then
-    core.preload(found.builtins) -- NVRTC looks only where the system's loader does
+  if not found.loaded then
+    if found.builtins then
+      core.preload(found.builtins) -- NVRTC looks only where the system's loader does
+    end
+    local major, minor, architectures = core.nvrtc_info(found.nvrtc)
+    found.loaded = { version = 100 * major + minor, architectures = architectures }
   end
-  local major, minor, architectures = core.nvrtc_info(found.nvrtc)
-  return 100 * major + minor, architectures
+  return found.loaded.version, found.loaded.architectures
 end
 
 ---@param found cuda.Toolkit

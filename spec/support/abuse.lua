@@ -51,9 +51,6 @@ local function makers_of(program)
     local shape = pick { { 4 }, { 4 }, { 0 }, { 4, 4 }, {}, { 1 << 48, 0 } }
     return new(pick { "float32", "float32", "int8", "uint64", "bool" }, { shape = shape })
   end
-  local function optional(name, make)
-    return rawget(cuda, name) and make
-  end
   return {
     Array = array,
     Device = cuda.Device,
@@ -81,12 +78,12 @@ local function makers_of(program)
     Struct = function()
       return cuda.struct("iP", 1, array())
     end,
-    TensorMap = optional("TensorMap", function()
+    TensorMap = function()
       return cuda.TensorMap(cuda.device_array("float32", 16, 16), { box = { 8, 8 } })
-    end),
-    WorkQueue = optional("WorkQueue", function()
+    end,
+    WorkQueue = function()
       return cuda.WorkQueue()
-    end),
+    end,
   }
 end
 

@@ -13,7 +13,7 @@ struct argument {
 };
 
 /* Pushes "saxpy: argument 2 (const float *)". */
-SLOW_PATH static const char *push_label(const struct argument *argument) {
+static const char *push_label(const struct argument *argument) {
   lua_State *L = argument->L;
   lua_getiuservalue(L, argument->kernel_index, 1);
   lua_getfield(L, -1, "parameters");

@@ -190,6 +190,7 @@ void array_open(lua_State *L) {
                                      {"copy_from", array_copy_from},
                                      {"to_table", array_to_table},
                                      {"to_bytes", array_to_bytes},
+                                     {"to_dlpack", array_to_dlpack},
                                      {"slice", array_slice},
                                      {"reshape", array_reshape},
                                      {"view", array_view},

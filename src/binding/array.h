@@ -64,6 +64,9 @@ void measure_table(lua_State *L, int index, struct shape *shape);
 void *push_table_bytes(lua_State *L, int index, enum dtype dtype, const struct shape *shape);
 int array_to_table(lua_State *L);
 
+/* dlpack.c */
+int array_to_dlpack(lua_State *L);
+
 /* array_access.c */
 int array_index(lua_State *L);
 int array_newindex(lua_State *L);

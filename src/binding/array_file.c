@@ -8,14 +8,6 @@
 #define REORDER_CHUNK ((size_t)1 << 20)
 #define DOWNLOAD_CHUNK ((size_t)32 << 20)
 
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
-
-static FILE *check_file(lua_State *L, int index) {
-  const luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
-  luaL_argcheck(L, stream->closef, index, "closed file");
-  return stream->f;
-}
-
 /* Faulting in small pages takes longer than reading a cached file. */
 static void ask_for_huge_pages(char *memory, size_t size) {
   size_t skipped = -(uintptr_t)memory % HUGE_PAGE;

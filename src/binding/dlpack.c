@@ -52,7 +52,7 @@ static void describe_export(struct exported *exported, const struct array *array
       .strides = strides};
 }
 
-static int core_to_dlpack(lua_State *L) {
+int array_to_dlpack(lua_State *L) {
   const struct array *array = check_array(L, 1, NULL);
   check_no_more(L, 1, "to_dlpack");
   struct span span = resolve_array(L, array);
@@ -123,10 +123,8 @@ static int core_from_dlpack(lua_State *L) {
     raise_error(L, "from_dlpack: the tensor is read-only, and every array is writable: copy it");
   check_tensor_device(L, tensor);
   enum dtype dtype = check_tensor_dtype(L, tensor);
-  check_foreign_rank(L, "from_dlpack", tensor->rank, tensor->extents);
-  struct shape shape = {.rank = tensor->rank};
-  for (int axis = 0; axis < shape.rank; axis++)
-    shape.extents[axis] = tensor->extents[axis];
+  struct shape shape;
+  read_foreign_shape(L, "from_dlpack", tensor->rank, tensor->extents, &shape);
   finish_shape(L, &shape, dtype);
   check_contiguous(L, tensor, &shape);
   const struct borrowing borrowing = {.what = "from_dlpack",
@@ -141,9 +139,4 @@ static int core_from_dlpack(lua_State *L) {
 
 void dlpack_open(lua_State *L) {
   set_functions(L, (luaL_Reg[]){{"from_dlpack", core_from_dlpack}, {NULL, NULL}});
-  lua_getfield(L, -1, "classes");
-  lua_getfield(L, -1, type_names[TYPE_ARRAY]);
-  lua_getfield(L, -1, "methods");
-  set_functions(L, (luaL_Reg[]){{"to_dlpack", core_to_dlpack}, {NULL, NULL}});
-  lua_pop(L, 3);
 }

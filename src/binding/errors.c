@@ -188,6 +188,12 @@ int check_name(lua_State *L, int index, const char *what, const char *const *nam
   raise_error(L, "unknown %s '%.64s'%s", what, word, suggest(L, word, names));
 }
 
+FILE *check_file(lua_State *L, int index) {
+  const luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
+  luaL_argcheck(L, stream->closef, index, "closed file");
+  return stream->f;
+}
+
 double check_timeout(lua_State *L, int index) {
   if (lua_isnoneornil(L, index))
     return INFINITY;

@@ -41,15 +41,18 @@ static inline bool to_integer(lua_State *L, int index, lua_Integer *value) {
   return whole;
 }
 
-SLOW_PATH lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer least,
-                                    lua_Integer most);
+lua_Integer check_integer(lua_State *L, int index, const char *what, lua_Integer least,
+                          lua_Integer most);
 bool check_boolean(lua_State *L, int index, const char *what);
 
 /* A string without zero bytes, which C would take for its end. */
 const char *check_text(lua_State *L, int index, const char *what);
 
 /* The place in `names` of the string at `index`. */
-SLOW_PATH int check_name(lua_State *L, int index, const char *what, const char *const *names);
+int check_name(lua_State *L, int index, const char *what, const char *const *names);
+
+/* An open file of Lua's io library. */
+FILE *check_file(lua_State *L, int index);
 
 /* Seconds; INFINITY when absent. */
 double check_timeout(lua_State *L, int index);

@@ -57,10 +57,8 @@ static void *check_argument(lua_State *L, int index, int host_index, enum type t
 static int run_pusharray(lua_State *L, struct request *request) {
   const lua_cuda_array *given = &request->array;
   enum dtype dtype = check_dtype_name(L, given->dtype);
-  check_foreign_rank(L, request->borrowing.what, given->rank, given->shape);
-  struct shape shape = {.rank = given->rank};
-  for (int axis = 0; axis < shape.rank; axis++)
-    shape.extents[axis] = given->shape[axis];
+  struct shape shape;
+  read_foreign_shape(L, request->borrowing.what, given->rank, given->shape, &shape);
   push_borrowed_array(L, &request->borrowing, dtype, &shape);
   return 1;
 }

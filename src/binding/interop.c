@@ -4,11 +4,15 @@
 #include "binding/device.h"
 #include "runtime/foreign.h"
 
-void check_foreign_rank(lua_State *L, const char *what, int rank, const void *extents) {
+void read_foreign_shape(lua_State *L, const char *what, int rank, const void *extents,
+                        struct shape *shape) {
   if (rank < 0 || rank > MAX_RANK)
     raise_error(L, "%s: expected 0 to %d dimensions, got %d", what, MAX_RANK, rank);
   if (rank > 0 && !extents)
     raise_error(L, "%s: the shape is a null pointer", what);
+  *shape = (struct shape){.rank = rank};
+  if (rank > 0)
+    memcpy(shape->extents, extents, (size_t)rank * sizeof *shape->extents);
 }
 
 static void check_layout(lua_State *L, const struct borrowing *borrowing, enum dtype dtype,

@@ -18,8 +18,9 @@ void push_borrowed_array(lua_State *L, const struct borrowing *borrowing, enum d
                          struct shape *shape);
 void push_borrowed_stream(lua_State *L, const char *what, CUstream handle);
 
-/* Checks a shape that came from C. */
-void check_foreign_rank(lua_State *L, const char *what, int rank, const void *extents);
+/* Takes a shape that came from C, whose extents are 64-bit integers. */
+void read_foreign_shape(lua_State *L, const char *what, int rank, const void *extents,
+                        struct shape *shape);
 
 void dlpack_open(lua_State *L);
 void array_file_open(lua_State *L);

@@ -16,12 +16,6 @@ enum { DESCRIPTOR_COUNT = 4, NAP_NANOSECONDS = 1000000 };
 
 enum ending { ENDED, TIMED_OUT, INTERRUPTED };
 
-static int check_descriptor(lua_State *L, int index) {
-  const luaL_Stream *file = luaL_checkudata(L, index, LUA_FILEHANDLE);
-  luaL_argcheck(L, file->closef, index, "closed file");
-  return fileno(file->f);
-}
-
 /* The child leads a process group, so that its own children can be ended with it. */
 static int spawn(pid_t *child, char *const *words, const int *descriptors) {
   posix_spawn_file_actions_t actions;
@@ -56,9 +50,9 @@ static enum ending await_child(const struct runtime *runtime, pid_t child, doubl
 static int core_run_interpreter(lua_State *L) {
   const char *words[] = {check_text(L, 1, "interpreter"), "-e", check_text(L, 2, "code"), NULL};
   double timeout = check_timeout(L, 3);
-  int output = check_descriptor(L, 5);
-  int descriptors[DESCRIPTOR_COUNT] = {check_descriptor(L, 4), output, output,
-                                       check_descriptor(L, 6)};
+  int output = fileno(check_file(L, 5));
+  int descriptors[DESCRIPTOR_COUNT] = {fileno(check_file(L, 4)), output, output,
+                                       fileno(check_file(L, 6))};
   const struct runtime *runtime = runtime_of(L);
   pid_t child = 0;
   int status = 0, failure = spawn(&child, (char *const *)words, descriptors);

@@ -87,9 +87,7 @@ static int system_chmod(lua_State *L) {
 
 /* A name for an open file that works even once it is unlinked. */
 static int system_path_of(lua_State *L) {
-  const luaL_Stream *file = luaL_checkudata(L, 1, LUA_FILEHANDLE);
-  luaL_argcheck(L, file->closef, 1, "closed file");
-  lua_pushfstring(L, "/proc/self/fd/%d", fileno(file->f));
+  lua_pushfstring(L, "/proc/self/fd/%d", fileno(check_file(L, 1)));
   return 1;
 }
 

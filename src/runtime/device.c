@@ -21,7 +21,7 @@ bool runtime_start_driver(struct runtime *runtime) {
   return runtime->devices != NULL;
 }
 
-SLOW_PATH static struct device *device_new(struct runtime *runtime, int ordinal) {
+static struct device *device_new(struct runtime *runtime, int ordinal) {
   struct device *device = runtime_calloc(runtime, 1, sizeof *device);
   if (!device)
     return NULL;

@@ -12,7 +12,7 @@ SLOW_PATH void reclaim(struct runtime *runtime);
 
 /* For hot paths, where a poll on every call would show. */
 static inline void reclaim_sometimes(struct runtime *runtime) {
-  if (!LIKELY(++runtime->calls_since_reclaim < 256))
+  if (UNLIKELY(++runtime->calls_since_reclaim >= 256))
     reclaim(runtime);
 }
 

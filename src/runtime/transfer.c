@@ -9,8 +9,6 @@
 #define SMALL_CHUNK ((size_t)1 << 20)
 #define LARGE_CHUNK ((size_t)16 << 20)
 
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
-
 static enum memory_kind kind_of(const struct span *span) { return span->allocation->kind; }
 
 static struct runtime *runtime_of(const struct span *span) {

@@ -14,6 +14,8 @@ struct span {
   bool unsynchronized; /* host access does not wait for streams */
 };
 
+static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
 static inline char *span_address(const struct span *span) {
   return span->allocation->address + span->offset;
 }

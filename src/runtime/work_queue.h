@@ -20,8 +20,8 @@ struct work_queue {
 struct work_queue *work_queue_new(struct runtime *runtime, bool hardware);
 
 /* Launches with the queue's `value` among the parameters. `uses` needs room for one more. */
-SLOW_PATH bool work_queue_launch(struct work_queue *queue, void *value, struct launch_plan *plan,
-                                 struct stream *stream, void **parameters, struct use *uses,
-                                 size_t use_count);
+bool work_queue_launch(struct work_queue *queue, void *value, struct launch_plan *plan,
+                       struct stream *stream, void **parameters, struct use *uses,
+                       size_t use_count);
 
 #endif

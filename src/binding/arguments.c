@@ -155,8 +155,8 @@ static void read_work_queue(const struct argument *argument, void *value) {
   argument->kernel->queue_value = value;
 }
 
-SLOW_PATH static void read_argument(const struct argument *argument,
-                                    const struct parameter *parameter, void *value) {
+static void read_argument(const struct argument *argument, const struct parameter *parameter,
+                          void *value) {
   switch (parameter->kind) {
   case PARAMETER_SCALAR:
     if (!to_element(argument->L, argument->index, parameter->dtype, value))
@@ -182,71 +182,14 @@ SLOW_PATH static void read_argument(const struct argument *argument,
   }
 }
 
-/* NULL unless the array suits the parameter and is this device's. A host array has no device. */
-static inline struct allocation *array_in_place(const struct array *array,
-                                                const struct parameter *parameter,
-                                                const struct device *device, void **value) {
-  struct allocation *allocation = LIKELY(array) ? (void *)array->object.resource : NULL;
-  if (!LIKELY(allocation && parameter->accepted >> array->dtype & 1 && !allocation->revoked &&
-              allocation->device == device))
-    return NULL;
-  *value = allocation->address + array->offset;
-  return LIKELY(!((uintptr_t)*value & (parameter->alignment - 1))) ? allocation : NULL;
-}
-
-/* The kernel reads only the low bytes. */
-static inline bool integer_in_place(const struct slot *slot, const struct parameter *parameter,
-                                    lua_Integer *value) {
-  if (!LIKELY(slot->tag == TAG_INTEGER))
-    return false;
-  *value = slot->as.integer;
-  return *value >= parameter->least && *value <= parameter->most;
-}
-
-static inline bool float_in_place(const struct slot *slot, const struct parameter *parameter,
-                                  void *value) {
-  if (!LIKELY(slot->tag == TAG_FLOAT || slot->tag == TAG_INTEGER))
-    return false;
-  double number = slot->tag == TAG_FLOAT ? slot->as.number : (double)slot->as.integer;
-  if (parameter->dtype == DTYPE_FLOAT32)
-    *(float *)value = (float)number;
-  else
-    *(double *)value = number;
-  return true;
-}
-
-/* False leaves the argument to read_argument, which accepts more and explains a refusal. */
-static inline bool read_in_place(const struct slot *slot, const struct parameter *parameter,
-                                 const void *array_metatable, const struct device *device,
-                                 void *value, struct use **next_use) {
-  if (parameter->shortcut == SHORTCUT_INTEGER)
-    return integer_in_place(slot, parameter, value);
-  if (parameter->shortcut != SHORTCUT_ARRAY)
-    return parameter->shortcut == SHORTCUT_FLOAT && float_in_place(slot, parameter, value);
-  struct allocation *allocation =
-      array_in_place(slot_userdata(slot, array_metatable, 0), parameter, device, value);
-  if (allocation)
-    *(*next_use)++ = (struct use){&allocation->resource, parameter->writes};
-  return allocation;
-}
-
-void read_arguments(const struct launch_call *call, struct kernel *kernel,
+void read_arguments(lua_State *L, int kernel_index, int first_argument, struct kernel *kernel,
                     const struct device *device) {
   /* A kernel may write any of its program's variables. */
   kernel->uses[0] = (struct use){kernel->object.resource, true};
+  kernel->use_count = 1;
   kernel->queue = NULL;
-  struct use *next_use = kernel->uses + 1;
-  const void *array_metatable = call->state->metatables[TYPE_ARRAY];
-  for (int i = 0, count = kernel->parameter_count; i < count; i++) {
-    const struct parameter *parameter = &kernel->parameters[i];
-    int index = call->first_argument + i;
-    if (LIKELY(call->slots && read_in_place(call->slots + index, parameter, array_metatable, device,
-                                            kernel->values[i], &next_use)))
-      continue;
-    kernel->use_count = (size_t)(next_use - kernel->uses);
-    read_argument(&(struct argument){call->L, kernel, device, call->kernel_index, i, index},
-                  parameter, kernel->values[i]);
-    next_use = kernel->uses + kernel->use_count;
-  }
-  kernel->use_count = (size_t)(next_use - kernel->uses);
+  struct argument argument = {L, kernel, device, kernel_index, 0, first_argument};
+  for (; argument.position < kernel->parameter_count; argument.position++, argument.index++)
+    read_argument(&argument, &kernel->parameters[argument.position],
+                  kernel->values[argument.position]);
 }

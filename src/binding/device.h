@@ -8,27 +8,21 @@
 /* There is one object for each device, so that they compare equal. */
 void push_device(lua_State *L, int ordinal);
 
-/* For a state that is not closing. */
-static inline struct device *current_device_in(lua_State *L, const struct state *state) {
-  struct runtime *runtime = state->runtime;
-  int ordinal = state->current_ordinal;
-  if (LIKELY(runtime->devices && runtime->devices[ordinal] && !driver_lost_to_fork))
+static inline struct device *current_device(lua_State *L) {
+  struct runtime *runtime = runtime_of(L);
+  int ordinal = state_of(L)->current_ordinal;
+  if (runtime->devices && runtime->devices[ordinal] && !driver_lost_to_fork)
     return runtime->devices[ordinal];
   struct device *device = runtime_device(runtime, ordinal);
   require_ok(L, runtime, NULL, device != NULL);
   return device;
 }
 
-static inline struct device *current_device(lua_State *L) {
-  runtime_of(L);
-  return current_device_in(L, state_of(L));
-}
-
 /* Where work goes when it names no stream. */
 static inline struct stream *implicit_stream(lua_State *L, struct device *device) {
-  if (UNLIKELY(device->runtime->capture))
+  if (device->runtime->capture)
     return device->runtime->capture->origin;
-  if (!LIKELY(device->default_stream))
+  if (!device->default_stream)
     require_ok(L, device->runtime, NULL, device_default_stream(device) != NULL);
   return device->default_stream;
 }

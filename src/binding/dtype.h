@@ -53,7 +53,6 @@ static inline bool to_element(lua_State *L, int index, enum dtype dtype, void *e
 }
 
 /* Says why to_element refused. */
-SLOW_PATH _Noreturn void raise_bad_element(lua_State *L, int index, enum dtype dtype,
-                                           const char *what);
+_Noreturn void raise_bad_element(lua_State *L, int index, enum dtype dtype, const char *what);
 
 #endif

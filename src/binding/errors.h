@@ -4,15 +4,14 @@
 
 #include "binding/state.h"
 
-SLOW_PATH _Noreturn void raise_error(lua_State *L, const char *format, ...)
+_Noreturn void raise_error(lua_State *L, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* "<what>: expected <expected>, got <the value at index>" */
-SLOW_PATH _Noreturn void raise_expected(lua_State *L, int index, const char *what,
-                                        const char *expected);
+_Noreturn void raise_expected(lua_State *L, int index, const char *what, const char *expected);
 
 /* Pushes a few words on the value: 2.5, "2", nil, a table, a float64 array. */
-SLOW_PATH const char *describe(lua_State *L, int index);
+const char *describe(lua_State *L, int index);
 
 /* Pushes " (did you mean 'x'?)", or the valid names when none is near. */
 const char *suggest(lua_State *L, const char *word, const char *const *names);

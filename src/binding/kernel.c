@@ -19,15 +19,6 @@ static lua_Integer integer_field(lua_State *L, const char *name, lua_Integer lea
   return value;
 }
 
-static enum shortcut shortcut_for(const struct parameter *parameter) {
-  if (parameter->kind != PARAMETER_SCALAR)
-    return parameter->kind == PARAMETER_POINTER ? SHORTCUT_ARRAY : SHORTCUT_NONE;
-  if (parameter->dtype == DTYPE_FLOAT32 || parameter->dtype == DTYPE_FLOAT64)
-    return SHORTCUT_FLOAT;
-  return parameter->dtype == DTYPE_BOOL || dtype_is_float(parameter->dtype) ? SHORTCUT_NONE
-                                                                            : SHORTCUT_INTEGER;
-}
-
 /* Reads the description on top of the stack, which cuda.signature made. */
 static struct parameter read_parameter(lua_State *L) {
   struct parameter parameter = {.size = (unsigned)integer_field(L, "size", 1, MOST_PARAMETER_BYTES),
@@ -46,9 +37,6 @@ static struct parameter read_parameter(lua_State *L) {
   }
   if (!parameter.accepted)
     parameter.accepted = ~0u;
-  parameter.shortcut = shortcut_for(&parameter);
-  parameter.least = dtypes[parameter.dtype].least;
-  parameter.most = dtypes[parameter.dtype].most;
   lua_settop(L, description);
   return parameter;
 }
@@ -65,7 +53,7 @@ static struct kernel *push_kernel(lua_State *L, const struct parameter *paramete
   size_t uses_at = padded(sizeof(struct kernel) + (size_t)count * sizeof *parameters);
   size_t pointers_at = uses_at + (1 + value_bytes / sizeof(void *)) * sizeof(struct use);
   size_t values_at = pointers_at + (size_t)count * sizeof(void *);
-  char *memory = push_object(L, TYPE_KERNEL, values_at + value_bytes, KERNEL_USER_VALUES);
+  char *memory = push_object(L, TYPE_KERNEL, values_at + value_bytes, 1);
   struct kernel *kernel = (struct kernel *)memory;
   kernel->uses = (struct use *)(memory + uses_at);
   kernel->values = (void **)(memory + pointers_at);
@@ -160,7 +148,7 @@ static int core_kernel_attribute(lua_State *L) {
   struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
   int attribute = (int)check_integer(L, 2, "attribute", 0, INT32_MAX), value = 0;
   struct device *device = current_device(L);
-  bool known = function_attribute(function_on(L, state_of(L), kernel, device), attribute, &value);
+  bool known = function_attribute(function_on(L, kernel, device), attribute, &value);
   require_ok(L, device->runtime, kernel->name,
              known || device->runtime->result == CUDA_ERROR_INVALID_VALUE);
   lua_pushinteger(L, value);
@@ -171,7 +159,7 @@ static int ask_occupancy(lua_State *L, bool (*ask)(struct launch_plan *, int *),
   struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
   resolve(L, kernel, TYPE_KERNEL);
   struct launch_config storage, config = *check_launch_config(L, 2, &storage, false);
-  struct function *function = function_on(L, state_of(L), kernel, current_device(L));
+  struct function *function = function_on(L, kernel, current_device(L));
   memset(config.grid, 0, sizeof config.grid); /* divides into any cluster */
   config.has_cluster |= any_cluster && function->needs_cluster && !function->own_cluster[0];
   struct launch_plan plan;
@@ -198,7 +186,7 @@ static int kernel_best_block_size(lua_State *L) {
   lua_Integer shmem_size =
       lua_isnoneornil(L, 2) ? 0 : check_integer(L, 2, "shmem_size", 0, INT32_MAX);
   resolve(L, kernel, TYPE_KERNEL);
-  struct function *function = function_on(L, state_of(L), kernel, current_device(L));
+  struct function *function = function_on(L, kernel, current_device(L));
   int block = 0, grid = 0;
   require_ok(L, runtime_of(L), kernel->name,
              occupancy_best_block(function, (uint32_t)shmem_size, &block, &grid));

@@ -3,7 +3,6 @@
 #define LUA_CUDA_KERNEL_H
 
 #include "binding/array.h"
-#include "binding/in_place.h"
 #include "runtime/launch.h"
 
 enum parameter_kind {
@@ -16,9 +15,6 @@ enum parameter_kind {
   PARAMETER_WORK_QUEUE,
 };
 
-/* The commonest arguments, which are read in place. */
-enum shortcut { SHORTCUT_NONE, SHORTCUT_ARRAY, SHORTCUT_INTEGER, SHORTCUT_FLOAT };
-
 struct parameter {
   enum parameter_kind kind;
   enum dtype dtype;   /* of a scalar, a component or a pointee */
@@ -26,11 +22,7 @@ struct parameter {
   unsigned alignment; /* of a pointee */
   unsigned size;
   bool writes;
-  enum shortcut shortcut;
-  lua_Integer least, most; /* of an integer */
 };
-
-#define KERNEL_USER_VALUES 1
 
 /* Reading arguments never runs Lua or its collector, so one launch at a time uses this room. */
 struct kernel {
@@ -48,7 +40,7 @@ struct kernel {
   struct work_queue *queue; /* among the arguments, and where its value goes */
   void *queue_value;
 
-  void **values; /* each has room for at least a lua_Integer */
+  void **values;
   int parameter_count;
   struct parameter parameters[];
 };
@@ -57,16 +49,14 @@ struct kernel {
 static inline void forget_plan(struct kernel *kernel) { kernel->planned.block[0] = 0; }
 
 /* kernel.c */
-SLOW_PATH struct function *bind_function(lua_State *L, struct kernel *kernel,
-                                         struct device *device);
+struct function *bind_function(lua_State *L, struct kernel *kernel, struct device *device);
 
 /* Good until the collector next runs. */
-static inline struct function *function_on(lua_State *L, const struct state *state,
-                                           struct kernel *kernel, struct device *device) {
-  resolve_in(L, state, kernel, TYPE_KERNEL);
-  return LIKELY(kernel->function && kernel->function->device == device)
-             ? kernel->function
-             : bind_function(L, kernel, device);
+static inline struct function *function_on(lua_State *L, struct kernel *kernel,
+                                           struct device *device) {
+  resolve(L, kernel, TYPE_KERNEL);
+  return kernel->function && kernel->function->device == device ? kernel->function
+                                                                : bind_function(L, kernel, device);
 }
 
 static inline void require_admitted(lua_State *L, const struct kernel *kernel, bool admitted) {
@@ -76,20 +66,12 @@ static inline void require_admitted(lua_State *L, const struct kernel *kernel, b
   require_ok(L, device->runtime, kernel->name, admitted);
 }
 
-/* A call of kernel(config, ...) or cuda.launch(stream, config, kernel, ...). */
-struct launch_call {
-  lua_State *L;
-  const struct state *state;
-  const struct slot *slots; /* NULL when the stack must be read through the API */
-  int kernel_index, first_argument;
-};
-
 /* launch.c */
 int kernel_call(lua_State *L);
 int launch_on_stream(lua_State *L);
 
 /* arguments.c: fills `values` and `uses` from the stack. */
-void read_arguments(const struct launch_call *call, struct kernel *kernel,
+void read_arguments(lua_State *L, int kernel_index, int first_argument, struct kernel *kernel,
                     const struct device *device);
 
 #endif

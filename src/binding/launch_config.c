@@ -139,45 +139,6 @@ const struct launch_config *check_launch_config(lua_State *L, int index,
   return storage;
 }
 
-/* Takes a table of plain integers, such as { grid = 4, block = 32 }, if it has no fault. */
-static inline bool parse_in_place(const struct state *state, const struct table_layout *table,
-                                  struct launch_config *config) {
-  uint32_t grid = 0, cluster = 0, block = 0, shmem_size = 0;
-  for (const struct table_entry *entry = table->entries; entry < entries_end(table); entry++) {
-    if (!entry_in_use(entry))
-      continue;
-    if (!LIKELY(entry->key_tag == TAG_SHORT_STRING && entry->value_tag == TAG_INTEGER &&
-                entry->value.integer >= 1 && entry->value.integer <= INT32_MAX))
-      return false;
-    uint32_t value = (uint32_t)entry->value.integer;
-    if (entry->key.object == state->config_keys[GRID])
-      grid = value;
-    else if (entry->key.object == state->config_keys[BLOCK])
-      block = value;
-    else if (entry->key.object == state->config_keys[CLUSTER])
-      cluster = value;
-    else if (entry->key.object == state->config_keys[SHMEM_SIZE])
-      shmem_size = value;
-    else
-      return false;
-  }
-  *config = (struct launch_config){.grid = {grid, 1, 1},
-                                   .cluster = {cluster ? cluster : 1, 1, 1},
-                                   .block = {block, 1, 1},
-                                   .shmem_size = shmem_size,
-                                   .has_cluster = cluster};
-  return grid && block && (uint64_t)grid * cluster <= grid_limits[0];
-}
-
-const struct launch_config *launch_config_in_place(const struct state *state,
-                                                   const struct slot *slot,
-                                                   struct launch_config *storage) {
-  if (slot->tag == TAG_USERDATA)
-    return slot_userdata(slot, state->metatables[TYPE_LAUNCH_CONFIG], 0);
-  const struct table_layout *table = slot_record(slot);
-  return LIKELY(table && parse_in_place(state, table, storage)) ? storage : NULL;
-}
-
 static int core_launch_config(lua_State *L) {
   struct launch_config storage;
   check_no_more(L, 1, "LaunchConfig");

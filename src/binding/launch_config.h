@@ -2,18 +2,12 @@
 #ifndef LUA_CUDA_BINDING_LAUNCH_CONFIG_H
 #define LUA_CUDA_BINDING_LAUNCH_CONFIG_H
 
-#include "binding/in_place.h"
 #include "binding/object.h"
 #include "runtime/launch_config.h"
 
 /* May run the collector, though it allocates nothing. Without `needs_grid`, a missing grid is all
  * zeros. */
-SLOW_PATH const struct launch_config *
-check_launch_config(lua_State *L, int index, struct launch_config *storage, bool needs_grid);
-
-/* NULL leaves the value to check_launch_config. */
-const struct launch_config *launch_config_in_place(const struct state *state,
-                                                   const struct slot *slot,
-                                                   struct launch_config *storage);
+const struct launch_config *check_launch_config(lua_State *L, int index,
+                                                struct launch_config *storage, bool needs_grid);
 
 #endif

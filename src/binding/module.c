@@ -26,7 +26,7 @@ static int assemble(lua_State *L) {
       errors_open,  system_open,  compiler_open,   device_open,     launch_config_open,
       program_open, kernel_open,  array_open,      stream_open,     event_open,
       graph_open,   packed_open,  tensor_map_open, work_queue_open, compare_open,
-      random_open,  process_open, echo_open,       interop_open,    in_place_open,
+      random_open,  process_open, echo_open,       interop_open,
   };
   lua_newtable(L);
   for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)

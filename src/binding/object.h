@@ -50,9 +50,8 @@ static inline void *test_object(lua_State *L, int index, enum type type) {
   return object;
 }
 
-SLOW_PATH _Noreturn void raise_wrong_object(lua_State *L, int index, enum type type,
-                                            const char *what);
-SLOW_PATH _Noreturn void raise_closed(lua_State *L, enum type type);
+_Noreturn void raise_wrong_object(lua_State *L, int index, enum type type, const char *what);
+_Noreturn void raise_closed(lua_State *L, enum type type);
 
 /* `what` names the argument; NULL means the object of a method call. */
 static inline void *check_object(lua_State *L, int index, enum type type, const char *what) {
@@ -62,17 +61,13 @@ static inline void *check_object(lua_State *L, int index, enum type type, const 
   return object;
 }
 
-/* The object's resource, which is good until Lua next allocates. */
-static inline void *resolve_in(lua_State *L, const struct state *state, const void *object,
-                               enum type type) {
+/* The object's resource. A finalizer may close the object at Lua's next allocation, and the result
+   is then invalid. */
+static inline void *resolve(lua_State *L, const void *object, enum type type) {
   struct resource *resource = ((const struct object *)object)->resource;
-  if (!resource || !state->runtime)
+  if (!resource || !state_of(L)->runtime)
     raise_closed(L, type);
   return resource;
-}
-
-static inline void *resolve(lua_State *L, const void *object, enum type type) {
-  return resolve_in(L, state_of(L), object, type);
 }
 
 static inline void *resolve_self(lua_State *L, enum type type) {

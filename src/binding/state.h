@@ -74,7 +74,6 @@ static inline void push_function(lua_State *L, lua_CFunction function) {
 }
 
 /* Each adds its part to the module's table, which is on top of the stack. */
-void in_place_open(lua_State *L);
 void errors_open(lua_State *L);
 void system_open(lua_State *L);
 void compare_open(lua_State *L);

@@ -104,7 +104,7 @@ struct device *device_of_context(struct runtime *runtime, CUcontext context) {
   return NULL;
 }
 
-SLOW_PATH static bool switch_context(struct device *device) {
+static bool switch_context(struct device *device) {
   struct runtime *runtime = device->runtime;
   CUcontext ours = primary_context(device);
   CUcontext current = NULL;
@@ -127,7 +127,7 @@ SLOW_PATH static bool switch_context(struct device *device) {
 bool device_claim_context(struct device *device) {
   CUcontext ours = atomic_load_explicit(&device->context->handle, memory_order_acquire);
   CUcontext current = NULL;
-  if (!LIKELY(ours && cu.CtxGetCurrent(&current) == CUDA_SUCCESS && current == ours))
+  if (!ours || cu.CtxGetCurrent(&current) != CUDA_SUCCESS || current != ours)
     return switch_context(device);
   device->runtime->entered = device;
   return true;

@@ -36,7 +36,7 @@ struct device_identity {
 };
 
 bool runtime_start_driver(struct runtime *runtime);
-SLOW_PATH struct device *runtime_device(struct runtime *runtime, int64_t ordinal);
+struct device *runtime_device(struct runtime *runtime, int64_t ordinal);
 void device_free(struct device *device);
 
 /* These need no context, and still work after a fault. */
@@ -54,12 +54,12 @@ static inline bool device_lost(const struct device *device) {
          atomic_load_explicit(&device->context->fault, memory_order_relaxed) != CUDA_SUCCESS;
 }
 
-SLOW_PATH void device_report_loss(struct device *device);
-SLOW_PATH void device_report_result(struct device *device, const char *call, CUresult result);
+void device_report_loss(struct device *device);
+void device_report_result(struct device *device, const char *call, CUresult result);
 bool device_claim_context(struct device *device);
 
 static inline bool device_usable(struct device *device) {
-  return LIKELY(!device_lost(device)) || (device_report_loss(device), false);
+  return !device_lost(device) || (device_report_loss(device), false);
 }
 
 static inline bool device_enter(struct device *device) {
@@ -68,7 +68,7 @@ static inline bool device_enter(struct device *device) {
 }
 
 static inline bool device_check(struct device *device, const char *call, CUresult result) {
-  return LIKELY(result == CUDA_SUCCESS) || (device_report_result(device, call, result), false);
+  return result == CUDA_SUCCESS || (device_report_result(device, call, result), false);
 }
 
 /* Calls the driver, for the few calls that need no context. */

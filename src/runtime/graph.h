@@ -21,7 +21,7 @@ struct graph *capture_end(struct runtime *runtime);
 void capture_abandon(struct runtime *runtime);
 
 /* Refuses a stream outside the capture. */
-SLOW_PATH bool capture_retain(struct stream *stream, const struct use *uses, size_t count);
+bool capture_retain(struct stream *stream, const struct use *uses, size_t count);
 bool capture_join(struct stream *stream, CUevent event);
 
 /* Would host access now see, or change, something other than what the captured order implies? */

@@ -145,7 +145,7 @@ bool launch(struct launch_plan *plan, struct stream *stream, void **parameters,
   struct runtime *runtime = device->runtime;
   reclaim_sometimes(runtime);
   /* The driver would refuse these too, but only by ruining the capture. */
-  if (UNLIKELY(runtime->capture) && !occupancy_admits(plan))
+  if (runtime->capture && !occupancy_admits(plan))
     return false;
   if (!stream_begin(stream, uses, use_count))
     return false;
@@ -155,7 +155,7 @@ bool launch(struct launch_plan *plan, struct stream *stream, void **parameters,
     return false;
   }
   device->launched_clusters |= plan->clustered;
-  if (UNLIKELY(plan->function->may_print))
+  if (plan->function->may_print)
     *(runtime->capture ? &runtime->capture->may_print : &stream->may_print) = true;
   return stream_end(stream, true);
 }

@@ -13,9 +13,9 @@ bool occupancy_largest_cluster(struct launch_plan *plan, int *blocks);
 bool occupancy_best_block(struct function *function, uint32_t shmem_size, int *block, int *grid);
 
 /* False, with the limit named, when the plan's cluster or cooperative grid cannot be resident. */
-SLOW_PATH bool occupancy_admits(struct launch_plan *plan);
+bool occupancy_admits(struct launch_plan *plan);
 
 /* Replaces the driver's bare result with the limit that was passed, when one was. */
-SLOW_PATH void occupancy_explain_refusal(struct launch_plan *plan);
+void occupancy_explain_refusal(struct launch_plan *plan);
 
 #endif

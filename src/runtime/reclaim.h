@@ -8,11 +8,11 @@
 void reclaim_finished(struct runtime *runtime);
 
 /* Also polls the streams. Never blocks behind this runtime's work. */
-SLOW_PATH void reclaim(struct runtime *runtime);
+void reclaim(struct runtime *runtime);
 
 /* For hot paths, where a poll on every call would show. */
 static inline void reclaim_sometimes(struct runtime *runtime) {
-  if (UNLIKELY(++runtime->calls_since_reclaim >= 256))
+  if (++runtime->calls_since_reclaim >= 256)
     reclaim(runtime);
 }
 

@@ -68,12 +68,12 @@ static inline void resource_release_held(struct resource *holder, struct resourc
     resource_release(held);
 }
 
-SLOW_PATH struct stamp *resource_find_stamp(struct resource *record, struct stream *stream);
+struct stamp *resource_find_stamp(struct resource *record, struct stream *stream);
 
 /* The stamp of `stream`, made if need be. */
 static inline struct stamp *resource_stamp(struct resource *record, struct stream *stream) {
   struct stamp *last = record->last_stamp;
-  return LIKELY(last && last->stream == stream) ? last : resource_find_stamp(record, stream);
+  return last && last->stream == stream ? last : resource_find_stamp(record, stream);
 }
 
 /* Keeps the stamps to those of busy streams, so that their number does not grow with history. */

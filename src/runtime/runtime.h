@@ -11,13 +11,6 @@
 #include <pthread.h>
 #include <stdint.h>
 
-/* Keeps a function out of the launch path, into which everything else is inlined. */
-#define SLOW_PATH __attribute__((noinline))
-
-/* Keeps the other branch out of the launch path's cache lines. */
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-
 struct runtime {
   struct device **devices; /* by ordinal, each made on first use */
   int device_count;
@@ -64,7 +57,7 @@ struct runtime *runtime_new(void);
 void runtime_close(struct runtime *runtime);
 void runtime_destroy(struct runtime *runtime);
 
-SLOW_PATH void runtime_set_error(struct runtime *runtime, const char *format, ...)
+void runtime_set_error(struct runtime *runtime, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 #define FAIL(runtime, ...) (runtime_set_error(runtime, __VA_ARGS__), false)
 
@@ -83,7 +76,7 @@ bool runtime_outside_capture(struct runtime *runtime, const char *action);
 /* Gives the thread back the context that the host had made current. */
 static inline void runtime_leave(struct runtime *runtime) {
   runtime->entered = NULL;
-  if (UNLIKELY(runtime->restores_context)) {
+  if (runtime->restores_context) {
     runtime->restores_context = false;
     cu.CtxSetCurrent(runtime->host_context);
   }

@@ -93,11 +93,11 @@ struct stream *device_service_stream(struct device *device) {
 bool stream_begin(struct stream *stream, const struct use *uses, size_t count) {
   if (!device_enter(stream->device))
     return false;
-  if (UNLIKELY(stream->device->runtime->capture))
+  if (stream->device->runtime->capture)
     return capture_retain(stream, uses, count);
   for (size_t i = 0; i < count; i++) {
     struct resource *resource = uses[i].resource;
-    if (UNLIKELY(!resource->is_ready) && !resource->kind->prepare(resource, stream))
+    if (!resource->is_ready && !resource->kind->prepare(resource, stream))
       return false;
   }
   uint64_t number = ++stream->submitted;

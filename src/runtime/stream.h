@@ -28,16 +28,16 @@ struct stream *stream_new(struct device *device, int priority);
 struct stream *stream_borrow(struct runtime *runtime, CUstream handle, int current_ordinal);
 
 /* The device keeps these; the caller gets no reference. */
-SLOW_PATH struct stream *device_default_stream(struct device *device);
+struct stream *device_default_stream(struct device *device);
 struct stream *device_service_stream(struct device *device);
 
 /* Every submission is stream_begin, the driver calls, then stream_end, with nothing reclaimed in
    between. Begin stamps what the work uses, or has the capture retain it. */
 bool stream_begin(struct stream *stream, const struct use *uses, size_t count);
-SLOW_PATH bool stream_mark(struct stream *stream);
+bool stream_mark(struct stream *stream);
 
 static inline bool stream_end(struct stream *stream, bool submitted) {
-  return submitted && (LIKELY(!stream->borrowed) || stream_mark(stream));
+  return submitted && (!stream->borrowed || stream_mark(stream));
 }
 
 static inline void stream_note_completed(struct stream *stream, uint64_t number) {

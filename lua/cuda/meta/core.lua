@@ -11,7 +11,6 @@
 ---@field classes table<string, cuda.core.Class> by the name after "cuda."
 ---@field system cuda.core.system
 ---@field null lightuserdata
----@field reads_in_place boolean whether launches take the short cut past Lua's API
 ---@field build_toolkit string? the toolkit that the module was built against
 ---@field shape_metatable table of Array.shape
 ---@field size_metatable table of a LaunchConfig's sizes

@@ -19,8 +19,8 @@ FIND_TOOLKIT := CUDA_PATH='$(CUDA_PATH)' sh rockspec/find-toolkit.sh
 CUDA_CFLAGS = $(shell $(FIND_TOOLKIT) --cflags)
 
 COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(CFLAGS) -fPIC -pthread -Isrc $(LUA_CFLAGS) $(CUDA_CFLAGS)
-SOURCES := $(wildcard src/*/*.c)
-HEADERS := $(wildcard src/*/*.h)
+SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
+HEADERS := $(wildcard src/*/*.h src/*/*/*.h)
 CORE := $(BUILD)/cuda/core.so
 
 # Puts the checkout before any installed copy.

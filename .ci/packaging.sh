@@ -49,7 +49,7 @@ use_and_remove() (
 rocks lint rockspec/lua-cuda-dev-1.rockspec
 install_into checkout make
 use_and_remove checkout
-CFLAGS=-O0 SPECS=spec/launch_config_spec.lua SPEC_PASSES=host rocks test
+CFLAGS=-O0 SPECS=spec/kernels/launch_config_spec.lua SPEC_PASSES=host rocks test
 git status --porcelain | diff /dev/null -
 
 cd "$work"

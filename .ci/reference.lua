@@ -1,6 +1,6 @@
 -- usage: lua5.4 .ci/reference.lua >docs/reference.md
 package.path = "lua/?.lua;" .. package.path
-local reference = require "cuda.reference"
+local reference = require "cuda.repl.reference"
 
 local function code(text)
   return text == "" and "" or "`" .. text:gsub("|", "\\|") .. "`"

@@ -3,7 +3,7 @@ local core = require "cuda.core"
 local cuda = require "cuda"
 local measure = require "bench.measure"
 local support = require "spec.support"
-local toolkit = require "cuda.toolkit"
+local toolkit = require "cuda.compiler.toolkit"
 
 local SMALL = [[
 __global__ void saxpy(float a, const float *x, float *y, int n) {

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Finds the headers that building needs: cuda.h and nvrtc.h, from CUDA 12.4 or later.
 # Prints the toolkit's folder, or with --cflags the compiler's flags. The places mirror those in
-# lua/cuda/toolkit.lua, which cannot run before the module is built.
+# lua/cuda/compiler/toolkit.lua, which cannot run before the module is built.
 
 quote() { printf "'%s' " "$(printf %s "$1" | sed "s/'/'\\\\''/g")"; }
 

@@ -1,4 +1,4 @@
-local files = require "cuda.files"
+local files = require "cuda.support.files"
 local support = require "spec.support"
 
 local MOST_MEBIBYTES, MOST_SECONDS = 4096, 240

@@ -1,6 +1,6 @@
-local files = require "cuda.files"
+local files = require "cuda.support.files"
 local support = require "spec.support"
-local tables = require "cuda.tables"
+local tables = require "cuda.support.tables"
 
 local AT_ONCE, MOST_SECONDS = 8, 120
 
@@ -112,7 +112,13 @@ end)
 describe("the troubleshooting page", function()
   it("quotes only errors that the code has", function()
     local sources = {}
-    for _, pattern in ipairs { "src/*/*.c", "lua/cuda/*.lua", "lua/cuda/*/*.lua", "rockspec/*.sh" } do
+    for _, pattern in ipairs {
+      "src/*/*.c",
+      "src/*/*/*.c",
+      "lua/cuda/*.lua",
+      "lua/cuda/*/*.lua",
+      "rockspec/*.sh",
+    } do
       for _, path in ipairs(files.matching(".", pattern)) do
         sources[#sources + 1] = files.read(path)
       end

@@ -1,10 +1,10 @@
 --- What Lua adds to a Device, and the questions that one can ask of any machine.
-local attributes = require "cuda.attributes"
+local attributes = require "cuda.support.attributes"
 local core = require "cuda.core"
-local errors = require "cuda.errors"
-local format = require "cuda.format"
-local names = require "cuda.attribute_names"
-local toolkit = require "cuda.toolkit"
+local errors = require "cuda.support.errors"
+local format = require "cuda.repl.format"
+local names = require "cuda.support.attribute_names"
+local toolkit = require "cuda.compiler.toolkit"
 
 local device = {}
 

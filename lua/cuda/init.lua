@@ -1,11 +1,11 @@
 --- lua-cuda: drive NVIDIA GPUs from Lua. meta/cuda.lua documents every name.
-local check = require "cuda.check"
+local check = require "cuda.support.check"
 local core = require "cuda.core"
 local device = require "cuda.device"
-local errors = require "cuda.errors"
-local program = require "cuda.program"
-local streams = require "cuda.streams"
-require "cuda.format"
+local errors = require "cuda.support.errors"
+local program = require "cuda.kernels.program"
+local streams = require "cuda.streams.constructors"
+require "cuda.repl.format"
 
 --- A constructor that also has named variants, such as Program.from_file.
 ---@param name string
@@ -43,13 +43,13 @@ local function on_demand(module, name)
   end
 end
 
-core.classes.Array.methods.save_npy = on_demand("cuda.npy", "save")
+core.classes.Array.methods.save_npy = on_demand("cuda.interop.npy", "save")
 
 local cuda = {
   _VERSION = device.VERSION,
   available = device.available,
   info = device.info,
-  help = on_demand "cuda.help",
+  help = on_demand "cuda.repl.help",
   device_count = device.count,
   Device = core.Device,
 
@@ -57,12 +57,12 @@ local cuda = {
   ceil_div = ceil_div,
   Program = constructor("Program", program.new, { from_file = program.from_file }),
   kernel = program.kernel,
-  link = on_demand "cuda.link",
-  struct = on_demand "cuda.struct",
+  link = on_demand "cuda.kernels.link",
+  struct = on_demand "cuda.kernels.struct",
   launch = core.launch,
   null = core.null,
-  TensorMap = on_demand "cuda.tensor_map",
-  WorkQueue = on_demand "cuda.work_queue",
+  TensorMap = on_demand "cuda.kernels.tensor_map",
+  WorkQueue = on_demand "cuda.kernels.work_queue",
 
   host_array = core.host_array,
   pinned_array = core.pinned_array,
@@ -70,12 +70,12 @@ local cuda = {
   managed_array = core.managed_array,
   wrap = core.wrap,
   from_dlpack = core.from_dlpack,
-  load_npy = on_demand("cuda.npy", "load"),
+  load_npy = on_demand("cuda.interop.npy", "load"),
 
   Stream = constructor("Stream", streams.Stream, { from_handle = core.stream_from_handle }),
   Event = streams.Event,
-  bench = on_demand("cuda.timing", "bench"),
-  tune = on_demand("cuda.timing", "tune"),
+  bench = on_demand("cuda.streams.timing", "bench"),
+  tune = on_demand("cuda.streams.timing", "tune"),
 }
 
 return setmetatable(cuda, {

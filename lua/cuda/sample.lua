@@ -56,7 +56,7 @@ end
 --- Waives unless there is a toolkit, with `header` if one is named.
 ---@param header string?
 function sample.toolkit(header)
-  local toolkit = require "cuda.toolkit"
+  local toolkit = require "cuda.compiler.toolkit"
   local found, problem = toolkit.find()
   if not found then
     sample.waive("%s%s", header and ("no %s, as there is "):format(header) or "", problem)

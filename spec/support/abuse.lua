@@ -3,7 +3,7 @@
 local classes = require("cuda.core").classes
 local cuda = require "cuda"
 local support = require "spec.support"
-local tables = require "cuda.tables"
+local tables = require "cuda.support.tables"
 
 local SOURCE = [[
   struct pair { int count; float *data; };

@@ -1,6 +1,6 @@
 -- What the specs share.
 local cuda = require "cuda"
-local files = require "cuda.files"
+local files = require "cuda.support.files"
 local system = require("cuda.core").system
 
 local support = {}

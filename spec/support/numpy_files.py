@@ -1,4 +1,4 @@
-"""NumPy's side of spec/npy_spec.lua.
+"""NumPy's side of spec/interop/npy_spec.lua.
 
 write FOLDER     saves arrays in every form, and prints for each: name, dtype, shape, row-major bytes
 describe FILE... prints the same for files that exist

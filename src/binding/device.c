@@ -1,7 +1,7 @@
 #include "binding/device.h"
 
 #include "runtime/reclaim.h"
-#include "runtime/wait.h"
+#include "runtime/streams/wait.h"
 
 #include <limits.h>
 

@@ -2,8 +2,8 @@
 #ifndef LUA_CUDA_BINDING_DEVICE_H
 #define LUA_CUDA_BINDING_DEVICE_H
 
-#include "binding/object.h"
-#include "runtime/graph.h"
+#include "binding/support/object.h"
+#include "runtime/streams/graph.h"
 
 /* There is one object for each device, so that they compare equal. */
 void push_device(lua_State *L, int ordinal);

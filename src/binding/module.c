@@ -1,13 +1,22 @@
 /* The entry point: makes the state once for each Lua state, and assembles cuda.core. */
-#include "binding/state.h"
+#include "binding/support/state.h"
 
 #include <string.h>
 
-static const char registry_key;
+/* Each part's `_open` adds to the module's table, which is on top of the stack. */
+#define PARTS(X)                                                                                   \
+  X(errors)                                                                                        \
+  X(describe)                                                                                      \
+  X(suggest) X(system) X(device) X(array) X(array_constructors) X(views) X(access) X(tables)       \
+      X(echo) X(compiler) X(program) X(kernel) X(launch_config) X(launch) X(occupancy) X(packed)   \
+          X(tensor_map) X(work_queue) X(stream) X(event) X(graph) X(borrow) X(dlpack)              \
+              X(array_file) X(host_api) X(compare) X(random) X(process)
 
-struct state *state_of(lua_State *L) {
-  return lua_touserdata(L, STATE_INDEX);
-}
+#define DECLARE(part) void part##_open(lua_State *L);
+PARTS(DECLARE)
+#undef DECLARE
+
+static const char registry_key;
 
 static int close_state(lua_State *L) {
   struct state *state = lua_touserdata(L, 1);
@@ -22,15 +31,10 @@ static int close_state(lua_State *L) {
 static uintptr_t current_hook(void *main_thread) { return (uintptr_t)lua_gethook(main_thread); }
 
 static int assemble(lua_State *L) {
-  static void (*const parts[])(lua_State *) = {
-      errors_open,  system_open,  compiler_open,   device_open,     launch_config_open,
-      program_open, kernel_open,  array_open,      stream_open,     event_open,
-      graph_open,   packed_open,  tensor_map_open, work_queue_open, compare_open,
-      random_open,  process_open, echo_open,       interop_open,
-  };
   lua_newtable(L);
-  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-    parts[i](L);
+#define OPEN(part) part##_open(L);
+  PARTS(OPEN)
+#undef OPEN
   return 1;
 }
 

@@ -1,7 +1,7 @@
 #include "runtime/device.h"
 
 #include "cuda/result.h"
-#include "runtime/stream.h"
+#include "runtime/streams/stream.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef LUA_CUDA_DEVICE_H
 #define LUA_CUDA_DEVICE_H
 
-#include "runtime/pool.h"
+#include "runtime/memory/pool.h"
 #include "runtime/runtime.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "runtime/reclaim.h"
 
-#include "runtime/loan.h"
-#include "runtime/wait.h"
+#include "runtime/memory/loan.h"
+#include "runtime/streams/wait.h"
 
 /* How far the host may run ahead of the GPU, in bytes dropped but still in use. */
 #define DYING_BYTES_CAP ((size_t)1 << 30)

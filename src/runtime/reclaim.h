@@ -2,7 +2,7 @@
 #ifndef LUA_CUDA_RECLAIM_H
 #define LUA_CUDA_RECLAIM_H
 
-#include "runtime/stream.h"
+#include "runtime/streams/stream.h"
 
 /* Frees what is already known to be finished, without asking the driver about the rest. */
 void reclaim_finished(struct runtime *runtime);

@@ -1,6 +1,6 @@
 #include "runtime/resource.h"
 
-#include "runtime/stream.h"
+#include "runtime/streams/stream.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 #include "runtime/runtime.h"
 
 #include "runtime/device.h"
-#include "runtime/graph.h"
-#include "runtime/loan.h"
+#include "runtime/memory/loan.h"
 #include "runtime/reclaim.h"
-#include "runtime/wait.h"
+#include "runtime/streams/graph.h"
+#include "runtime/streams/wait.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 --- lua-cuda compile FILE [--arch A] [-o OUT]
 local cuda = require "cuda"
-local files = require "cuda.files"
+local files = require "cuda.support.files"
 local system = require("cuda.core").system
 
 local USAGE = "usage: lua-cuda compile FILE.cu [--arch sm_90] [-o OUT.cubin|OUT.ptx]"

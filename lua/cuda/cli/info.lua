@@ -2,9 +2,9 @@
 local cache = require "cuda.compiler.cache"
 local cuda = require "cuda"
 local diagnostics = require "cuda.compiler.diagnostics"
-local files = require "cuda.files"
-local format = require "cuda.format"
-local toolkit = require "cuda.toolkit"
+local files = require "cuda.support.files"
+local format = require "cuda.repl.format"
+local toolkit = require "cuda.compiler.toolkit"
 
 local HEADERS = { "cooperative_groups.h", "cuda/std/type_traits" }
 local PORTABLE_CLUSTER_SIZE, BLOCK = 8, 1024

@@ -1,8 +1,8 @@
 --- lua-cuda sample [NAME [OPTIONS]]
 local core = require "cuda.core"
-local files = require "cuda.files"
+local files = require "cuda.support.files"
 local sample = require "cuda.sample"
-local tables = require "cuda.tables"
+local tables = require "cuda.support.tables"
 
 ---@return table<string, string> modules by the sample's name
 local function find_samples()

@@ -2,9 +2,9 @@
 ---
 --- A file is MAGIC, a digest of the rest, then pairs of strings, each after a 32-bit length.
 local dependencies = require "cuda.compiler.dependencies"
-local files = require "cuda.files"
+local files = require "cuda.support.files"
 local system = require("cuda.core").system
-local tables = require "cuda.tables"
+local tables = require "cuda.support.tables"
 
 local cache = {}
 

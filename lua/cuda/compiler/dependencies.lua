@@ -2,10 +2,10 @@
 ---
 --- A record is a list of paths, each with a fingerprint. It also has paths that were absent, where
 --- a new file would be found in place of one that was read.
-local files = require "cuda.files"
+local files = require "cuda.support.files"
 local system = require("cuda.core").system
-local tables = require "cuda.tables"
-local toolkit = require "cuda.toolkit"
+local tables = require "cuda.support.tables"
+local toolkit = require "cuda.compiler.toolkit"
 
 local dependencies = {}
 

@@ -1,8 +1,8 @@
 --- Makes the compiler's log point at the user's own lines, and explains why a compile failed.
-local errors = require "cuda.errors"
+local errors = require "cuda.support.errors"
 local origin = require "cuda.compiler.origin"
 local probe = require "cuda.compiler.probe"
-local toolkit = require "cuda.toolkit"
+local toolkit = require "cuda.compiler.toolkit"
 
 local diagnostics = {}
 

@@ -1,6 +1,6 @@
 --- Reads what a cubin, a fatbin or PTX says about itself. The driver takes an image with no size
 --- and trusts its offsets, so a damaged one must be stopped here.
-local errors = require "cuda.errors"
+local errors = require "cuda.support.errors"
 
 ---@class cuda.Entry
 ---@field symbol string

@@ -7,7 +7,7 @@ local origin = require "cuda.compiler.origin"
 local probe = require "cuda.compiler.probe"
 local scan = require "cuda.compiler.scan"
 local system = require("cuda.core").system
-local tables = require "cuda.tables"
+local tables = require "cuda.support.tables"
 
 --- A compile's result, as strings under flat keys so that it can be stored: `cubin`, `ptx`,
 --- `ltoir`, `log`, `dependencies`, `type NAME` for a name or a name expression, and `symbol EXPRESSION`.

@@ -1,6 +1,6 @@
 --- NVRTC cannot read a header that starts with a byte-order mark, as Windows editors save them.
 --- Such a header is given to it again from memory, where headers are found by their spelling.
-local files = require "cuda.files"
+local files = require "cuda.support.files"
 local origin = require "cuda.compiler.origin"
 
 local MARK = "\xef\xbb\xbf"

@@ -4,8 +4,8 @@ local core = require "cuda.core"
 local dependencies = require "cuda.compiler.dependencies"
 local precompiled = require "cuda.compiler.precompiled"
 local probe = require "cuda.compiler.probe"
-local tables = require "cuda.tables"
-local toolkit = require "cuda.toolkit"
+local tables = require "cuda.support.tables"
+local toolkit = require "cuda.compiler.toolkit"
 
 ---@class cuda.NvrtcResult
 ---@field failure string?

@@ -1,5 +1,5 @@
 --- Where a source stands in the file that holds it.
-local files = require "cuda.files"
+local files = require "cuda.support.files"
 local system = require("cuda.core").system
 
 local origin = {}

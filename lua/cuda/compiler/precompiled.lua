@@ -5,7 +5,7 @@ local cache = require "cuda.compiler.cache"
 local dependencies = require "cuda.compiler.dependencies"
 local scan = require "cuda.compiler.scan"
 local system = require("cuda.core").system
-local toolkit = require "cuda.toolkit"
+local toolkit = require "cuda.compiler.toolkit"
 
 ---@class cuda.Precompiled
 ---@field key string

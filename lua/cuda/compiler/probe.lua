@@ -1,5 +1,5 @@
 --- Asks the compiler for the types of kernels and variables, through lua_cuda/signature.cuh.
-local signature = require "cuda.signature"
+local signature = require "cuda.kernels.signature"
 
 local probe = {}
 

@@ -1,11 +1,11 @@
 --- Turns a source and the user's options into exactly what NVRTC is given.
-local check = require "cuda.check"
+local check = require "cuda.support.check"
 local core = require "cuda.core"
-local errors = require "cuda.errors"
-local files = require "cuda.files"
+local errors = require "cuda.support.errors"
+local files = require "cuda.support.files"
 local probe = require "cuda.compiler.probe"
-local tables = require "cuda.tables"
-local toolkit = require "cuda.toolkit"
+local tables = require "cuda.support.tables"
+local toolkit = require "cuda.compiler.toolkit"
 
 ---@class cuda.Request
 ---@field toolkit cuda.Toolkit

@@ -1,7 +1,7 @@
 --- Draws part of the Mandelbrot set in tiles, three ways. A few tiles cost a thousand times the
 --- rest, and each block must build a palette in shared memory before it can draw any.
 local cuda = require "cuda"
-local files = require "cuda.files"
+local files = require "cuda.support.files"
 local sample = require "cuda.sample"
 
 local SOURCE = [[

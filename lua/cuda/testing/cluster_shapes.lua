@@ -1,9 +1,9 @@
 --- Lists the cluster shapes that a kernel can launch with.
-local check = require "cuda.check"
+local check = require "cuda.support.check"
 local core = require "cuda.core"
-local errors = require "cuda.errors"
-local format = require "cuda.format"
-local tables = require "cuda.tables"
+local errors = require "cuda.support.errors"
+local format = require "cuda.repl.format"
+local tables = require "cuda.support.tables"
 
 ---@param kernel cuda.Kernel
 ---@param fields table

@@ -1,9 +1,9 @@
 --- Compares arrays and tables. Each comparison returns what is wrong, or nothing.
-local check = require "cuda.check"
+local check = require "cuda.support.check"
 local core = require "cuda.core"
 local elements = require "cuda.testing.elements"
-local errors = require "cuda.errors"
-local format = require "cuda.format"
+local errors = require "cuda.support.errors"
+local format = require "cuda.repl.format"
 
 ---@class cuda.Tolerance
 ---@field rtol number? relative to the expected value; by default from the dtype

@@ -1,5 +1,5 @@
 --- How a failure names an element and shows its value.
-local format = require "cuda.format"
+local format = require "cuda.repl.format"
 
 local elements = {}
 

@@ -1,10 +1,10 @@
 --- Device arrays that show where a kernel wrote and where it did not.
-local check = require "cuda.check"
+local check = require "cuda.support.check"
 local core = require "cuda.core"
 local elements = require "cuda.testing.elements"
-local errors = require "cuda.errors"
-local format = require "cuda.format"
-local tables = require "cuda.tables"
+local errors = require "cuda.support.errors"
+local format = require "cuda.repl.format"
+local tables = require "cuda.support.tables"
 
 local guards = {}
 

@@ -1,5 +1,5 @@
 --- A kit for testing kernels. Requiring it adds its assertions to busted's `assert`.
-local errors = require "cuda.errors"
+local errors = require "cuda.support.errors"
 local requirements = require "cuda.testing.requirements"
 
 local testing = {

@@ -1,8 +1,8 @@
 --- Runs Lua in a new process, because a GPU fault ruins the process that it happens in.
-local check = require "cuda.check"
+local check = require "cuda.support.check"
 local core = require "cuda.core"
-local errors = require "cuda.errors"
-local format = require "cuda.format"
+local errors = require "cuda.support.errors"
+local format = require "cuda.repl.format"
 
 ---@class cuda.IsolatedOptions
 ---@field timeout_seconds number? by default 60

@@ -1,7 +1,7 @@
 --- Repeatable test data.
-local check = require "cuda.check"
+local check = require "cuda.support.check"
 local core = require "cuda.core"
-local errors = require "cuda.errors"
+local errors = require "cuda.support.errors"
 
 ---@class cuda.RandomOptions
 ---@field shape integer|integer[]

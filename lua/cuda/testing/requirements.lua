@@ -1,7 +1,7 @@
 --- What a test needs of the machine, and ending the test when that is not there.
-local check = require "cuda.check"
+local check = require "cuda.support.check"
 local cuda = require "cuda"
-local errors = require "cuda.errors"
+local errors = require "cuda.support.errors"
 
 ---@class cuda.Needs
 ---@field compute_capability integer[]? the least that will do, such as { 9, 0 }

@@ -1,4 +1,4 @@
-# C programs that embed Lua, for spec/embedding_spec.lua and spec/dlpack_spec.lua.
+# C programs that embed Lua, for spec/interop/embedding_spec.lua and spec/interop/dlpack_spec.lua.
 HOSTS := spec/support/hosts
 HOST_MODULE := $(addprefix $(HOSTS)/,module.c states.c tensors.c) src/cuda/driver.c src/cuda/result.c
 HOST_HEADERS := $(HOSTS)/host.h $(HEADERS)

@@ -1,0 +1,120 @@
+--- Makes a Kernel from a program's listing, and gives it its fields.
+local attributes = require "cuda.support.attributes"
+local catalog = require "cuda.kernels.catalog"
+local check = require "cuda.support.check"
+local core = require "cuda.core"
+local errors = require "cuda.support.errors"
+local format = require "cuda.repl.format"
+local names = require "cuda.support.attribute_names"
+local signature = require "cuda.kernels.signature"
+
+---@class cuda.KernelRecord
+---@field name string
+---@field symbol string
+---@field parameters cuda.Parameter[]
+---@field own_block integer[]?
+---@field grid_counts_clusters boolean?
+
+local kernel = {}
+
+local SHARED_NAME = "; if another function has the same name, pick the kernel with a cast, "
+  .. 'as in cuda.kernel(source, "(void (*)(float *))%s")'
+
+---@param program cuda.Program
+---@param listing cuda.Listing
+---@param types string[]
+---@return cuda.Parameter[]
+local function declared_parameters(program, listing, types)
+  local function compiled_size(position)
+    return core.parameter_size(program, listing.symbol, position)
+  end
+  -- Asking the driver past the last parameter is an error that compute-sanitizer would report.
+  local count, parameters = listing.entry.parameter_count, {}
+  if not count then
+    count = 0
+    while compiled_size(count + 1) > 0 do
+      count = count + 1
+    end
+  end
+  if #types ~= count then
+    errors.raise(
+      "%s: %d parameters are declared, and the compiled kernel has %d",
+      listing.name,
+      #types,
+      count
+    )
+  end
+  for position, text in ipairs(types) do
+    parameters[position] = signature.declare(text, function()
+      return compiled_size(position)
+    end)
+  end
+  -- With no GPU this waits for the first launch, which checks every kernel.
+  for position, declared in ipairs(core.driver() > 0 and parameters or {}) do
+    local size = compiled_size(position)
+    if declared.size ~= size then
+      errors.raise(
+        "%s: parameter %d is declared as %s, of %d bytes, and the compiled kernel's has %d",
+        listing.name,
+        position,
+        declared.type,
+        declared.size,
+        size
+      )
+    end
+  end
+  return parameters
+end
+
+---@param program cuda.Program
+---@param name string?
+---@param types any
+---@return cuda.Kernel
+function kernel.new(program, name, types)
+  local listing = catalog.kernel(program, name)
+  local parameters = types ~= nil
+      and declared_parameters(program, listing, check.list(check.text)(types, "kernel: types"))
+    or catalog.parameters(core.program_record(program), listing)
+    or errors.raise(
+      "the parameter types of %s are not known: declare them, "
+        .. 'as in program:kernel(%q, { "float", "const float *", "int" })%s',
+      listing.name,
+      name or listing.name,
+      core.program_record(program).parts[1] and SHARED_NAME:format(listing.name) or ""
+    )
+  return core.kernel(program, {
+    name = listing.name,
+    symbol = listing.symbol,
+    parameters = parameters,
+    own_block = listing.entry.own_block,
+    grid_counts_clusters = listing.entry.grid_counts_clusters,
+  })
+end
+
+local fields = core.classes.Kernel.fields
+local attributes_of = attributes("Kernel.attributes", names.kernel, core.kernel_attribute)
+
+---@param self cuda.Kernel
+---@return table
+function fields.attributes(self)
+  core.kernel_record(self) -- a closed kernel says so now, not at the first read
+  return attributes_of(self)
+end
+
+---@param self cuda.Kernel
+---@return string
+function fields.name(self)
+  return core.kernel_record(self).name
+end
+
+---@param self cuda.Kernel
+---@return { type: string, size: integer }[]
+function fields.params(self)
+  local params = {}
+  for i, parameter in ipairs(core.kernel_record(self).parameters) do
+    params[i] = { type = parameter.type, size = parameter.size }
+  end
+  return format.printable(params)
+end
+
+return kernel

@@ -1,0 +1,155 @@
+--- Programs: from source or from a file, with their kernels and variables.
+local catalog = require "cuda.kernels.catalog"
+local check = require "cuda.support.check"
+local compiler = require "cuda.compiler"
+local core = require "cuda.core"
+local diagnostics = require "cuda.compiler.diagnostics"
+local errors = require "cuda.support.errors"
+local files = require "cuda.support.files"
+local image = require "cuda.compiler.image"
+local kernel = require "cuda.kernels.kernel"
+local request = require "cuda.compiler.request"
+local signature = require "cuda.kernels.signature"
+local tables = require "cuda.support.tables"
+
+local program = {}
+
+---@param record cuda.ProgramRecord
+---@return cuda.Program
+function program.from_record(record)
+  local built = record.image
+  return core.program(built and built.bytes or "", built and built.target or "", record)
+end
+
+---@param source string checked
+---@param options table<string, any> checked
+---@return cuda.Program
+local function compile(source, options)
+  local asked = request.new(source, options)
+  local unit, cached = compiler.compile(asked)
+  return program.from_record {
+    name = asked.name,
+    image = compiler.image_of(unit, asked.name),
+    parts = { { request = asked, unit = unit } },
+    ptx = unit.ptx,
+    ltoir = unit.ltoir,
+    arch = asked.arch,
+    log = diagnostics.present(asked, unit.log),
+    cached = cached,
+  }
+end
+
+---@param source any
+---@param what string
+---@return string
+local function check_source(source, what)
+  source = request.check_source(source, what)
+  if source:find "^[^\n;{#]*%.%a+$" and core.system.stat(source) then
+    errors.raise(
+      "%s: expected CUDA source, got the path %q: use cuda.Program.from_file",
+      what,
+      source
+    )
+  end
+  return source
+end
+
+---@param source string
+---@param options table?
+---@return cuda.Program
+function program.new(source, options)
+  return compile(check_source(source, "Program"), request.check_options(options, "Program"))
+end
+
+---@param path string
+---@param options table?
+---@return cuda.Program
+function program.from_file(path, options)
+  local format = (check.text(path, "from_file"):match "%.(%w+)$" or ""):lower()
+  options = request.check_options(options, "from_file")
+  local is_source = format == "cu" or format == "cuh"
+  if not (is_source or format == "ptx" or format == "cubin" or format == "fatbin") then
+    errors.raise("from_file: %s must end in .cu, .ptx, .cubin or .fatbin", path)
+  end
+  local bytes, problem = files.read(path)
+  if not bytes then
+    return errors.raise("from_file: cannot read %s", problem)
+  elseif is_source then
+    if options.name then
+      options.include_path = tables.extend({ files.parent(path) }, options.include_path)
+    end
+    options.name = options.name or path
+    return compile(request.check_source(bytes, path), options)
+  end
+  local built = image[format](format == "ptx" and request.check_source(bytes, path) or bytes, path)
+  return program.from_record {
+    name = options.name or path,
+    image = built,
+    parts = {},
+    ptx = format == "ptx" and built.bytes or nil,
+    arch = built.arch,
+    log = "",
+    cached = false,
+  }
+end
+
+--- Compiles a source and gives one kernel of it.
+---@param source string
+---@param name (string|table)?
+---@param options table?
+---@return cuda.Kernel
+function program.kernel(source, name, options)
+  if type(name) == "table" and options == nil then
+    name, options = nil, name
+  end
+  source, options = check_source(source, "kernel"), request.check_options(options, "kernel")
+  local wanted = name ~= nil and check.text(name, "kernel: name") or nil
+  if wanted and wanted:find "[<(]" then
+    wanted = wanted:gsub("%s+", " ")
+    options.name_expressions = tables.extend({ wanted }, options.name_expressions)
+  end
+  local compiled <close> = compile(source, options)
+  return kernel.new(compiled, wanted)
+end
+
+local methods, fields = core.classes.Program.methods, core.classes.Program.fields
+
+---@param name string?
+---@param types string[]?
+---@return cuda.Kernel
+function methods:kernel(name, types)
+  core.program_record(self)
+  return kernel.new(self, name ~= nil and check.text(name, "kernel: name") or nil, types)
+end
+
+methods.kernels = catalog.kernel_names
+
+---@param name string
+---@return cuda.Array
+function methods:variable(name)
+  local record = core.program_record(self)
+  local listing = catalog.variable(self, check.text(name, "variable"))
+  local address = (catalog.parameters(record, listing) or {})[1]
+  local bytes <close> = core.variable(self, listing.symbol)
+  if not (address and address.dtypes[1]) then
+    return bytes:view "uint8"
+  end
+  local dtype, shape = signature.variable(address, bytes.nbytes)
+  local flat <close> = bytes:view(dtype)
+  return flat:reshape(shape)
+end
+
+for _, name in ipairs { "name", "arch", "ptx", "log", "cached" } do
+  fields[name] = function(self)
+    return core.program_record(self)[name]
+  end
+end
+
+---@param self cuda.Program
+---@return string?
+function fields.cubin(self)
+  local built = core.program_record(self).image
+  return built and built.format == "cubin" and built.bytes or nil
+end
+
+return program

@@ -1,0 +1,212 @@
+--- Turns the C types of a kernel's parameters into the descriptions that a launch converts by.
+local errors = require "cuda.support.errors"
+
+---@class cuda.Parameter
+---@field type string as C spells it
+---@field kind "scalar"|"pointer"|"vector"|"dim3"|"struct"|"tensor_map"|"work_queue"
+---@field size integer
+---@field alignment integer of what a pointer points to
+---@field dtypes string[] those accepted, the usual one first; none means any
+---@field writes boolean?
+
+--- What only the compiler knows about a type.
+---@class cuda.TypeFacts
+---@field size integer?
+---@field alignment integer?
+---@field enum string? the dtype beneath an enumeration
+---@field declared boolean? the user spelled the type, not the compiler
+
+local signature = {}
+
+---@alias cuda.KnownType { kind: string, dtypes: string[], size: integer, alignment: integer }
+
+---@type table<string, cuda.KnownType>
+local KNOWN = {}
+
+---@param names string comma-separated
+---@param kind string
+---@param dtypes string[]
+---@param size integer
+---@param alignment integer?
+local function define(names, kind, dtypes, size, alignment)
+  for name in names:gmatch "[^,]+" do
+    KNOWN[name] = { kind = kind, dtypes = dtypes, size = size, alignment = alignment or size }
+  end
+end
+
+-- dtype, size, the prefixes of its vector types, and its spellings.
+for _, row in ipairs {
+  { "bool", 1, "", "bool" },
+  { "int8", 1, "char", "signed char,int8_t" },
+  { "uint8", 1, "uchar", "unsigned char,uint8_t,char8_t" },
+  { "int16", 2, "short", "short,int16_t" },
+  { "uint16", 2, "ushort", "unsigned short,uint16_t,char16_t" },
+  { "int32", 4, "int", "int,int32_t,wchar_t" },
+  { "uint32", 4, "uint", "unsigned int,uint32_t,char32_t" },
+  { "int64", 8, "long longlong", "long,long long,int64_t,ptrdiff_t,intptr_t" },
+  {
+    "uint64",
+    8,
+    "ulong ulonglong",
+    "unsigned long,unsigned long long,uint64_t,size_t,uintptr_t",
+  },
+  { "float16", 2, "", "__half,half" },
+  { "bfloat16", 2, "", "__nv_bfloat16,nv_bfloat16" },
+  { "float32", 4, "float", "float" },
+  { "float64", 8, "double", "double" },
+} do
+  local dtypes, size = { row[1] }, row[2]
+  define(row[4] .. "," .. row[1], "scalar", dtypes, size)
+  for prefix in row[3]:gmatch "%S+" do
+    for count = 1, 4 do
+      local alignment = count == 3 and size or math.min(16, size * count)
+      define(prefix .. count, "vector", dtypes, size * count, alignment)
+    end
+    if size == 8 then
+      define(prefix .. "4_16a", "vector", dtypes, 32, 16)
+      define(prefix .. "4_32a", "vector", dtypes, 32, 32)
+    end
+  end
+end
+define("char", "scalar", { "int8", "uint8" }, 1)
+define("__half2,half2", "vector", { "float16" }, 4)
+define("__nv_bfloat162,nv_bfloat162", "vector", { "bfloat16" }, 4)
+define("dim3", "dim3", { "uint32" }, 12, 4)
+define("CUtensorMap,CUtensorMap_st", "tensor_map", {}, 128, 64)
+define("lua_cuda::work_queue", "work_queue", {}, 24, 8)
+
+local ADDRESSES = { dtypes = { "uint64", "int64" }, alignment = 8 }
+
+local QUALIFIERS = { const = true, volatile = true, __restrict__ = true, __grid_constant__ = true }
+local INTEGER_WORDS =
+  { signed = true, unsigned = true, char = true, short = true, int = true, long = true }
+
+--- Drops qualifiers, and gives each integer type one spelling: "long signed int" is "long".
+---@param text string
+---@return string
+local function base_type(text)
+  local words, counts, is_integer = {}, {}, text:find "%S" ~= nil
+  for word in text:gmatch "%S+" do
+    if not QUALIFIERS[word] then
+      words[#words + 1], counts[word] = word, (counts[word] or 0) + 1
+      is_integer = is_integer and INTEGER_WORDS[word]
+    end
+  end
+  if not is_integer then
+    return table.concat(words, " ")
+  end
+  local sign = counts.unsigned and "unsigned " or counts.char and counts.signed and "signed " or ""
+  return sign
+    .. (
+      counts.char and "char"
+      or counts.short and "short"
+      or counts.long and ("long"):rep(counts.long, " ")
+      or "int"
+    )
+end
+
+--- Splits "const float *const *" into "float", 2 and whether the outermost pointee is const.
+---@param text string
+---@return string base
+---@return integer depth
+---@return boolean read_only
+local function dissect(text)
+  local plain = text:gsub("%->", " "):gsub("%b<>", "<>"):gsub("%[%d*%]", ""):gsub("&+", "*")
+  plain = plain:gsub("%(([%s*%a_]*%*[%s*%a_]*)%)", "%1", 1)
+  local _, depth = plain:gsub("%b()", "()"):gsub("%*", "")
+  local pointee = depth > 0 and plain:gsub("%b()", ""):match "([^*]*)%*[^*]*$" or ""
+  local base = plain:find "%(" and "(function)" or base_type(plain:match "^[^*]*")
+  return base, depth, pointee:find "%f[%w_]const%f[^%w_]" ~= nil
+end
+
+--- The compiler resolves typedefs, so to it `int8` or `float16` can only be a user's struct.
+---@param base string
+---@return boolean
+local function is_only_a_dtype(base)
+  return base ~= "bool" and KNOWN[base] ~= nil and KNOWN[base].dtypes[1] == base
+end
+
+---@param text string
+---@param facts cuda.TypeFacts
+---@return cuda.Parameter
+function signature.describe(text, facts)
+  local base, depth, read_only = dissect(text)
+  ---@type cuda.KnownType?
+  local known = KNOWN[facts.enum or base]
+  if not (facts.declared or facts.enum) and is_only_a_dtype(base) then
+    known = nil
+  end
+  -- A user's own type may take the name of a typedef, but hardly its size as well.
+  if known and depth == 0 and facts.size and facts.size ~= known.size then
+    known = nil
+  end
+  if depth == 0 then
+    return {
+      type = text,
+      kind = known and known.kind or "struct",
+      size = facts.size or known and known.size,
+      alignment = 1,
+      dtypes = known and known.dtypes or {},
+    }
+  end
+  local pointee = depth > 1 and ADDRESSES or known or { dtypes = {}, alignment = 1 }
+  return {
+    type = text,
+    kind = "pointer",
+    size = 8,
+    alignment = facts.alignment or pointee.alignment,
+    dtypes = pointee.dtypes,
+    writes = not read_only,
+  }
+end
+
+--- A type that the user declared, for an image that carries none.
+---@param text string
+---@param compiled_size fun(): integer asks the driver, as only a struct needs to
+---@return cuda.Parameter
+function signature.declare(text, compiled_size)
+  if not text:find "%(" then
+    text = text:gsub("%s*%[[%d%s]*%]", " *", 1) -- an array parameter is a pointer
+  end
+  local base, depth = dissect(text)
+  local is_struct = base:find "^struct%f[^%w_]"
+  if not (KNOWN[base] or is_struct or base == "void" and depth > 0) then
+    errors.raise(
+      "unknown parameter type '%s': use a C type such as 'const float *', with no name, or 'struct Name'",
+      text
+    )
+  end
+  return signature.describe(
+    text,
+    { declared = true, size = is_struct and depth == 0 and compiled_size() or nil }
+  )
+end
+
+--- The dtype and shape of a variable that is no struct, from the type of its address.
+---@param address cuda.Parameter
+---@param nbytes integer
+---@return cuda.Dtype dtype
+---@return integer[] shape
+function signature.variable(address, nbytes)
+  local base, depth = dissect(address.type)
+  local shape = {}
+  -- Extents elsewhere in the type belong to what an element points to.
+  local extents = address.type:gsub("%b<>", ""):match "%(%*%)([%d%[%]]*)" or ""
+  for extent in extents:gmatch "%[(%d*)%]" do
+    shape[#shape + 1] = math.tointeger(tonumber(extent)) or 1
+  end
+  local known = depth == 1 and KNOWN[base]
+  if known and known.kind ~= "scalar" and known.dtypes[1] then
+    shape[#shape + 1] = known.size // KNOWN[known.dtypes[1]].size
+  end
+  if extents:find "^%[%]" then -- an extern declaration may leave out the first
+    local rows = nbytes // KNOWN[address.dtypes[1]].size
+    for _, extent in ipairs(shape) do
+      rows = rows // extent
+    end
+    shape[1] = rows
+  end
+  return address.dtypes[1], shape[1] and shape or { 1 }
+end
+
+return signature

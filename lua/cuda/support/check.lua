@@ -1,0 +1,147 @@
+--- Checks for arguments and option tables. Each returns the value in its plain form, or raises.
+local core = require "cuda.core"
+local errors = require "cuda.support.errors"
+
+---@alias cuda.Check fun(value: any, what: string): any
+
+local check = {}
+
+---@param lua_type string
+---@param expected string
+---@return cuda.Check
+local function of_type(lua_type, expected)
+  return function(value, what)
+    if type(value) ~= lua_type then
+      errors.expected(what, expected, value)
+    end
+    return value
+  end
+end
+
+check.boolean = of_type("boolean", "true or false")
+check.table = of_type("table", "a table")
+check.string = of_type("string", "a string")
+check.callable = of_type("function", "a function")
+
+--- A string that C can take whole.
+---@type cuda.Check
+function check.text(value, what)
+  local zero = check.string(value, what):find("\0", 1, true)
+  if zero then
+    errors.raise("%s: the string holds a NUL byte at position %d", what, zero)
+  end
+  return value
+end
+
+---@param least integer
+---@param most integer
+---@return cuda.Check
+function check.integer(least, most)
+  return function(value, what)
+    local integer = type(value) == "number" and math.tointeger(value)
+    if not integer or integer < least or integer > most then
+      errors.expected(what, ("an integer from %d to %d"):format(least, most), value)
+    end
+    return integer
+  end
+end
+
+---@type cuda.Check
+function check.non_negative(value, what)
+  if type(value) ~= "number" or value ~= value or value < 0 then
+    errors.expected(what, "a number of 0 or more", value)
+  end
+  return value
+end
+
+--- Gives the value that `choices` has for the name.
+---@param choices table<string, any>
+---@return cuda.Check
+function check.choice(choices)
+  return function(value, what)
+    if choices[check.text(value, what)] == nil then
+      errors.raise("%s: unknown value '%s'%s", what, value, core.suggest(value, choices))
+    end
+    return choices[value]
+  end
+end
+
+---@param class string
+---@return cuda.Check
+function check.object(class)
+  return function(value, what)
+    if core.class_of(value) ~= class then
+      errors.expected(what, "a cuda." .. class, value)
+    end
+    return value
+  end
+end
+
+---@param item cuda.Check
+---@return cuda.Check
+function check.list(item)
+  return function(value, what)
+    if type(value) ~= "table" then
+      errors.expected(what, "a list", value)
+    end
+    local count, list = 0, {}
+    for _ in next, value do
+      count = count + 1
+    end
+    for i = 1, count do
+      if rawget(value, i) == nil then
+        errors.raise("%s: expected a list, got a table with other keys or a hole", what)
+      end
+      list[i] = item(value[i], ("%s[%d]"):format(what, i))
+    end
+    return list
+  end
+end
+
+--- A list, or a single item in place of a list of one.
+---@param item cuda.Check
+---@return cuda.Check
+function check.one_or_list(item)
+  return function(value, what)
+    return type(value) == "table" and check.list(item)(value, what) or { item(value, what) }
+  end
+end
+
+--- A table from names to items.
+---@param item cuda.Check
+---@return cuda.Check
+function check.map(item)
+  return function(value, what)
+    local map = {}
+    for name, entry in pairs(check.table(value, what)) do
+      if type(name) ~= "string" then
+        errors.expected(what, "a table with names for keys", name)
+      end
+      map[check.text(name, what)] = item(entry, what .. "." .. name)
+    end
+    return map
+  end
+end
+
+--- A checked copy of an optional table of options.
+---@param options any
+---@param what string
+---@param schema table<string, cuda.Check>
+---@return table<string, any>
+function check.options(options, what, schema)
+  local checked = {}
+  if options ~= nil and type(options) ~= "table" then
+    errors.expected(what, "a table of options", options)
+  end
+  for key, value in pairs(options or {}) do
+    if type(key) ~= "string" then
+      errors.raise("%s: options have names, got the key %s", what, core.describe(key))
+    elseif not schema[key] then
+      errors.raise("%s: unknown option '%s'%s", what, key, core.suggest(key, schema))
+    end
+    checked[key] = schema[key](value, what .. ": " .. key)
+  end
+  return checked
+end
+
+return check

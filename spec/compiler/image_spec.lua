@@ -1,0 +1,233 @@
+local cuda = require "cuda"
+local support = require "spec.support"
+local refuses, ONE = support.refuses, support.ONE
+
+local SOURCE = [[
+  struct Pair { int a, b; };
+  extern "C" { __device__ int bias[2] = {10, 0}; }
+  __global__ void scale(float factor, float *x, Pair pair) { *x = *x * factor + pair.b + bias[0]; }
+  template <class T> __global__ void clear(T *x) { *x = 0; }
+  template __global__ void clear(int *);]]
+local TYPES = { "float", "float *", "struct Pair" }
+
+local function compiled(arch)
+  return cuda.Program(SOURCE, { arch = arch or "sm_90" })
+end
+
+-- The plainest fatbin: one cubin, not compressed.
+local function fatbin_of(cubin)
+  cubin = cubin .. ("\0"):rep(-#cubin % 8)
+  local member = ("<I2I2I4I8 I4I4 I2I2I4 I4I4 I8 I8I8"):pack(
+    2,
+    0x101,
+    64,
+    #cubin,
+    0,
+    0,
+    8,
+    1,
+    90,
+    0,
+    0,
+    0x11,
+    0,
+    0
+  ) .. cubin
+  return ("<I4I2I2I8"):pack(0xba55ed50, 1, 16, #member) .. member
+end
+
+local function from_bytes(name, bytes)
+  local folder <close> = support.folder()
+  return cuda.Program.from_file(folder:write(name, bytes))
+end
+
+local IMAGES = {
+  cubin = function()
+    return compiled().cubin
+  end,
+  ptx = function()
+    return "\xef\xbb\xbf" .. compiled().ptx:gsub("\n", "\r\n")
+  end,
+  fatbin = function()
+    return fatbin_of(compiled().cubin)
+  end,
+}
+
+describe("a compiled file", function()
+  it("lists its kernels with no GPU, and needs their types declared", function()
+    for _, format in ipairs { "cubin", "ptx" } do
+      local program = from_bytes("k." .. format, IMAGES[format]())
+      assert.same({ "_Z5clearIiEvPT_", "scale" }, program:kernels())
+      assert.same(
+        { { type = "int32_t *", size = 8 } },
+        program:kernel("_Z5clearIiEvPT_", { "int32_t *" }).params
+      )
+      refuses('program:kernel("scale", { "float"', program.kernel, program, "scale")
+      refuses("by its symbol, one of _Z5clearIiEvPT_", program.kernel, program, "clear")
+      refuses(
+        "unknown parameter type 'flaot *'",
+        program.kernel,
+        program,
+        "scale",
+        { "float", "flaot *", "long" }
+      )
+    end
+  end)
+
+  it("is refused when truncated anywhere", function()
+    for _, format in ipairs { "cubin", "fatbin" } do
+      local bytes = IMAGES[format]()
+      for length = 4, #bytes - 1, #bytes // 40 do
+        refuses("truncated", from_bytes, "k." .. format, bytes:sub(1, length))
+      end
+      refuses("truncated", from_bytes, "k." .. format, bytes:sub(1, -2))
+    end
+  end)
+
+  it("is refused when it is something else", function()
+    refuses("is not a cubin", from_bytes, "k.cubin", "")
+    refuses(
+      "another kind of processor",
+      from_bytes,
+      "k.cubin",
+      require("cuda.support.files").read(support.lua)
+    )
+    refuses("is not PTX", from_bytes, "k.ptx", SOURCE)
+    refuses("is not a fatbin", from_bytes, "k.fatbin", compiled().cubin)
+  end)
+
+  it("gives a program or one of our errors, whichever bytes are damaged", function()
+    local image, cubin, refused = require "cuda.compiler.image", compiled().cubin, 0
+    math.randomseed(4)
+    for _ = 1, 1500 do
+      local at = math.random(2) == 1 and math.random(64) or math.random(#cubin)
+      local ok, message = pcall(
+        image.cubin,
+        cubin:sub(1, at - 1) .. string.char(math.random(0, 255)) .. cubin:sub(at + 1),
+        "k.cubin"
+      )
+      assert.is_truthy(ok or message:find ": k.cubin is ", message)
+      refused = refused + (ok and 0 or 1)
+    end
+    assert.is_true(refused > 100)
+  end)
+end)
+
+describe("#device a compiled file", function()
+  for format, make in pairs(IMAGES) do
+    it("runs as a " .. format .. ", with its declared types checked against the driver", function()
+      local program, x = from_bytes("k." .. format, make()), cuda.pinned_array("float32", { 2 })
+      program:kernel("scale", TYPES)(ONE, 3, x, cuda.struct("ii", 0, 1))
+      assert.equal(support.fake and 2 or 17, x[1])
+      refuses(
+        "expected a float32 array",
+        program:kernel("scale", TYPES),
+        ONE,
+        3,
+        x:view "int32",
+        "12345678"
+      )
+      refuses(
+        "parameter 1 is declared as double, of 8 bytes",
+        program.kernel,
+        program,
+        "scale",
+        { "double", "float *", "long" }
+      )
+      refuses(
+        "1 parameters are declared, and the compiled kernel has 3",
+        program.kernel,
+        program,
+        "scale",
+        { "float" }
+      )
+      refuses(
+        "compiled kernel has 3",
+        program.kernel,
+        program,
+        "scale",
+        { "float", "float *", "long", "int" }
+      )
+      if format ~= "ptx" or not support.fake then
+        assert.equal(10, program:variable("bias"):view("int32")[1])
+      end
+    end)
+  end
+
+  it("names both architectures when it is for another", function()
+    local kernel = compiled("sm_80"):kernel "scale"
+    refuses(
+      { "a cubin for sm_80", cuda.Device().arch, "CUDA_ERROR_NO_BINARY_FOR_GPU" },
+      kernel,
+      ONE,
+      1,
+      cuda.null,
+      "12345678"
+    )
+  end)
+
+  it("names both versions when its PTX is too new", function()
+    local program =
+      from_bytes("k.ptx", (compiled().ptx:gsub("%.version %d+%.%d+", ".version 19.9")))
+    local versions = {
+      "PTX 19.9",
+      "driver for CUDA " .. cuda.info().driver.version,
+      "CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
+    }
+    refuses(versions, program.kernel, program, "scale", TYPES)
+  end)
+end)
+
+local LIBRARY = "__device__ int calls; __device__ float twice(float x) { calls++; return 2 * x; }"
+local CALLER = [[
+  extern __device__ float twice(float);
+  __global__ void apply(float *x) { __shared__ float staged; staged = *x; *x = twice(staged); }
+  #define MAKE(name) __global__ void name(int *x) { *x = twice(*x); }
+  MAKE(made)
+  template <class T> __global__ void generic(T *x) { *x = twice(*x); }]]
+
+for _, mode in ipairs { "relocatable_device_code", "link_time_optimization" } do
+  local function part(source, expressions)
+    return cuda.Program(source, { arch = "sm_90", [mode] = true, name_expressions = expressions })
+  end
+  local linked = support.once(function()
+    return cuda.link { part(CALLER, "generic<double>"), part(LIBRARY) }
+  end)
+
+  describe("linking with " .. mode, function()
+    it("keeps the kernels' signatures", function()
+      assert.same({ "apply", "generic<double>", "made" }, linked():kernels())
+      for name, type in pairs { apply = "float *", made = "int *", ["generic<double>"] = "double *" } do
+        assert.equal(type, linked():kernel(name).params[1].type)
+      end
+    end)
+
+    it("names a function that nothing defines", function()
+      refuses({ "cannot link", "twice" }, cuda.link, { part(CALLER) })
+    end)
+  end)
+
+  describe("#device linking with " .. mode, function()
+    it("gives a program that runs", function()
+      local x = cuda.pinned_array("float32", { 4 })
+      linked():kernel "apply"(ONE, x)
+      assert.equal(support.fake and 4 or 8, x[1])
+    end)
+  end)
+end
+
+describe("linking", function()
+  it("says what it needs", function()
+    refuses("use cuda.link", cuda.Program, CALLER, support.SM_90)
+    refuses("relocatable_device_code", cuda.link, { compiled() })
+    refuses("no programs", cuda.link, {})
+    refuses("programs[1]: expected a cuda.Program", cuda.link, { LIBRARY })
+    refuses(
+      "pass it to cuda.link",
+      cuda.kernel,
+      CALLER,
+      "apply",
+      { arch = "sm_90", link_time_optimization = true }
+    )
+  end)
+end)

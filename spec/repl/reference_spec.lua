@@ -1,0 +1,159 @@
+local core = require "cuda.core"
+local cuda = require "cuda"
+local files = require "cuda.support.files"
+local reference = require "cuda.repl.reference"
+local support = require "spec.support"
+local tables = require "cuda.support.tables"
+local contains, refuses = support.contains, support.refuses
+
+local function only_in(names, others)
+  local found = {}
+  for _, name in ipairs(tables.sorted_keys(names)) do
+    found[#found + 1] = not others[name] and name or nil
+  end
+  return table.concat(found, " ")
+end
+
+local function assert_same_names(declared, real)
+  assert.same(
+    { undeclared = "", absent = "" },
+    { undeclared = only_in(real, declared), absent = only_in(declared, real) }
+  )
+end
+
+describe("the declared types", function()
+  it("name exactly what the module has", function()
+    local declared, real = {}, {}
+    for _, entry in ipairs(reference.entries) do
+      declared[entry.name] = entry.name:find "^cuda%."
+    end
+    for _, field in ipairs(reference.by_name.cuda.fields) do
+      declared["cuda." .. field.name] = true
+    end
+    for name, member in pairs(cuda) do
+      real["cuda." .. name] = true
+      for variant in pairs(type(member) == "table" and member or {}) do
+        real[("cuda.%s.%s"):format(name, variant)] = true
+      end
+    end
+    assert_same_names(declared, real)
+  end)
+
+  it("name exactly the fields and methods of each class", function()
+    local declared, real = {}, {}
+    for _, entry in ipairs(reference.entries) do
+      if core.classes[entry.name] or entry.parent then
+        local fields, methods = reference.members(entry)
+        for _, field in ipairs(fields) do
+          declared[entry.name .. "." .. field.name] = true
+        end
+        for _, method in ipairs(methods) do
+          declared[entry.name .. method.name:match ":.*"] = true
+        end
+      end
+    end
+    for class_name, class in pairs(core.classes) do
+      for mark, members in pairs { ["."] = class.fields, [":"] = class.methods } do
+        for name in pairs(members) do
+          real[class_name .. mark .. name] = true
+        end
+      end
+    end
+    assert_same_names(declared, real)
+  end)
+
+  it("name only options that are accepted", function()
+    local takers = {
+      LaunchOptions = cuda.LaunchConfig,
+      StreamOptions = cuda.Stream,
+      EventOptions = cuda.Event,
+      ProgramOptions = function(options)
+        cuda.Program("", options)
+      end,
+      LinkOptions = function(options)
+        cuda.link({}, options)
+      end,
+      BenchOptions = function(options)
+        cuda.bench(print, options)
+      end,
+    }
+    for class, take in pairs(takers) do
+      refuses("unknown", take, { no_such_option = print })
+      for _, field in ipairs(reference.by_name[class].fields) do
+        refuses({ field.name, "expected" }, take, { [field.name] = print })
+      end
+    end
+  end)
+
+  it("describe every declaration and field", function()
+    for _, entry in ipairs(reference.entries) do
+      assert.not_equal("", entry.text, entry.name)
+      for _, field in ipairs(entry.fields) do
+        assert.not_equal("", field.text, entry.name .. "." .. field.name)
+      end
+    end
+  end)
+
+  it("are what docs/reference.md was made from", function()
+    assert.is_true(
+      support.succeeds { support.lua, ".ci/reference.lua" } == files.read "docs/reference.md",
+      "run: lua5.4 .ci/reference.lua >docs/reference.md"
+    )
+  end)
+end)
+
+describe("cuda.help", function()
+  local function help(subject)
+    return (support.run(("cuda.help(%s)"):format(subject)))
+  end
+
+  it("is not loaded until it is called", function()
+    assert.equal("nil\n", (support.run 'print(package.loaded["cuda.reference"])'))
+  end)
+
+  it("lists every function, within 80 columns", function()
+    local text = help ""
+    for _, entry in ipairs(reference.entries) do
+      contains(text, entry.kind == "function" and entry.name or entry.section)
+    end
+    assert.is_nil(text:find(("[^\n]"):rep(81)))
+    assert.equal(text, help "cuda")
+  end)
+
+  it("shows a function with its options", function()
+    contains(help "cuda.kernel", "cuda.kernel(source [, name] [, options])", "use_fast_math")
+    contains(help "cuda.Stream", "cuda.Stream([options])", "priority (integer)")
+    contains(help "cuda.Program.from_file", "from_file(path [, options])")
+  end)
+
+  it("knows every function and method by its value", function()
+    support.run [[
+      for name, member in pairs(cuda) do
+        if name ~= "_VERSION" then cuda.help(member) end
+      end
+      for _, class in pairs(require("cuda.core").classes) do
+        for _, method in pairs(class.methods) do cuda.help(method) end
+      end]]
+    contains(help 'cuda.host_array("int8", 1).close', "Closing twice")
+  end)
+
+  it("shows an object's fields and methods, even when it is closed", function()
+    local text = support.run 'local a = cuda.host_array("int8", 1); a:close(); cuda.help(a)'
+    contains(text, "cuda.Array", "nbytes (integer)", "slice(first [, last])", "close()")
+  end)
+
+  it("takes a name in any spelling, and shows each thing that has it", function()
+    local text = help "cuda.host_array('int8', 1).slice"
+    for _, name in ipairs { "Array:slice", "cuda.Array.slice", "slice" } do
+      assert.equal(text, help(("%q"):format(name)))
+    end
+    contains(help '"sync"', "Device:sync", "Stream:sync", "Event:sync")
+    contains(help '"shmem_size"', "dynamic shared memory")
+  end)
+
+  it("refuses what it does not know", function()
+    refuses("did you mean 'slice'", cuda.help, "slcie")
+    refuses("got a function", cuda.help, print)
+    refuses("help: expected", cuda.help, 0 / 0)
+  end)
+end)

@@ -1,0 +1,115 @@
+local cuda = require "cuda"
+local support = require "spec.support"
+local contains, refuses = support.contains, support.refuses
+
+describe("printing", function()
+  it("shows a launch configuration level by level", function()
+    assert.equal(
+      "LaunchConfig: 4 clusters x 2 blocks x 32 threads = 8 blocks",
+      tostring(cuda.LaunchConfig { grid = 4, cluster = 2, block = 32 })
+    )
+    assert.equal(
+      "LaunchConfig: (2, 3) blocks x 1 thread, 2.0 KiB shared",
+      tostring(cuda.LaunchConfig { grid = { 2, 3 }, block = 1, shmem_size = 2048 })
+    )
+  end)
+
+  it("shows a kernel's C signature", function()
+    local kernel = cuda.kernel("__global__ void f(const float *x, int n) {}", support.SM_90)
+    assert.equal("Kernel: f(const float *, int)", tostring(kernel))
+    assert.equal(
+      '{{size = 8, type = "const float *"}, {size = 4, type = "int"}}',
+      tostring(kernel.params)
+    )
+    kernel:close()
+    assert.equal("Kernel (closed)", tostring(kernel))
+  end)
+
+  it("shows an array's dtype, shape and edges", function()
+    local a = cuda.host_array("int8", 1000000000)
+    a[#a] = 7
+    assert.equal("host array int8[1000000000]: {0, 0, 0, ..., 0, 0, 7}", tostring(a))
+    a:close()
+    assert.equal("Array (closed)", tostring(a))
+    assert.equal(
+      "host array float32[2, 2]:\n{{1, 0.1},\n {3, nan}}",
+      tostring(cuda.host_array("float32", { { 1, 0.1 }, { 3, 0 / 0 } }))
+    )
+  end)
+
+  it("shows what cuda.info found", function()
+    contains(cuda.info(), ('version = "%s"'):format(cuda._VERSION), "nvrtc = {path = ")
+  end)
+
+  it("#device shows a device, a stream and an event", function()
+    assert.matches("^Device 0: .+, sm_%d+, [%d.]+ GiB$", tostring(cuda.Device()))
+    assert.matches("^Stream .* on device 0$", tostring(cuda.Stream()))
+    assert.matches("^Event on device 0", tostring(cuda.Event()))
+  end)
+
+  it("#fake does not raise after a fault", function()
+    local output = support.run [[
+      local a, stream = cuda.device_array("int32", 4), cuda.Stream()
+      fake.fault(support.RESULT.ILLEGAL_ADDRESS)
+      print(a, stream, cuda.Device(), cuda.Device().properties)]]
+    contains(
+      output,
+      "device array int32[4] (values unavailable",
+      "ILLEGAL_ADDRESS",
+      "Stream",
+      "Device"
+    )
+  end)
+end)
+
+describe("exploring", function()
+  it("names the nearest field or method", function()
+    for right, case in pairs {
+      device_array = { cuda, "device_aray" },
+      to_table = { cuda.host_array("int8", 1), "totable" },
+      cluster = { cuda.LaunchConfig(support.ONE), "clusters" },
+      isolated = { require "cuda.testing", "isolate" },
+    } do
+      refuses(("did you mean '%s'"):format(right), function()
+        return case[1][case[2]]
+      end)
+    end
+  end)
+
+  it("lists an object's fields, and an array's elements", function()
+    local merge = require("cuda.support.tables").merge
+    local fields = merge({}, cuda.LaunchConfig { grid = 4, cluster = 2, block = 32 })
+    assert.same({ { 4, 1, 1 }, { 8, 1, 1 } }, { fields.grid, fields.grid_blocks })
+    assert.same({ 5, 6 }, merge({}, cuda.host_array("int8", { 5, 6 })))
+  end)
+end)
+
+describe("#fake the interactive interpreter, while a kernel runs", function()
+  local function type_in(lines)
+    local folder <close> = support.folder()
+    local input = folder:write("input", [[
+      fake, a = require("spec.support").fake, cuda.device_array("int32", { 1, 2 })
+      kernel = cuda.kernel "__global__ void f(int *a) {}"
+      function ctrl_c_soon() os.execute "(sleep 0.5; kill -INT $PPID) &" end
+      fake.hold(true) kernel({ grid = 1, block = 1 }, a)
+      ]] .. lines .. "\nfake.hold(false)\na\n")
+    local words = { "sh", "-c", 'exec timeout 30 "$0" -l cuda -i <"$1"', support.lua, input }
+    local _, result = support.succeeds(words, support.environment())
+    contains(result.stdout, "device array int32[2]: {1, 2}")
+    return result.output
+  end
+
+  it("returns to the prompt on Ctrl-C", function()
+    contains(type_in "ctrl_c_soon() cuda.Device():sync()", "interrupted!")
+    contains(type_in "ctrl_c_soon() print(a)", "interrupted!")
+  end)
+
+  it("echoes an array without waiting for long", function()
+    contains(type_in "a", "the GPU is still writing it")
+  end)
+
+  it("ends an isolated process on Ctrl-C", function()
+    local output = type_in 'ctrl_c_soon() require("cuda.testing").isolated "while true do end"'
+    contains(output, "interrupted!")
+  end)
+end)

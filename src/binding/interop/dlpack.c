@@ -1,0 +1,144 @@
+/* Exporting and importing arrays as DLPack tensors, with no copy. */
+#include "binding/interop/dlpack.h"
+
+#include "binding/interop/borrow.h"
+#include "runtime/memory/loan.h"
+#include "runtime/reclaim.h"
+
+static const uint8_t type_codes[DTYPE_COUNT] = {
+    [DTYPE_BOOL] = DLPACK_BOOL,       [DTYPE_INT8] = DLPACK_INT,
+    [DTYPE_INT16] = DLPACK_INT,       [DTYPE_INT32] = DLPACK_INT,
+    [DTYPE_INT64] = DLPACK_INT,       [DTYPE_UINT8] = DLPACK_UINT,
+    [DTYPE_UINT16] = DLPACK_UINT,     [DTYPE_UINT32] = DLPACK_UINT,
+    [DTYPE_UINT64] = DLPACK_UINT,     [DTYPE_FLOAT16] = DLPACK_FLOAT,
+    [DTYPE_BFLOAT16] = DLPACK_BFLOAT, [DTYPE_FLOAT32] = DLPACK_FLOAT,
+    [DTYPE_FLOAT64] = DLPACK_FLOAT};
+
+static const int32_t device_types[] = {[MEMORY_HOST] = DLPACK_CPU,
+                                       [MEMORY_PINNED] = DLPACK_CUDA_HOST,
+                                       [MEMORY_DEVICE] = DLPACK_CUDA,
+                                       [MEMORY_MANAGED] = DLPACK_CUDA_MANAGED};
+
+struct exported {
+  struct loan loan;
+  struct dlpack_tensor tensor;
+  int64_t extents_then_strides[];
+};
+
+static void delete_exported(struct dlpack_tensor *tensor) { loan_return(tensor->producer); }
+
+static void describe_export(struct exported *exported, const struct array *array,
+                            const struct span *span) {
+  const struct allocation *allocation = span->allocation;
+  int64_t *extents = exported->extents_then_strides, *strides = extents + array->rank;
+  int64_t stride = 1;
+  for (int axis = array->rank - 1; axis >= 0; axis--) {
+    extents[axis] = array->extents[axis];
+    strides[axis] = stride;
+    stride *= extents[axis] ? extents[axis] : 1;
+  }
+  exported->tensor = (struct dlpack_tensor){
+      .major = DLPACK_MAJOR,
+      .producer = &exported->loan,
+      .deleter = delete_exported,
+      .data = span->size ? span_address(span) : NULL,
+      .device_type = device_types[allocation->kind],
+      .device_id = allocation->kind == MEMORY_DEVICE ? allocation->device->ordinal : 0,
+      .rank = array->rank,
+      .type_code = type_codes[array->dtype],
+      .bits = (uint8_t)(8 * dtypes[array->dtype].size),
+      .lanes = 1,
+      .extents = extents,
+      .strides = strides};
+}
+
+static int array_to_dlpack(lua_State *L) {
+  const struct array *array = check_array(L, 1, NULL);
+  check_no_more(L, 1, "to_dlpack");
+  struct span span = resolve_array(L, array);
+  struct runtime *runtime = runtime_of(L);
+  reclaim(runtime);
+  size_t size = sizeof(struct exported) + 2 * (size_t)array->rank * sizeof(int64_t);
+  /* The consumer knows nothing of our streams, and may write. */
+  struct exported *exported = span_await(&span, true) ? runtime_calloc(runtime, 1, size) : NULL;
+  require_ok(L, runtime, "to_dlpack", exported != NULL);
+  describe_export(exported, array, &span);
+  loan_begin(&exported->loan, span.allocation);
+  lua_pushlightuserdata(L, &exported->tensor);
+  return 1;
+}
+
+static enum dtype check_tensor_dtype(lua_State *L, const struct dlpack_tensor *tensor) {
+  if (tensor->lanes != 1)
+    raise_error(L, "from_dlpack: vector elements are not supported: the tensor has %d lanes",
+                tensor->lanes);
+  if (tensor->type_code == DLPACK_COMPLEX)
+    raise_error(L, "from_dlpack: complex%d is not supported: export a real view", tensor->bits);
+  for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
+    if (type_codes[dtype] == tensor->type_code && 8 * dtypes[dtype].size == tensor->bits)
+      return dtype;
+  raise_error(L, "from_dlpack: unknown dtype: type code %d with %d bits", tensor->type_code,
+              tensor->bits);
+}
+
+static void check_tensor_device(lua_State *L, const struct dlpack_tensor *tensor) {
+  for (size_t kind = 0; kind < sizeof device_types / sizeof *device_types; kind++)
+    if (device_types[kind] == tensor->device_type)
+      return;
+  raise_error(L, "from_dlpack: unknown device type %d: only CPU and CUDA memory can be imported",
+              tensor->device_type);
+}
+
+/* A stride means nothing along a dimension of one, or in an empty tensor. */
+static void check_contiguous(lua_State *L, const struct dlpack_tensor *tensor,
+                             const struct shape *shape) {
+  if (!tensor->strides || shape->length <= 0)
+    return;
+  uint64_t stride = 1;
+  for (int axis = shape->rank - 1; axis >= 0; axis--) {
+    if (shape->extents[axis] > 1 && (uint64_t)tensor->strides[axis] != stride)
+      raise_error(L,
+                  "from_dlpack: the tensor is strided: dimension %d has stride %lld where "
+                  "row-major order has %llu; make it contiguous first",
+                  axis + 1, (long long)tensor->strides[axis], (unsigned long long)stride);
+    stride *= (uint64_t)shape->extents[axis];
+  }
+}
+
+static void release_imported(void *owner) {
+  struct dlpack_tensor *tensor = owner;
+  if (tensor->deleter)
+    tensor->deleter(tensor);
+}
+
+static int core_from_dlpack(lua_State *L) {
+  struct dlpack_tensor *tensor = lua_islightuserdata(L, 1) ? lua_touserdata(L, 1) : NULL;
+  if (!tensor)
+    raise_expected(L, 1, "from_dlpack", "a light userdata that points to a DLPack tensor");
+  check_no_more(L, 1, "from_dlpack");
+  if (tensor->major != DLPACK_MAJOR)
+    raise_error(L, "from_dlpack: expected a versioned tensor of DLPack 1.x, got version %u.%u",
+                tensor->major, tensor->minor);
+  if (tensor->flags & DLPACK_READ_ONLY)
+    raise_error(L, "from_dlpack: the tensor is read-only, and every array is writable: copy it");
+  check_tensor_device(L, tensor);
+  enum dtype dtype = check_tensor_dtype(L, tensor);
+  struct shape shape;
+  read_foreign_shape(L, "from_dlpack", tensor->rank, tensor->extents, &shape);
+  finish_shape(L, &shape, dtype);
+  check_contiguous(L, tensor, &shape);
+  const struct borrowing borrowing = {.what = "from_dlpack",
+                                      .address =
+                                          (void *)((uintptr_t)tensor->data + tensor->byte_offset),
+                                      .pageable = tensor->device_type == DLPACK_CPU,
+                                      .release = release_imported,
+                                      .owner = tensor};
+  push_borrowed_array(L, &borrowing, dtype, &shape);
+  return 1;
+}
+
+void dlpack_open(lua_State *L) {
+  set_functions(L, (luaL_Reg[]){{"from_dlpack", core_from_dlpack}, {NULL, NULL}});
+  static const luaL_Reg methods[] = {{"to_dlpack", array_to_dlpack}, {NULL, NULL}};
+  define_class(L, &(struct class){TYPE_ARRAY, .methods = methods});
+}

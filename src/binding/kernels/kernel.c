@@ -1,0 +1,167 @@
+/* The Kernel type: making one from a signature, and finding its code on a device. */
+#include "binding/kernels/kernel.h"
+
+#include "binding/device.h"
+#include "binding/support/scratch.h"
+
+#define MOST_PARAMETER_BYTES 32764
+#define VALUE_ALIGNMENT 16
+
+static const char *const kind_names[] = {"scalar", "pointer",    "vector",     "dim3",
+                                         "struct", "tensor_map", "work_queue", NULL};
+
+static lua_Integer integer_field(lua_State *L, const char *name, lua_Integer least,
+                                 lua_Integer most) {
+  lua_getfield(L, -1, name);
+  lua_Integer value = check_integer(L, -1, name, least, most);
+  lua_pop(L, 1);
+  return value;
+}
+
+/* Reads the description on top of the stack, which cuda.signature made. */
+static struct parameter read_parameter(lua_State *L) {
+  struct parameter parameter = {.size = (unsigned)integer_field(L, "size", 1, MOST_PARAMETER_BYTES),
+                                .alignment = (unsigned)integer_field(L, "alignment", 1, INT32_MAX)};
+  int description = lua_gettop(L);
+  lua_getfield(L, description, "kind");
+  parameter.kind = check_name(L, -1, "kind", kind_names);
+  lua_getfield(L, description, "writes");
+  parameter.writes = lua_toboolean(L, -1);
+  lua_getfield(L, description, "dtypes");
+  for (lua_Integer i = luaL_len(L, -1); i >= 1; i--) {
+    lua_geti(L, -1, i);
+    parameter.dtype = check_dtype(L, -1);
+    parameter.accepted |= 1u << parameter.dtype;
+    lua_pop(L, 1);
+  }
+  if (!parameter.accepted)
+    parameter.accepted = ~0u;
+  lua_settop(L, description);
+  return parameter;
+}
+
+static size_t padded(size_t size) {
+  return (size + VALUE_ALIGNMENT - 1) & -(size_t)VALUE_ALIGNMENT;
+}
+
+static struct kernel *push_kernel(lua_State *L, const struct parameter *parameters, int count) {
+  size_t value_bytes = 0;
+  for (int i = 0; i < count; i++)
+    value_bytes += padded(parameters[i].size);
+  /* The program, and at most one array for each pointer that the bytes could hold. */
+  size_t uses_at = padded(sizeof(struct kernel) + (size_t)count * sizeof *parameters);
+  size_t pointers_at = uses_at + (1 + value_bytes / sizeof(void *)) * sizeof(struct use);
+  size_t values_at = pointers_at + (size_t)count * sizeof(void *);
+  char *memory = push_object(L, TYPE_KERNEL, values_at + value_bytes, 1);
+  struct kernel *kernel = (struct kernel *)memory;
+  kernel->uses = (struct use *)(memory + uses_at);
+  kernel->values = (void **)(memory + pointers_at);
+  kernel->parameter_count = count;
+  for (int i = 0; i < count; i++) {
+    kernel->parameters[i] = parameters[i];
+    kernel->values[i] = memory + values_at;
+    values_at += padded(parameters[i].size);
+  }
+  return kernel;
+}
+
+static const char *anchored_text(lua_State *L, int record, const char *name) {
+  lua_getfield(L, record, name);
+  const char *text = check_text(L, -1, name);
+  lua_pop(L, 1);
+  return text;
+}
+
+static void read_own_block(lua_State *L, int record, struct kernel *kernel) {
+  lua_getfield(L, record, "grid_counts_clusters");
+  kernel->grid_counts_clusters = lua_toboolean(L, -1);
+  if (lua_getfield(L, record, "own_block") == LUA_TTABLE)
+    for (int axis = 0; axis < 3; axis++) {
+      lua_geti(L, -1, axis + 1);
+      kernel->own_block[axis] = (uint32_t)lua_tointeger(L, -1);
+      lua_pop(L, 1);
+    }
+  lua_pop(L, 2);
+}
+
+static int core_kernel(lua_State *L) {
+  enum { RECORD = 2, LIST };
+  check_object(L, 1, TYPE_PROGRAM, NULL);
+  lua_settop(L, RECORD);
+  lua_getfield(L, RECORD, "parameters");
+  int count = (int)luaL_len(L, LIST);
+  struct parameter *parameters = push_scratch(L, (size_t)count * sizeof *parameters);
+  for (int i = 0; i < count; i++) {
+    lua_geti(L, LIST, i + 1);
+    parameters[i] = read_parameter(L);
+    lua_pop(L, 1);
+  }
+  struct kernel *kernel = push_kernel(L, parameters, count);
+  kernel->name = anchored_text(L, RECORD, "name");
+  kernel->symbol = anchored_text(L, RECORD, "symbol");
+  read_own_block(L, RECORD, kernel);
+  lua_pushvalue(L, RECORD);
+  lua_setiuservalue(L, -2, 1);
+  kernel->object.resource = resolve_self(L, TYPE_PROGRAM);
+  resource_retain(kernel->object.resource);
+  return 1;
+}
+
+static int core_kernel_record(lua_State *L) {
+  resolve_self(L, TYPE_KERNEL);
+  lua_getiuservalue(L, 1, 1);
+  return 1;
+}
+
+/* The driver reads as many bytes as it expects, whatever we laid out. */
+static bool sizes_agree(const struct kernel *kernel, struct function *function) {
+  for (int i = 0; i < kernel->parameter_count; i++) {
+    size_t size = 0, ours = kernel->parameters[i].size;
+    if (!function_parameter_size(function, (size_t)i, &size))
+      return false;
+    if (size != ours)
+      return FAIL(function->device->runtime,
+                  "the signature gives parameter %d %zu bytes, and the compiled kernel %zu", i + 1,
+                  ours, size);
+  }
+  return true;
+}
+
+struct function *bind_function(lua_State *L, struct kernel *kernel, struct device *device) {
+  struct program *program = resolve(L, kernel, TYPE_KERNEL);
+  struct function *function = program_function(program, device, kernel->symbol);
+  require_ok(L, device->runtime, kernel->name, function && sizes_agree(kernel, function));
+  memcpy(function->own_block, kernel->own_block, sizeof kernel->own_block);
+  function->grid_counts_clusters = kernel->grid_counts_clusters;
+  forget_plan(kernel);
+  return kernel->function = function;
+}
+
+static int core_refusal_count(lua_State *L) {
+  lua_pushinteger(L, state_of(L)->refusal_count);
+  return 1;
+}
+
+/* Returns nothing for an attribute that this driver or device does not know. */
+static int core_kernel_attribute(lua_State *L) {
+  struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
+  int attribute = (int)check_integer(L, 2, "attribute", 0, INT32_MAX), value = 0;
+  struct device *device = current_device(L);
+  bool known = function_attribute(function_on(L, kernel, device), attribute, &value);
+  require_ok(L, device->runtime, kernel->name,
+             known || device->runtime->result == CUDA_ERROR_INVALID_VALUE);
+  lua_pushinteger(L, value);
+  return known;
+}
+
+void kernel_open(lua_State *L) {
+  static const luaL_Reg functions[] = {{"kernel", core_kernel},
+                                       {"kernel_record", core_kernel_record},
+                                       {"kernel_attribute", core_kernel_attribute},
+                                       {"refusal_count", core_refusal_count},
+                                       {NULL, NULL}};
+  set_functions(L, functions);
+  define_class(L, &(struct class){TYPE_KERNEL, .close = object_close});
+  lua_pushlightuserdata(L, NULL);
+  lua_setfield(L, -2, "null");
+}

@@ -1,0 +1,68 @@
+/* A kernel: its signature, and the room in which a launch lays out its arguments. */
+#ifndef LUA_CUDA_KERNEL_H
+#define LUA_CUDA_KERNEL_H
+
+#include "binding/arrays/array.h"
+#include "runtime/kernels/launch.h"
+
+enum parameter_kind {
+  PARAMETER_SCALAR,
+  PARAMETER_POINTER,
+  PARAMETER_VECTOR,
+  PARAMETER_DIM3,
+  PARAMETER_STRUCT,
+  PARAMETER_TENSOR_MAP,
+  PARAMETER_WORK_QUEUE,
+};
+
+struct parameter {
+  enum parameter_kind kind;
+  enum dtype dtype;   /* of a scalar, a component or a pointee */
+  unsigned accepted;  /* for a pointer: a bit for each dtype */
+  unsigned alignment; /* of a pointee */
+  unsigned size;
+  bool writes;
+};
+
+/* Reading arguments never runs Lua or its collector, so one launch at a time uses this room. */
+struct kernel {
+  struct object object;      /* the program */
+  const char *name, *symbol; /* kept alive by the record, which is the user value */
+  struct function *function; /* on the device last used */
+  uint32_t own_block[3];
+  bool grid_counts_clusters;
+
+  struct launch_config planned; /* what `plan` was made from */
+  struct launch_plan plan;
+
+  struct use *uses;
+  size_t use_count;
+  struct work_queue *queue; /* among the arguments, and where its value goes */
+  void *queue_value;
+
+  void **values;
+  int parameter_count;
+  struct parameter parameters[];
+};
+
+/* No launch has a block of zero threads. */
+static inline void forget_plan(struct kernel *kernel) { kernel->planned.block[0] = 0; }
+
+struct function *bind_function(lua_State *L, struct kernel *kernel, struct device *device);
+
+/* Good until the collector next runs. */
+static inline struct function *function_on(lua_State *L, struct kernel *kernel,
+                                           struct device *device) {
+  resolve(L, kernel, TYPE_KERNEL);
+  return kernel->function && kernel->function->device == device ? kernel->function
+                                                                : bind_function(L, kernel, device);
+}
+
+static inline void require_admitted(lua_State *L, const struct kernel *kernel, bool admitted) {
+  struct device *device = kernel->function->device;
+  if (!admitted && !device_lost(device))
+    state_of(L)->refusal_count++;
+  require_ok(L, device->runtime, kernel->name, admitted);
+}
+
+#endif

@@ -1,0 +1,56 @@
+/* A launch: from the call's arguments to the runtime. */
+#include "binding/device.h"
+#include "binding/kernels/arguments.h"
+#include "binding/kernels/launch_config.h"
+#include "runtime/kernels/work_queue.h"
+
+enum { CONFIG_INDEX = 2 };
+
+static void plan_anew(lua_State *L, struct kernel *kernel, const struct launch_config *config) {
+  forget_plan(kernel);
+  require_admitted(L, kernel, launch_plan(&kernel->plan, kernel->function, config));
+  kernel->planned = *config;
+}
+
+static bool launch_with_queue(struct kernel *kernel, struct stream *stream) {
+  forget_plan(kernel); /* the queue changes its grid */
+  return work_queue_launch(kernel->queue, kernel->queue_value, &kernel->plan, stream,
+                           kernel->values, kernel->uses, kernel->use_count);
+}
+
+static int launch_from(lua_State *L, const struct object *named_stream, int kernel_index) {
+  int first_argument = (kernel_index > CONFIG_INDEX ? kernel_index : CONFIG_INDEX) + 1;
+  int count = lua_gettop(L) - first_argument + 1;
+  struct kernel *kernel = check_object(L, kernel_index, TYPE_KERNEL, "launch");
+  resolve(L, kernel, TYPE_KERNEL);
+  struct launch_config storage;
+  const struct launch_config *config = check_launch_config(L, CONFIG_INDEX, &storage, true);
+  /* From here on, only an error may run the collector. */
+  if (count != kernel->parameter_count)
+    raise_error(L, "%s: expected %d argument%s after the launch configuration, got %d",
+                kernel->name, kernel->parameter_count, kernel->parameter_count == 1 ? "" : "s",
+                count);
+  struct stream *stream =
+      named_stream ? resolve(L, named_stream, TYPE_STREAM) : implicit_stream(L, current_device(L));
+  function_on(L, kernel, stream->device);
+  read_arguments(L, kernel_index, first_argument, kernel, stream->device);
+  if (!launch_configs_equal(config, &kernel->planned))
+    plan_anew(L, kernel, config);
+  require_admitted(L, kernel,
+                   kernel->queue ? launch_with_queue(kernel, stream)
+                                 : launch(&kernel->plan, stream, kernel->values, kernel->uses,
+                                          kernel->use_count));
+  return 0;
+}
+
+static int kernel_call(lua_State *L) { return launch_from(L, NULL, 1); }
+
+static int launch_on_stream(lua_State *L) {
+  return launch_from(L, check_object(L, 1, TYPE_STREAM, "launch"), 3);
+}
+
+void launch_open(lua_State *L) {
+  static const luaL_Reg metamethods[] = {{"__call", kernel_call}, {NULL, NULL}};
+  set_functions(L, (luaL_Reg[]){{"launch", launch_on_stream}, {NULL, NULL}});
+  define_class(L, &(struct class){TYPE_KERNEL, .metamethods = metamethods});
+}

@@ -1,0 +1,225 @@
+#include "binding/kernels/launch_config.h"
+
+#include <inttypes.h>
+
+enum key { GRID, CLUSTER, BLOCK, SHMEM_SIZE, IS_COOPERATIVE, PROGRAMMATIC, POLICY };
+
+static const char *const keys[CONFIG_KEY_COUNT + 1] = {
+    [GRID] = "grid",
+    [CLUSTER] = "cluster",
+    [BLOCK] = "block",
+    [SHMEM_SIZE] = "shmem_size",
+    [IS_COOPERATIVE] = "is_cooperative",
+    [PROGRAMMATIC] = "programmatic_stream_serialization",
+    [POLICY] = "cluster_scheduling_policy",
+};
+
+static const char *const policies[] = {
+    [CU_CLUSTER_SCHEDULING_POLICY_DEFAULT] = "default",
+    [CU_CLUSTER_SCHEDULING_POLICY_SPREAD] = "spread",
+    [CU_CLUSTER_SCHEDULING_POLICY_LOAD_BALANCING] = "load_balancing",
+    NULL,
+};
+
+static const uint32_t grid_limits[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
+
+static uint32_t count_entries(lua_State *L, int table) {
+  uint32_t count = 0;
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
+    count++;
+  return count;
+}
+
+static uint32_t check_extent(lua_State *L, int index, const char *name) {
+  return (uint32_t)check_integer(L, index, name, 1, INT32_MAX);
+}
+
+/* Reads the value on top of the stack. */
+static void parse_size(lua_State *L, const char *name, uint32_t size[3]) {
+  size[0] = size[1] = size[2] = 1;
+  if (lua_type(L, -1) == LUA_TNUMBER) {
+    lua_Integer extent = lua_tointeger(L, -1);
+    size[0] = extent >= 1 && extent <= INT32_MAX ? (uint32_t)extent : check_extent(L, -1, name);
+    return;
+  }
+  int index = lua_gettop(L);
+  if (!lua_istable(L, index))
+    raise_expected(L, index, name, "a positive integer or a list of one to three");
+  uint32_t count = count_entries(L, index);
+  if (count < 1 || count > 3)
+    raise_error(L, "%s: expected one to three dimensions, got %u", name, count);
+  for (uint32_t axis = 0; axis < count; axis++) {
+    if (lua_rawgeti(L, index, axis + 1) == LUA_TNIL)
+      raise_error(L, "%s: expected a list such as { 4, 2 }, got a table with other keys", name);
+    size[axis] = check_extent(L, -1, name);
+    lua_pop(L, 1);
+  }
+}
+
+static enum key check_key(lua_State *L, const struct state *state, int index) {
+  const void *word = lua_topointer(L, index);
+  for (int key = 0; key < CONFIG_KEY_COUNT; key++)
+    if (word == state->config_keys[key])
+      return key;
+  if (lua_type(L, index) != LUA_TSTRING)
+    raise_error(L,
+                "launch configuration: expected named keys, as in { grid = 4, block = 32 }, "
+                "got the key %s",
+                describe(L, index));
+  return check_name(L, index, "launch configuration key", keys);
+}
+
+static void parse_entry(lua_State *L, enum key key, struct launch_config *config) {
+  switch (key) {
+  case GRID:
+    parse_size(L, keys[key], config->grid);
+    break;
+  case CLUSTER:
+    parse_size(L, keys[key], config->cluster);
+    config->has_cluster = true;
+    break;
+  case BLOCK:
+    parse_size(L, keys[key], config->block);
+    break;
+  case SHMEM_SIZE:
+    config->shmem_size = (uint32_t)check_integer(L, -1, keys[key], 0, INT32_MAX);
+    break;
+  case IS_COOPERATIVE:
+    config->is_cooperative = check_boolean(L, -1, keys[key]);
+    break;
+  case PROGRAMMATIC:
+    config->programmatic_stream_serialization = check_boolean(L, -1, keys[key]);
+    break;
+  case POLICY:
+    config->cluster_scheduling_policy = check_name(L, -1, keys[key], policies);
+    break;
+  }
+}
+
+static void check_grid_range(lua_State *L, const struct launch_config *config) {
+  for (int axis = 0; axis < 3; axis++) {
+    uint64_t blocks = (uint64_t)config->grid[axis] * config->cluster[axis];
+    if (blocks <= grid_limits[axis])
+      continue;
+    state_of(L)->refusal_count++;
+    if (config->has_cluster)
+      raise_error(L, "grid: %u clusters of %u make %" PRIu64 " blocks in %c, and the limit is %u",
+                  config->grid[axis], config->cluster[axis], blocks, "xyz"[axis],
+                  grid_limits[axis]);
+    raise_error(L, "grid: %" PRIu64 " blocks in %c, and the limit is %u", blocks, "xyz"[axis],
+                grid_limits[axis]);
+  }
+}
+
+static void parse_launch_config(lua_State *L, int index, struct launch_config *config,
+                                bool needs_grid) {
+  if (!lua_istable(L, index))
+    raise_expected(L, index, "launch configuration",
+                   "a cuda.LaunchConfig or a table such as { grid = 4, block = 32 }");
+  /* Keys are read raw, so an inherited `cluster` would silently go missing. */
+  if (luaL_getmetafield(L, index, "__index") != LUA_TNIL)
+    raise_error(L, "launch configuration: expected a plain table, got one with __index");
+  const struct state *state = state_of(L);
+  *config = (struct launch_config){.cluster = {1, 1, 1}};
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
+    parse_entry(L, check_key(L, state, -2), config);
+  if (needs_grid && !config->grid[0])
+    raise_error(L, "launch configuration: grid is required");
+  if (!config->block[0])
+    raise_error(L, "launch configuration: block is required");
+  check_grid_range(L, config);
+}
+
+const struct launch_config *check_launch_config(lua_State *L, int index,
+                                                struct launch_config *storage, bool needs_grid) {
+  const struct launch_config *config = test_object(L, index, TYPE_LAUNCH_CONFIG);
+  if (config)
+    return config;
+  parse_launch_config(L, index, storage, needs_grid);
+  return storage;
+}
+
+static int core_launch_config(lua_State *L) {
+  struct launch_config storage;
+  check_no_more(L, 1, "LaunchConfig");
+  const struct launch_config *config = check_launch_config(L, 1, &storage, true);
+  *(struct launch_config *)push_object(L, TYPE_LAUNCH_CONFIG, sizeof *config, 0) = *config;
+  return 1;
+}
+
+static const struct launch_config *own_config(lua_State *L) {
+  return check_object(L, 1, TYPE_LAUNCH_CONFIG, NULL);
+}
+
+static int push_size(lua_State *L, const uint32_t size[3]) {
+  lua_createtable(L, 3, 0);
+  for (int axis = 0; axis < 3; axis++) {
+    lua_pushinteger(L, size[axis]);
+    lua_rawseti(L, -2, axis + 1);
+  }
+  push_state_value(L, VALUE_SIZE_METATABLE);
+  lua_setmetatable(L, -2);
+  return 1;
+}
+
+static int get_grid(lua_State *L) { return push_size(L, own_config(L)->grid); }
+
+static int get_block(lua_State *L) { return push_size(L, own_config(L)->block); }
+
+static int get_cluster(lua_State *L) {
+  const struct launch_config *config = own_config(L);
+  return config->has_cluster ? push_size(L, config->cluster) : 0;
+}
+
+static int get_grid_blocks(lua_State *L) {
+  const struct launch_config *config = own_config(L);
+  uint32_t blocks[3];
+  for (int axis = 0; axis < 3; axis++)
+    blocks[axis] = config->grid[axis] * config->cluster[axis];
+  return push_size(L, blocks);
+}
+
+static int get_shmem_size(lua_State *L) {
+  lua_pushinteger(L, own_config(L)->shmem_size);
+  return 1;
+}
+
+static int get_is_cooperative(lua_State *L) {
+  lua_pushboolean(L, own_config(L)->is_cooperative);
+  return 1;
+}
+
+static int get_programmatic(lua_State *L) {
+  lua_pushboolean(L, own_config(L)->programmatic_stream_serialization);
+  return 1;
+}
+
+static int get_policy(lua_State *L) {
+  lua_pushstring(L, policies[own_config(L)->cluster_scheduling_policy]);
+  return 1;
+}
+
+void launch_config_open(lua_State *L) {
+  const luaL_Reg fields[] = {{keys[GRID], get_grid},
+                             {keys[CLUSTER], get_cluster},
+                             {keys[BLOCK], get_block},
+                             {"grid_blocks", get_grid_blocks},
+                             {keys[SHMEM_SIZE], get_shmem_size},
+                             {keys[IS_COOPERATIVE], get_is_cooperative},
+                             {keys[PROGRAMMATIC], get_programmatic},
+                             {keys[POLICY], get_policy},
+                             {NULL, NULL}};
+  set_functions(L, (luaL_Reg[]){{"LaunchConfig", core_launch_config}, {NULL, NULL}});
+  define_class(L, &(struct class){TYPE_LAUNCH_CONFIG, .fields = fields});
+
+  lua_createtable(L, CONFIG_KEY_COUNT, 0);
+  for (int key = 0; key < CONFIG_KEY_COUNT; key++) {
+    lua_pushstring(L, keys[key]);
+    state_of(L)->config_keys[key] = lua_topointer(L, -1);
+    lua_rawseti(L, -2, key + 1);
+  }
+  lua_setiuservalue(L, STATE_INDEX, VALUE_CONFIG_KEYS);
+
+  luaL_getsubtable(L, -1, "size_metatable");
+  lua_setiuservalue(L, STATE_INDEX, VALUE_SIZE_METATABLE);
+}

@@ -1,0 +1,13 @@
+/* LaunchConfig, and the plain tables that stand in for one. */
+#ifndef LUA_CUDA_BINDING_LAUNCH_CONFIG_H
+#define LUA_CUDA_BINDING_LAUNCH_CONFIG_H
+
+#include "binding/support/object.h"
+#include "runtime/kernels/launch_config.h"
+
+/* May run the collector, though it allocates nothing. Without `needs_grid`, a missing grid is all
+ * zeros. */
+const struct launch_config *check_launch_config(lua_State *L, int index,
+                                                struct launch_config *storage, bool needs_grid);
+
+#endif

@@ -1,0 +1,55 @@
+/* A kernel's methods that ask how much of a launch fits on the device. */
+#include "runtime/kernels/occupancy.h"
+
+#include "binding/device.h"
+#include "binding/kernels/kernel.h"
+#include "binding/kernels/launch_config.h"
+
+static int ask_occupancy(lua_State *L, bool (*ask)(struct launch_plan *, int *), bool any_cluster) {
+  struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
+  resolve(L, kernel, TYPE_KERNEL);
+  struct launch_config storage, config = *check_launch_config(L, 2, &storage, false);
+  struct function *function = function_on(L, kernel, current_device(L));
+  memset(config.grid, 0, sizeof config.grid); /* divides into any cluster */
+  config.has_cluster |= any_cluster && function->needs_cluster && !function->own_cluster[0];
+  struct launch_plan plan;
+  int answer = 0;
+  require_admitted(L, kernel, launch_plan(&plan, function, &config) && ask(&plan, &answer));
+  lua_pushinteger(L, answer);
+  return 1;
+}
+
+static int kernel_max_active_blocks(lua_State *L) {
+  return ask_occupancy(L, occupancy_blocks_per_multiprocessor, true);
+}
+
+static int kernel_max_active_clusters(lua_State *L) {
+  return ask_occupancy(L, occupancy_clusters, false);
+}
+
+static int kernel_max_cluster_size(lua_State *L) {
+  return ask_occupancy(L, occupancy_largest_cluster, true);
+}
+
+static int kernel_best_block_size(lua_State *L) {
+  struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
+  lua_Integer shmem_size =
+      lua_isnoneornil(L, 2) ? 0 : check_integer(L, 2, "shmem_size", 0, INT32_MAX);
+  resolve(L, kernel, TYPE_KERNEL);
+  struct function *function = function_on(L, kernel, current_device(L));
+  int block = 0, grid = 0;
+  require_ok(L, runtime_of(L), kernel->name,
+             occupancy_best_block(function, (uint32_t)shmem_size, &block, &grid));
+  lua_pushinteger(L, block);
+  lua_pushinteger(L, grid);
+  return 2;
+}
+
+void occupancy_open(lua_State *L) {
+  static const luaL_Reg methods[] = {{"max_active_blocks", kernel_max_active_blocks},
+                                     {"max_active_clusters", kernel_max_active_clusters},
+                                     {"max_cluster_size", kernel_max_cluster_size},
+                                     {"best_block_size", kernel_best_block_size},
+                                     {NULL, NULL}};
+  define_class(L, &(struct class){TYPE_KERNEL, .methods = methods});
+}

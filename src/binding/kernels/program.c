@@ -1,0 +1,65 @@
+/* The Program type. What the compiler said about it is a Lua table, kept as its user value. */
+#include "runtime/kernels/program.h"
+#include "binding/arrays/array.h"
+#include "binding/device.h"
+
+static int core_program(lua_State *L) {
+  size_t size = 0;
+  const char *image = luaL_checklstring(L, 1, &size);
+  const char *target = luaL_checkstring(L, 2);
+  luaL_checktype(L, 3, LUA_TTABLE);
+  struct object *object = push_object(L, TYPE_PROGRAM, sizeof *object, 1);
+  lua_pushvalue(L, 3);
+  lua_setiuservalue(L, -2, 1);
+  return adopt(L, object, "Program", program_new(runtime_of(L), image, size, target));
+}
+
+static int core_program_record(lua_State *L) {
+  resolve_self(L, TYPE_PROGRAM);
+  lua_getiuservalue(L, 1, 1);
+  return 1;
+}
+
+/* Kernel number `index` of the image, from 1, by the driver's count; nothing past the last. */
+static int core_program_symbol(lua_State *L) {
+  unsigned index = (unsigned)check_integer(L, 2, "index", 1, INT32_MAX) - 1;
+  struct device *device = current_device(L);
+  const char *symbol = NULL;
+  require_ok(L, device->runtime, NULL,
+             program_symbol(resolve_self(L, TYPE_PROGRAM), device, index, &symbol));
+  lua_pushstring(L, symbol);
+  return 1;
+}
+
+/* The size of a kernel's parameter number `index`, from 1; 0 past the last. */
+static int core_parameter_size(lua_State *L) {
+  const char *symbol = check_text(L, 2, "symbol");
+  size_t index = (size_t)check_integer(L, 3, "index", 1, INT32_MAX) - 1, size = 0;
+  struct device *device = current_device(L);
+  struct function *function = program_function(resolve_self(L, TYPE_PROGRAM), device, symbol);
+  require_ok(L, device->runtime, NULL, function && function_parameter_size(function, index, &size));
+  lua_pushinteger(L, (lua_Integer)size);
+  return 1;
+}
+
+/* The variable as bytes. */
+static int core_variable(lua_State *L) {
+  const char *symbol = check_text(L, 2, "variable");
+  struct array *array = push_array(L, DTYPE_UINT8, &(struct shape){.rank = 1});
+  struct device *device = current_device(L);
+  struct allocation *variable = program_variable(resolve_self(L, TYPE_PROGRAM), device, symbol);
+  if (variable)
+    array->length = array->extents[0] = (lua_Integer)variable->size;
+  return adopt(L, array, symbol, variable);
+}
+
+void program_open(lua_State *L) {
+  static const luaL_Reg functions[] = {{"program", core_program},
+                                       {"program_record", core_program_record},
+                                       {"program_symbol", core_program_symbol},
+                                       {"parameter_size", core_parameter_size},
+                                       {"variable", core_variable},
+                                       {NULL, NULL}};
+  set_functions(L, functions);
+  define_class(L, &(struct class){TYPE_PROGRAM, .close = object_close});
+}

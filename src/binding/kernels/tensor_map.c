@@ -1,0 +1,68 @@
+/* The TensorMap type. lua/cuda/kernels/tensor_map.lua checks the tiling first, to name each limit.
+ */
+#include "runtime/kernels/tensor_map.h"
+
+#include "binding/arrays/array.h"
+
+struct tensor_map {
+  struct object object;
+  lua_Integer box_bytes;
+};
+
+static const CUtensorMapDataType data_types[DTYPE_COUNT] = {
+    [DTYPE_BOOL] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
+    [DTYPE_INT8] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
+    [DTYPE_INT16] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
+    [DTYPE_INT32] = CU_TENSOR_MAP_DATA_TYPE_INT32,
+    [DTYPE_INT64] = CU_TENSOR_MAP_DATA_TYPE_INT64,
+    [DTYPE_UINT8] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
+    [DTYPE_UINT16] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
+    [DTYPE_UINT32] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
+    [DTYPE_UINT64] = CU_TENSOR_MAP_DATA_TYPE_UINT64,
+    [DTYPE_FLOAT16] = CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
+    [DTYPE_BFLOAT16] = CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
+    [DTYPE_FLOAT32] = CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
+    [DTYPE_FLOAT64] = CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
+};
+
+static uint32_t list_item(lua_State *L, int list, uint32_t position) {
+  lua_geti(L, list, position);
+  uint32_t value = (uint32_t)check_integer(L, -1, "TensorMap", 1, 256);
+  lua_pop(L, 1);
+  return value;
+}
+
+/* (array, box, element strides, then the driver's codes for swizzle, promotion and fill) */
+static int core_tensor_map(lua_State *L) {
+  const struct array *array = check_array(L, 1, "TensorMap");
+  luaL_argcheck(L, array->rank >= 1 && array->rank <= TENSOR_MAP_MAX_RANK, 1, "bad rank");
+  struct tiling tiling = {.type = data_types[array->dtype],
+                          .element_size = dtypes[array->dtype].size,
+                          .rank = (uint32_t)array->rank,
+                          .swizzle = check_integer(L, 4, "swizzle", 0, 3),
+                          .l2_promotion = check_integer(L, 5, "l2_promotion", 0, 3),
+                          .oob_fill = check_integer(L, 6, "oob_fill", 0, 1)};
+  struct tensor_map *map = push_object(L, TYPE_TENSOR_MAP, sizeof *map, 0);
+  map->box_bytes = (lua_Integer)tiling.element_size;
+  for (uint32_t axis = 0; axis < tiling.rank; axis++) {
+    uint32_t box = list_item(L, 2, tiling.rank - axis), step = list_item(L, 3, tiling.rank - axis);
+    tiling.extents[axis] = (cuuint64_t)array->extents[tiling.rank - axis - 1];
+    tiling.box[axis] = box;
+    tiling.element_strides[axis] = step;
+    map->box_bytes *= (box + step - 1) / step;
+  }
+  struct span memory = resolve_array(L, array);
+  return adopt(L, map, "TensorMap", tensor_map_new(&memory, &tiling));
+}
+
+static int get_box_bytes(lua_State *L) {
+  resolve_self(L, TYPE_TENSOR_MAP);
+  lua_pushinteger(L, ((const struct tensor_map *)lua_touserdata(L, 1))->box_bytes);
+  return 1;
+}
+
+void tensor_map_open(lua_State *L) {
+  static const luaL_Reg fields[] = {{"box_bytes", get_box_bytes}, {NULL, NULL}};
+  set_functions(L, (luaL_Reg[]){{"tensor_map", core_tensor_map}, {NULL, NULL}});
+  define_class(L, &(struct class){TYPE_TENSOR_MAP, .fields = fields, .close = object_close});
+}

@@ -1,0 +1,27 @@
+/* Errors are strings, placed at the first frame outside the module. */
+#ifndef LUA_CUDA_ERRORS_H
+#define LUA_CUDA_ERRORS_H
+
+#include "binding/support/describe.h"
+
+_Noreturn void raise_error(lua_State *L, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* "<what>: expected <expected>, got <the value at index>" */
+_Noreturn void raise_expected(lua_State *L, int index, const char *what, const char *expected);
+
+static inline struct runtime *runtime_of(lua_State *L) {
+  struct runtime *runtime = state_of(L)->runtime;
+  if (!runtime)
+    raise_error(L, "lua-cuda is closed, because its Lua state is closing");
+  return runtime;
+}
+
+/* Ends a call into the runtime. `what` names the operation in the error, and may be NULL. */
+static inline void require_ok(lua_State *L, struct runtime *runtime, const char *what, bool ok) {
+  runtime_leave(runtime);
+  if (!ok)
+    raise_error(L, "%s%s%s", what ? what : "", what ? ": " : "", runtime->error);
+}
+
+#endif

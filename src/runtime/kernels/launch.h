@@ -1,0 +1,10 @@
+/* Submits a planned launch to a stream. */
+#ifndef LUA_CUDA_LAUNCH_H
+#define LUA_CUDA_LAUNCH_H
+
+#include "runtime/kernels/plan.h"
+
+bool launch(struct launch_plan *plan, struct stream *stream, void **parameters,
+            const struct use *uses, size_t use_count);
+
+#endif

@@ -1,0 +1,30 @@
+#include "runtime/kernels/packed.h"
+
+static bool destroy_packed(struct resource *resource) {
+  struct packed *packed = (struct packed *)resource;
+  for (size_t i = 0; i < packed->allocation_count; i++)
+    resource_release_held(resource, &packed->allocations[i]->resource);
+  resource_free(resource);
+  return true;
+}
+
+/* A launch copies the bytes and stamps the allocations, so nothing waits on the holder. */
+static void destroy_at_once(struct resource *resource) { destroy_packed(resource); }
+
+static const struct resource_kind packed_kind = {.destroy = destroy_packed,
+                                                 .dropped = destroy_at_once};
+
+struct packed *packed_new(struct runtime *runtime, size_t size, size_t capacity) {
+  size_t header = sizeof(struct packed) + capacity * sizeof(struct allocation *);
+  struct packed *packed = resource_new(runtime, &packed_kind, header + size);
+  if (packed) {
+    packed->bytes = (char *)packed + header;
+    packed->size = size;
+  }
+  return packed;
+}
+
+void packed_hold(struct packed *packed, struct allocation *allocation) {
+  resource_retain(&allocation->resource);
+  packed->allocations[packed->allocation_count++] = allocation;
+}

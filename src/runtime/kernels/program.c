@@ -1,0 +1,173 @@
+#include "runtime/kernels/program.h"
+
+#include "runtime/reclaim.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool destroy_program(struct resource *resource) {
+  struct program *program = (struct program *)resource;
+  for (struct module *module; (module = program->modules);) {
+    if (!GIVE_BACK(module->device, ModuleUnload, module->handle))
+      return false;
+    program->modules = module->next;
+    free(module);
+  }
+  for (struct function *function; (function = program->functions);) {
+    program->functions = function->next;
+    free(function);
+  }
+  resource_free(resource);
+  return true;
+}
+
+static const struct resource_kind program_kind = {.destroy = destroy_program};
+
+struct program *program_new(struct runtime *runtime, const char *image, size_t size,
+                            const char *target) {
+  reclaim_finished(runtime);
+  /* PTX needs the zero byte after it. */
+  struct program *program = resource_new(runtime, &program_kind, sizeof *program + size + 1);
+  if (!program)
+    return NULL;
+  memcpy(program->image, image, size);
+  snprintf(program->target, sizeof program->target, "%s", target);
+  bool may_be_compressed = size >= 4 && memcmp(image, "\x50\xed\x55\xba", 4) == 0;
+  program->may_print = may_be_compressed || memmem(image, size, "vprintf", 7);
+  return program;
+}
+
+static void explain_load_failure(struct program *program, struct device *device, const char *log) {
+  int version = driver_start()->version;
+  runtime_prefix_error(
+      device->runtime,
+      "cannot load %s on device %d (sm_%d%d, driver for CUDA %d.%d): ", program->target,
+      device->ordinal, device->major, device->minor, version / 1000, version % 1000 / 10);
+  if (*log)
+    runtime_append_error(device->runtime, "\n%s", log);
+}
+
+static bool load_image(struct program *program, struct device *device, CUmodule *handle) {
+  char log[1024] = "";
+  CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+  void *values[] = {log, (void *)(sizeof log - 1)};
+  if (CALL(device, ModuleLoadDataEx, handle, program->image, 2, options, values))
+    return true;
+  if (!device_lost(device))
+    explain_load_failure(program, device, log);
+  return false;
+}
+
+static struct module *load_module(struct program *program, struct device *device) {
+  for (struct module *module = program->modules; module; module = module->next)
+    if (module->device == device)
+      return module;
+  if (!reclaim_before_growing(device->runtime))
+    return NULL;
+  struct module *module = runtime_calloc(device->runtime, 1, sizeof *module);
+  if (!module)
+    return NULL;
+  if (!load_image(program, device, &module->handle) &&
+      !(reclaim_for_retry(device->runtime) && load_image(program, device, &module->handle))) {
+    free(module);
+    return NULL;
+  }
+  module->device = device;
+  module->next = program->modules;
+  program->modules = module;
+  program->resource.destroy_blocks = true;
+  return module;
+}
+
+bool function_attribute(struct function *function, int attribute, int *value) {
+  return CALL(function->device, FuncGetAttribute, value, attribute, function->handle);
+}
+
+static bool read_limits(struct function *function) {
+  int dynamic_shared = 0, needs_cluster = 0, cluster[3] = {0, 0, 0};
+  if (!function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK,
+                          &function->max_threads) ||
+      !function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES,
+                          &function->static_shared) ||
+      !function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                          &dynamic_shared))
+    return false;
+  function->dynamic_shared_limit = (uint32_t)dynamic_shared;
+  if (function->device->major < 9)
+    return true;
+  for (int axis = 0; axis < 3; axis++) {
+    if (!function_attribute(function, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH + axis,
+                            &cluster[axis]))
+      return false;
+    function->own_cluster[axis] = (uint32_t)cluster[axis];
+  }
+  if (!function_attribute(function, CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET, &needs_cluster))
+    return false;
+  function->needs_cluster = needs_cluster;
+  return true;
+}
+
+struct function *program_function(struct program *program, struct device *device,
+                                  const char *symbol) {
+  for (struct function *function = program->functions; function; function = function->next)
+    if (function->device == device && strcmp(function->symbol, symbol) == 0)
+      return function;
+  struct module *module = load_module(program, device);
+  size_t symbol_size = strlen(symbol) + 1;
+  struct function *function =
+      module ? runtime_calloc(device->runtime, 1, sizeof *function + symbol_size) : NULL;
+  if (!function)
+    return NULL;
+  function->device = device;
+  function->may_print = program->may_print;
+  memcpy(function->symbol, symbol, symbol_size);
+  if (!CALL(device, ModuleGetFunction, &function->handle, module->handle, symbol) ||
+      !read_limits(function)) {
+    free(function);
+    return NULL;
+  }
+  function->next = program->functions;
+  program->functions = function;
+  return function;
+}
+
+bool function_parameter_size(struct function *function, size_t index, size_t *size) {
+  size_t offset = 0;
+  if (CALL(function->device, FuncGetParamInfo, function->handle, index, &offset, size))
+    return true;
+  *size = 0;
+  return function->device->runtime->result == CUDA_ERROR_INVALID_VALUE;
+}
+
+struct allocation *program_variable(struct program *program, struct device *device,
+                                    const char *symbol) {
+  struct module *module = load_module(program, device);
+  CUdeviceptr address = 0;
+  size_t size = 0;
+  if (!module || !CALL(device, ModuleGetGlobal, &address, &size, module->handle, symbol))
+    return NULL;
+  struct allocation *variable =
+      allocation_borrow(device->runtime, MEMORY_DEVICE, device, (void *)address, size);
+  if (variable) {
+    variable->resource.record = &program->resource;
+    resource_retain(&program->resource);
+  }
+  return variable;
+}
+
+bool program_symbol(struct program *program, struct device *device, unsigned index,
+                    const char **symbol) {
+  struct module *module = load_module(program, device);
+  unsigned count = 0;
+  *symbol = NULL;
+  if (!module || !CALL(device, ModuleGetFunctionCount, &count, module->handle))
+    return false;
+  if (index >= count)
+    return true;
+  CUfunction *handles = runtime_calloc(device->runtime, count, sizeof(CUfunction));
+  bool named = handles && CALL(device, ModuleEnumerateFunctions, handles, count, module->handle) &&
+               CALL(device, FuncGetName, symbol, handles[index]);
+  free(handles);
+  return named;
+}

@@ -1,0 +1,67 @@
+/* A compiled image, loaded on each device when first used there, and its kernels. */
+#ifndef LUA_CUDA_PROGRAM_H
+#define LUA_CUDA_PROGRAM_H
+
+#include "runtime/memory/allocation.h"
+
+/* All that decides how much of a launch can be resident. */
+struct block_shape {
+  uint64_t blocks; /* in a cluster; 0 without one */
+  uint32_t threads, shared_bytes;
+};
+
+/* A kernel on one device. Shared by every Lua object for it, so that opt-ins only grow. */
+struct function {
+  struct function *next;
+  struct device *device;
+  CUfunction handle;
+  int max_threads, static_shared;
+  uint32_t own_cluster[3]; /* from __cluster_dims__; zeros without */
+  bool needs_cluster;
+  uint32_t own_block[3]; /* from __block_size__; the driver does not tell, so the binding does */
+  bool grid_counts_clusters;
+  bool may_print;
+
+  uint32_t dynamic_shared_limit;
+  bool allows_large_clusters;
+
+  /* The driver's last answers, as a work queue or a capture needs them at every launch. */
+  struct block_shape fitted, counted;
+  int resident_clusters;
+  char symbol[];
+};
+
+struct module {
+  struct module *next;
+  struct device *device;
+  CUmodule handle;
+};
+
+struct program {
+  struct resource resource;
+  struct module *modules;
+  struct function *functions;
+  bool may_print;
+  char target[64]; /* what it was built for, in words, for when it does not load */
+  _Alignas(16) char image[];
+};
+
+struct program *program_new(struct runtime *runtime, const char *image, size_t size,
+                            const char *target);
+struct function *program_function(struct program *program, struct device *device,
+                                  const char *symbol);
+
+/* Host access to the variable waits for the program's kernels, as any of them may write it. */
+struct allocation *program_variable(struct program *program, struct device *device,
+                                    const char *symbol);
+
+/* The driver's name for kernel `index` of the image; NULL past the last. */
+bool program_symbol(struct program *program, struct device *device, unsigned index,
+                    const char **symbol);
+
+bool function_attribute(struct function *function, int attribute, int *value);
+
+/* The driver's size for parameter `index`; 0 past the last. */
+bool function_parameter_size(struct function *function, size_t index, size_t *size);
+
+#endif

@@ -1,0 +1,35 @@
+#include "runtime/kernels/tensor_map.h"
+
+#include <string.h>
+
+static bool encode(CUtensorMap *map, const struct span *memory, const struct tiling *tiling) {
+  struct runtime *runtime = memory->allocation->resource.runtime;
+  struct device *device = memory->allocation->device;
+  if (!device)
+    return FAIL(runtime, "a kernel cannot reach a host array: copy it with cuda.device_array(a)");
+  if (device->major < 9)
+    return FAIL(runtime, "bulk copies need compute capability 9.0, and device %d has %d.%d",
+                device->ordinal, device->major, device->minor);
+  if ((uintptr_t)span_address(memory) % 16 != 0)
+    return FAIL(runtime, "needs memory aligned to 16 bytes, and this view starts at byte %zu",
+                memory->offset);
+  cuuint64_t strides[TENSOR_MAP_MAX_RANK], stride = tiling->element_size;
+  for (uint32_t axis = 0; axis < tiling->rank; axis++)
+    strides[axis] = stride *= tiling->extents[axis];
+  return CALL(device, TensorMapEncodeTiled, map, tiling->type, tiling->rank, span_address(memory),
+              tiling->extents, strides, tiling->box, tiling->element_strides,
+              CU_TENSOR_MAP_INTERLEAVE_NONE, tiling->swizzle, tiling->l2_promotion,
+              tiling->oob_fill);
+}
+
+struct packed *tensor_map_new(const struct span *memory, const struct tiling *tiling) {
+  _Alignas(128) CUtensorMap map;
+  struct packed *packed = encode(&map, memory, tiling)
+                              ? packed_new(memory->allocation->resource.runtime, sizeof map, 1)
+                              : NULL;
+  if (packed) {
+    memcpy(packed->bytes, &map, sizeof map);
+    packed_hold(packed, memory->allocation);
+  }
+  return packed;
+}

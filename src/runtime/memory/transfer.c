@@ -1,0 +1,301 @@
+#include "runtime/memory/transfer.h"
+
+#include "runtime/memory/bulk_copy.h"
+#include "runtime/reclaim.h"
+
+#include <string.h>
+
+/* A small chunk stays in one core's cache; a large one is worth sharing among threads. */
+#define SMALL_CHUNK ((size_t)1 << 20)
+#define LARGE_CHUNK ((size_t)16 << 20)
+
+static enum memory_kind kind_of(const struct span *span) { return span->allocation->kind; }
+
+static struct runtime *runtime_of(const struct span *span) {
+  return span->allocation->resource.runtime;
+}
+
+static bool await_streams(const struct span *span, bool writes) {
+  return allocation_present(span->allocation) &&
+         (span->unsynchronized || wait_for_resource(span->allocation->resource.record, writes));
+}
+
+bool span_await(const struct span *span, bool writes) {
+  return await_streams(span, writes) && allocation_await_zeroing(span->allocation);
+}
+
+/* Where a transfer with no stream runs, once earlier work on the span is done. */
+static struct stream *service_stream_for(const struct span *span, bool writes) {
+  bool ready = runtime_outside_capture(runtime_of(span), "read or write a device array") &&
+               await_streams(span, writes);
+  return ready ? device_service_stream(span->allocation->device) : NULL;
+}
+
+static bool drain(struct stream *stream) { return wait_for_submission(stream, stream->submitted); }
+
+/* A write to all of a new allocation replaces its zeroing. Captured work may never run. */
+static bool skip_zeroing(const struct span *target) {
+  struct allocation *allocation = target->allocation;
+  bool skips = allocation->zeroed_at == NOT_YET_ZEROED && target->size == allocation->size &&
+               !allocation->resource.runtime->capture;
+  if (skips)
+    allocation->zeroed_at = 0;
+  return skips;
+}
+
+static bool keep_zeroing_unless(bool written, const struct span *target, bool skipped) {
+  if (skipped && !written)
+    allocation_owe_zeroing(target->allocation);
+  return written;
+}
+
+static bool queue_copy(const struct span *target, const struct span *source,
+                       struct stream *stream) {
+  const struct use uses[] = {{&target->allocation->resource, true},
+                             {&source->allocation->resource, false}};
+  return stream_begin(stream, uses, 2) &&
+         stream_end(stream, CALL(stream->device, MemcpyAsync, (CUdeviceptr)span_address(target),
+                                 (CUdeviceptr)span_address(source), target->size, stream->handle));
+}
+
+static struct allocation *new_temporary(enum memory_kind kind, struct device *device, size_t size) {
+  struct allocation *memory = allocation_new(device->runtime, kind, device, size, false);
+  if (!memory && reclaim_for_retry(device->runtime))
+    memory = allocation_new(device->runtime, kind, device, size, false);
+  return memory;
+}
+
+static bool open_spare(struct span *spare, struct stream *stream, size_t size) {
+  *spare = (struct span){new_temporary(MEMORY_DEVICE, stream->device, size), .size = size};
+  return spare->allocation != NULL;
+}
+
+/* Copies piece by piece through `spare`. With no source, repeats what `spare` holds. */
+static bool relay(const struct span *target, const struct span *source, const struct span *spare,
+                  struct stream *stream) {
+  bool queued = true;
+  for (size_t offset = 0; queued && offset < target->size; offset += spare->size) {
+    struct span piece = span_part(spare, 0, smaller(spare->size, target->size - offset));
+    struct span to = span_part(target, offset, piece.size);
+    if (source) {
+      struct span from = span_part(source, offset, piece.size);
+      queued = queue_copy(&piece, &from, stream);
+    }
+    queued = queued && queue_copy(&to, &piece, stream);
+  }
+  return queued;
+}
+
+static bool copy_through_spare(const struct span *target, const struct span *source,
+                               size_t spare_size, struct stream *stream) {
+  struct span spare;
+  if (!open_spare(&spare, stream, spare_size))
+    return false;
+  bool copied = relay(target, source, &spare, stream);
+  resource_release(&spare.allocation->resource);
+  return copied;
+}
+
+/* Outside a graph, the driver waits for the stream when it copies from host memory to host memory.
+ */
+static bool would_block(const struct span *target, const struct span *source) {
+  return kind_of(target) == MEMORY_PINNED && kind_of(source) == MEMORY_PINNED &&
+         !runtime_of(target)->capture;
+}
+
+static bool submit_copy(const struct span *target, const struct span *source,
+                        struct stream *stream) {
+  return would_block(target, source)
+             ? copy_through_spare(target, source, smaller(target->size, LARGE_CHUNK), stream)
+             : queue_copy(target, source, stream);
+}
+
+/* Two chunks, so that the processor works on one while the GPU copies the other. */
+struct staging {
+  struct span memory;
+  size_t total, chunk;
+};
+
+static bool open_staging(struct staging *staging, struct stream *stream, size_t total) {
+  struct runtime *runtime = stream->device->runtime;
+  size_t chunk = total >= LARGE_CHUNK ? LARGE_CHUNK : SMALL_CHUNK;
+  size_t size = smaller(total, 2 * chunk);
+  if (!runtime_outside_capture(runtime, "copy a table, a string or a host array (a graph can "
+                                        "copy a pinned array)"))
+    return false;
+  struct allocation *memory = new_temporary(MEMORY_PINNED, stream->device, size);
+  *staging = (struct staging){{.allocation = memory, .size = size}, total, chunk};
+  return memory != NULL;
+}
+
+static struct span staging_chunk(const struct staging *staging, size_t offset) {
+  return span_part(&staging->memory, offset % (2 * staging->chunk),
+                   smaller(staging->chunk, staging->total - offset));
+}
+
+static bool staged_write(const struct span *target, const char *source, struct stream *stream) {
+  struct staging staging;
+  if (!open_staging(&staging, stream, target->size))
+    return false;
+  bool skipped = skip_zeroing(target);
+  bool written = true;
+  for (size_t offset = 0; written && offset < target->size; offset += staging.chunk) {
+    struct span chunk = staging_chunk(&staging, offset);
+    struct span part = span_part(target, offset, chunk.size);
+    bulk_copy(span_address(&chunk), source + offset, chunk.size);
+    bool refills_other_chunk = offset > 0 && offset + chunk.size < target->size;
+    written = (!refills_other_chunk || drain(stream)) && submit_copy(&part, &chunk, stream);
+  }
+  resource_release(&staging.memory.allocation->resource);
+  return keep_zeroing_unless(written, target, skipped);
+}
+
+static bool fetch_chunk(const struct staging *staging, const struct span *source, size_t offset,
+                        struct stream *stream) {
+  if (offset >= source->size)
+    return true;
+  struct span chunk = staging_chunk(staging, offset);
+  struct span part = span_part(source, offset, chunk.size);
+  return submit_copy(&chunk, &part, stream);
+}
+
+static bool staged_read(const struct span *source, char *target, struct stream *stream) {
+  struct staging staging;
+  if (!open_staging(&staging, stream, source->size))
+    return false;
+  bool read = fetch_chunk(&staging, source, 0, stream);
+  for (size_t offset = 0; read && offset < source->size; offset += staging.chunk) {
+    struct span chunk = staging_chunk(&staging, offset);
+    read = drain(stream) && fetch_chunk(&staging, source, offset + staging.chunk, stream);
+    if (read)
+      bulk_copy(target + offset, span_address(&chunk), chunk.size);
+  }
+  resource_release(&staging.memory.allocation->resource);
+  return read;
+}
+
+bool transfer_read(const struct span *source, void *target, struct stream *stream) {
+  if (source->size == 0)
+    return true;
+  if (kind_of(source) == MEMORY_HOST || (!stream && kind_of(source) != MEMORY_DEVICE)) {
+    if (!span_await(source, false))
+      return false;
+    memmove(target, span_address(source), source->size);
+    return true;
+  }
+  struct stream *on = stream ? stream : service_stream_for(source, false);
+  return on && staged_read(source, target, on);
+}
+
+bool transfer_write(const struct span *target, const void *source, struct stream *stream) {
+  if (target->size == 0)
+    return true;
+  if (kind_of(target) == MEMORY_HOST || (!stream && kind_of(target) != MEMORY_DEVICE)) {
+    if (!span_await(target, true))
+      return false;
+    memmove(span_address(target), source, target->size);
+    return true;
+  }
+  struct stream *on = stream ? stream : service_stream_for(target, true);
+  return on && staged_write(target, source, on) && (stream || drain(on));
+}
+
+static bool copy_on(const struct span *target, const struct span *source, struct stream *stream) {
+  uintptr_t to = (uintptr_t)span_address(target), from = (uintptr_t)span_address(source);
+  /* The driver's copies are undefined where they overlap. */
+  if (to < from + source->size && from < to + target->size)
+    return runtime_outside_capture(runtime_of(target), "copy between overlapping views") &&
+           copy_through_spare(target, source, target->size, stream);
+  reclaim_sometimes(runtime_of(target));
+  bool skipped = skip_zeroing(target);
+  return keep_zeroing_unless(submit_copy(target, source, stream), target, skipped);
+}
+
+bool transfer_copy(const struct span *target, const struct span *source, struct stream *stream) {
+  if (target->size == 0)
+    return true;
+  if (kind_of(source) == MEMORY_HOST ||
+      (!stream && kind_of(source) != MEMORY_DEVICE && kind_of(target) != MEMORY_DEVICE))
+    return span_await(source, false) && transfer_write(target, span_address(source), stream);
+  if (kind_of(target) == MEMORY_HOST)
+    return span_await(target, true) && transfer_read(source, span_address(target), stream);
+  if (stream)
+    return copy_on(target, source, stream);
+  struct stream *service = service_stream_for(target, true);
+  return service && await_streams(source, false) && copy_on(target, source, service) &&
+         drain(service);
+}
+
+static void fill_on_host(char *memory, size_t size, const void *element, size_t width) {
+  const size_t cached = 1 << 16;
+  memcpy(memory, element, width);
+  for (size_t filled = width, step = 0; filled < size; filled += step) {
+    step = smaller(smaller(filled, cached), size - filled);
+    memcpy(memory + filled, memory, step);
+  }
+}
+
+/* The driver has no 8-byte memset: write one element, then double it. */
+static bool fill_by_doubling(CUdeviceptr memory, size_t size, const uint32_t *words,
+                             struct stream *stream) {
+  struct device *device = stream->device;
+  bool queued = CALL(device, MemsetD32Async, memory, words[0], 1, stream->handle) &&
+                CALL(device, MemsetD32Async, memory + 4, words[1], 1, stream->handle);
+  for (size_t filled = 8; queued && filled < size; filled *= 2)
+    queued = CALL(device, MemcpyAsync, memory + filled, memory, smaller(filled, size - filled),
+                  stream->handle);
+  return queued;
+}
+
+static bool needs_doubling(const void *element, size_t width) {
+  return width == 8 && memcmp(element, (const char *)element + 4, 4) != 0;
+}
+
+static bool queue_fill(const struct span *target, const void *element, size_t width,
+                       struct stream *stream) {
+  uint32_t words[2] = {0, 0};
+  memcpy(words, element, width);
+  struct device *device = stream->device;
+  CUdeviceptr memory = (CUdeviceptr)span_address(target);
+  if (width == 1)
+    return CALL(device, MemsetD8Async, memory, (uint8_t)words[0], target->size, stream->handle);
+  if (width == 2)
+    return CALL(device, MemsetD16Async, memory, (uint16_t)words[0], target->size / 2,
+                stream->handle);
+  if (!needs_doubling(element, width))
+    return CALL(device, MemsetD32Async, memory, words[0], target->size / 4, stream->handle);
+  return fill_by_doubling(memory, target->size, words, stream);
+}
+
+static bool fill_through_spare(const struct span *target, const void *element, size_t width,
+                               struct stream *stream) {
+  struct span spare;
+  if (!open_spare(&spare, stream, smaller(target->size, LARGE_CHUNK)))
+    return false;
+  bool filled =
+      transfer_fill(&spare, element, width, stream) && relay(target, NULL, &spare, stream);
+  resource_release(&spare.allocation->resource);
+  return filled;
+}
+
+bool transfer_fill(const struct span *target, const void *element, size_t width,
+                   struct stream *stream) {
+  if (target->size == 0)
+    return true;
+  if (kind_of(target) == MEMORY_HOST || (!stream && kind_of(target) != MEMORY_DEVICE)) {
+    if (!span_await(target, true))
+      return false;
+    fill_on_host(span_address(target), target->size, element, width);
+    return true;
+  }
+  struct stream *on = stream ? stream : service_stream_for(target, true);
+  if (!on || !allocation_reachable(target->allocation, on->device))
+    return false;
+  if (needs_doubling(element, width) && would_block(target, target))
+    return fill_through_spare(target, element, width, on);
+  reclaim_sometimes(runtime_of(target));
+  bool skipped = skip_zeroing(target);
+  bool queued = stream_begin(on, &(struct use){&target->allocation->resource, true}, 1) &&
+                stream_end(on, queue_fill(target, element, width, on));
+  return keep_zeroing_unless(queued, target, skipped) && (stream || drain(on));
+}

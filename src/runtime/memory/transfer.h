@@ -1,0 +1,45 @@
+/* Reading, writing, copying and filling memory of any kind, in the right order.
+
+   A NULL stream means "ordered like host access": wait for earlier work, and finish before
+   returning. The driver never sees pageable memory, which is staged through pinned chunks. */
+#ifndef LUA_CUDA_TRANSFER_H
+#define LUA_CUDA_TRANSFER_H
+
+#include "runtime/memory/allocation.h"
+#include "runtime/streams/wait.h"
+
+struct span {
+  struct allocation *allocation;
+  size_t offset, size;
+  bool unsynchronized; /* host access does not wait for streams */
+};
+
+static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+
+static inline char *span_address(const struct span *span) {
+  return span->allocation->address + span->offset;
+}
+
+static inline struct span span_part(const struct span *span, size_t offset, size_t size) {
+  return (struct span){span->allocation, span->offset + offset, size, span->unsynchronized};
+}
+
+/* True when the host can touch the memory at once, with no call at all. */
+static inline bool span_is_at_hand(const struct span *span, bool writes) {
+  const struct allocation *allocation = span->allocation;
+  return allocation->kind != MEMORY_DEVICE && allocation->zeroed_at == 0 && !allocation->revoked &&
+         !driver_lost_to_fork && resource_is_quiet(allocation->resource.record, writes);
+}
+
+/* Waits as host access does. */
+bool span_await(const struct span *span, bool writes);
+
+bool transfer_read(const struct span *source, void *target, struct stream *stream);
+bool transfer_write(const struct span *target, const void *source, struct stream *stream);
+bool transfer_copy(const struct span *target, const struct span *source, struct stream *stream);
+
+/* Repeats an element of 1, 2, 4 or 8 bytes. */
+bool transfer_fill(const struct span *target, const void *element, size_t width,
+                   struct stream *stream);
+
+#endif

@@ -47,6 +47,7 @@
   X(StreamGetCtx, 9020)                                                                            \
   X(StreamBeginCapture, 10010)                                                                     \
   X(StreamEndCapture, 10000)                                                                       \
+  X(ThreadExchangeStreamCaptureMode, 10010)                                                        \
   X(EventCreate, 2000)                                                                             \
   X(EventDestroy, 4000)                                                                            \
   X(EventRecord, 2000)                                                                             \

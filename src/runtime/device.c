@@ -9,12 +9,12 @@ static struct context contexts[MAX_DEVICES];
 
 bool runtime_start_driver(struct runtime *runtime) {
   if (driver_lost_to_fork)
-    return FAIL(runtime, "%s", driver_fork_problem);
+    return FAIL_AS(runtime, ERROR_DEVICE_LOST, "%s", driver_fork_problem);
   if (runtime->devices)
     return true;
   const struct driver_status *status = driver_start();
   if (*status->problem)
-    return FAIL(runtime, "%s", status->problem);
+    return FAIL_AS(runtime, ERROR_OTHER, "%s", status->problem);
   int count = status->device_count < MAX_DEVICES ? status->device_count : MAX_DEVICES;
   runtime->devices = runtime_calloc(runtime, (size_t)count, sizeof(struct device *));
   runtime->device_count = runtime->devices ? count : 0;
@@ -44,8 +44,9 @@ struct device *runtime_device(struct runtime *runtime, int64_t ordinal) {
   if (!runtime_start_driver(runtime))
     return NULL;
   if (ordinal < 0 || ordinal >= runtime->device_count) {
-    runtime_set_error(runtime, "no device %lld: this machine has %d, numbered from 0",
-                      (long long)ordinal, runtime->device_count);
+    runtime_set_error(runtime, ERROR_ARGUMENT,
+                      "no device %lld: this machine has %d, numbered from 0", (long long)ordinal,
+                      runtime->device_count);
     return NULL;
   }
   if (!runtime->devices[ordinal])
@@ -99,8 +100,9 @@ struct device *device_of_context(struct runtime *runtime, CUcontext context) {
     if (active && primary_context(device) == context)
       return device;
   }
-  runtime_set_error(runtime, "it belongs to a context that is no device's primary context; "
-                             "use the CUDA runtime API or cuDevicePrimaryCtxRetain");
+  runtime_set_error(runtime, ERROR_ARGUMENT,
+                    "it belongs to a context that is no device's primary context; "
+                    "use the CUDA runtime API or cuDevicePrimaryCtxRetain");
   return NULL;
 }
 
@@ -136,12 +138,12 @@ bool device_claim_context(struct device *device) {
 void device_report_loss(struct device *device) {
   struct runtime *runtime = device->runtime;
   if (driver_lost_to_fork) {
-    runtime_set_error(runtime, "%s", driver_fork_problem);
+    runtime_set_error(runtime, ERROR_DEVICE_LOST, "%s", driver_fork_problem);
     return;
   }
   CUresult fault = atomic_load(&device->context->fault);
-  runtime_set_error(runtime, "device %d has faulted: %s (%s).", device->ordinal, result_name(fault),
-                    result_cause(fault));
+  runtime_set_error(runtime, ERROR_DEVICE_LOST, "device %d has faulted: %s (%s).", device->ordinal,
+                    result_name(fault), result_cause(fault));
   if (device->launched_clusters && fault != CUDA_ERROR_ASSERT)
     runtime_append_error(runtime, " In a cluster launch, the usual cause is a block that exits "
                                   "while a peer still reads its shared memory: end the kernel "
@@ -157,7 +159,8 @@ void device_report_result(struct device *device, const char *call, CUresult resu
     device_report_loss(device);
     return;
   }
-  runtime_set_error(device->runtime, "%s failed: %s (%s)", call, result_name(result),
+  enum error_kind kind = result == CUDA_ERROR_OUT_OF_MEMORY ? ERROR_OUT_OF_MEMORY : ERROR_OTHER;
+  runtime_set_error(device->runtime, kind, "%s failed: %s (%s)", call, result_name(result),
                     result_cause(result));
   device->runtime->result = result;
 }

@@ -57,12 +57,13 @@ void runtime_destroy(struct runtime *runtime) {
   free(runtime);
 }
 
-void runtime_set_error(struct runtime *runtime, const char *format, ...) {
+void runtime_set_error(struct runtime *runtime, enum error_kind kind, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   vsnprintf(runtime->error, sizeof runtime->error, format, arguments);
   va_end(arguments);
   runtime->result = CUDA_SUCCESS;
+  runtime->error_kind = kind;
 }
 
 void runtime_prefix_error(struct runtime *runtime, const char *format, ...) {
@@ -86,7 +87,7 @@ void runtime_append_error(struct runtime *runtime, const char *format, ...) {
 void *runtime_calloc(struct runtime *runtime, size_t count, size_t size) {
   void *memory = calloc(count ? count : 1, size);
   if (!memory)
-    runtime_set_error(runtime, "not enough host memory");
+    runtime_set_error(runtime, ERROR_OUT_OF_MEMORY, "not enough host memory");
   return memory;
 }
 

@@ -11,6 +11,18 @@
 #include <pthread.h>
 #include <stdint.h>
 
+/* What cuda.error_kind reports. */
+enum error_kind {
+  ERROR_OTHER,
+  ERROR_ARGUMENT, /* a value, or a moment, that the call cannot accept */
+  ERROR_OUT_OF_MEMORY,
+  ERROR_COMPILE,
+  ERROR_LAUNCH, /* the kernel or the device cannot take the launch's configuration */
+  ERROR_KERNEL,
+  ERROR_DEVICE_LOST,
+  ERROR_INTERRUPTED,
+};
+
 struct runtime {
   struct device **devices; /* by ordinal, each made on first use */
   int device_count;
@@ -48,6 +60,7 @@ struct runtime {
   bool destroying; /* everything is being freed, in no order */
 
   CUresult result; /* behind `error`; CUDA_SUCCESS when the driver was not the cause */
+  enum error_kind error_kind;
   char error[1536];
 };
 
@@ -57,9 +70,10 @@ struct runtime *runtime_new(void);
 void runtime_close(struct runtime *runtime);
 void runtime_destroy(struct runtime *runtime);
 
-void runtime_set_error(struct runtime *runtime, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
-#define FAIL(runtime, ...) (runtime_set_error(runtime, __VA_ARGS__), false)
+void runtime_set_error(struct runtime *runtime, enum error_kind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+#define FAIL_AS(runtime, kind, ...) (runtime_set_error(runtime, kind, __VA_ARGS__), false)
+#define FAIL(runtime, ...) FAIL_AS(runtime, ERROR_ARGUMENT, __VA_ARGS__)
 
 /* Puts text before and after the current error. */
 void runtime_prefix_error(struct runtime *runtime, const char *format, ...)

@@ -25,7 +25,8 @@ local core = {}
 
 --- Raises at the first frame outside the module's folder.
 ---@param message string
-function core.raise(message) end
+---@param kind string? as error_kind gives, or "other" for none; by default "argument"
+function core.raise(message, kind) end
 
 ---@param folder string
 function core.set_module_folder(folder) end
@@ -128,9 +129,10 @@ function core.kernel_record(kernel) end
 ---@return integer? # nil when the driver does not know the attribute
 function core.kernel_attribute(kernel, attribute) end
 
---- How many launches were refused for their configuration, which is how tune tells those errors.
----@return integer
-function core.refusal_count() end
+--- The kind that a recent error was raised with.
+---@param message any
+---@return string?
+function core.error_kind(message) end
 
 ---@param bytes string
 ---@param ... integer|cuda.Array|lightuserdata an offset and a value for each pointer

@@ -101,14 +101,13 @@ function timing.tune(candidates, work, options)
   check.options(options, "tune", SCHEMA)
   local timed, refused = {}, {}
   for _, candidate in ipairs(candidates) do
-    local refusals = core.refusal_count()
     local ok, result = pcall(timing.bench, function(stream)
       work(candidate, stream)
     end, options)
     if ok then
       timed[#timed + 1] =
         { candidate = candidate, median = result.median, min = result.min, max = result.max }
-    elseif core.refusal_count() > refusals then
+    elseif core.error_kind(result) == "launch" then
       refused[#refused + 1] = { candidate = candidate, refused = format.cause(result) }
     else
       error(result, 0)

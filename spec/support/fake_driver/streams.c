@@ -268,6 +268,14 @@ CUresult fake_StreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
   return CUDA_SUCCESS;
 }
 
+CUresult fake_ThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+  static _Thread_local CUstreamCaptureMode thread_mode;
+  CUstreamCaptureMode before = thread_mode;
+  thread_mode = *mode;
+  *mode = before;
+  return CUDA_SUCCESS;
+}
+
 static void destroy_graph(CUgraph graph) {
   retire_handle(GRAPH, graph);
   for (struct operation *next; graph->queue.first; graph->queue.first = next) {

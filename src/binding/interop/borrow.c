@@ -47,7 +47,8 @@ void push_borrowed_array(lua_State *L, const struct borrowing *borrowing, enum d
 
 void push_borrowed_stream(lua_State *L, const char *what, CUstream handle) {
   struct object *object = push_object(L, TYPE_STREAM, sizeof *object, 0);
-  adopt(L, object, what, stream_borrow(runtime_of(L), handle, state_of(L)->current_ordinal));
+  adopt(L, object, what,
+        foreign_borrow_stream(runtime_of(L), handle, state_of(L)->current_ordinal));
 }
 
 static int core_wrap(lua_State *L) {

@@ -40,18 +40,18 @@ static const char **push_texts(lua_State *L, int index, const char *what, int *c
 static void open_nvrtc(lua_State *L, struct nvrtc_functions *nvrtc) {
   const char *problem = NULL;
   if (!toolkit_open_nvrtc(check_text(L, 1, "path"), nvrtc, &problem))
-    raise_error(L, "cannot load NVRTC: %s", problem);
+    raise_as(L, ERROR_OTHER, "cannot load NVRTC: %s", problem);
 }
 
 static void check_nvrtc(lua_State *L, const struct nvrtc_functions *nvrtc, nvrtcResult result) {
   if (result != NVRTC_SUCCESS)
-    raise_error(L, "NVRTC failed: %s", nvrtc->GetErrorString(result));
+    raise_as(L, ERROR_OTHER, "NVRTC failed: %s", nvrtc->GetErrorString(result));
 }
 
 static int core_preload(lua_State *L) {
   const char *problem = NULL;
   if (!toolkit_preload(check_text(L, 1, "path"), &problem))
-    raise_error(L, "cannot load a toolkit library: %s", problem);
+    raise_as(L, ERROR_OTHER, "cannot load a toolkit library: %s", problem);
   return 0;
 }
 
@@ -158,7 +158,7 @@ static int core_jitlink(lua_State *L) {
   struct linkage *linkage = push_guard(L, sizeof *linkage, destroy_linkage);
   struct jitlink_functions *jitlink = &linkage->jitlink;
   if (!toolkit_open_jitlink(check_text(L, 1, "path"), jitlink, &problem))
-    raise_error(L, "cannot load nvJitLink: %s", problem);
+    raise_as(L, ERROR_OTHER, "cannot load nvJitLink: %s", problem);
   int result = jitlink->Create(&linkage->guard.pointer, (uint32_t)flag_count, flags);
   void *linker = linkage->guard.pointer;
   if (result == 0)

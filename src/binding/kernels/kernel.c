@@ -137,11 +137,6 @@ struct function *bind_function(lua_State *L, struct kernel *kernel, struct devic
   return kernel->function = function;
 }
 
-static int core_refusal_count(lua_State *L) {
-  lua_pushinteger(L, state_of(L)->refusal_count);
-  return 1;
-}
-
 /* Returns nothing for an attribute that this driver or device does not know. */
 static int core_kernel_attribute(lua_State *L) {
   struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
@@ -158,7 +153,6 @@ void kernel_open(lua_State *L) {
   static const luaL_Reg functions[] = {{"kernel", core_kernel},
                                        {"kernel_record", core_kernel_record},
                                        {"kernel_attribute", core_kernel_attribute},
-                                       {"refusal_count", core_refusal_count},
                                        {NULL, NULL}};
   set_functions(L, functions);
   define_class(L, &(struct class){TYPE_KERNEL, .close = object_close});

@@ -58,11 +58,4 @@ static inline struct function *function_on(lua_State *L, struct kernel *kernel,
                                                                 : bind_function(L, kernel, device);
 }
 
-static inline void require_admitted(lua_State *L, const struct kernel *kernel, bool admitted) {
-  struct device *device = kernel->function->device;
-  if (!admitted && !device_lost(device))
-    state_of(L)->refusal_count++;
-  require_ok(L, device->runtime, kernel->name, admitted);
-}
-
 #endif

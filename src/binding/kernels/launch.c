@@ -8,7 +8,7 @@ enum { CONFIG_INDEX = 2 };
 
 static void plan_anew(lua_State *L, struct kernel *kernel, const struct launch_config *config) {
   forget_plan(kernel);
-  require_admitted(L, kernel, launch_plan(&kernel->plan, kernel->function, config));
+  require_ok(L, runtime_of(L), kernel->name, launch_plan(&kernel->plan, kernel->function, config));
   kernel->planned = *config;
 }
 
@@ -36,10 +36,10 @@ static int launch_from(lua_State *L, const struct object *named_stream, int kern
   read_arguments(L, kernel_index, first_argument, kernel, stream->device);
   if (!launch_configs_equal(config, &kernel->planned))
     plan_anew(L, kernel, config);
-  require_admitted(L, kernel,
-                   kernel->queue ? launch_with_queue(kernel, stream)
-                                 : launch(&kernel->plan, stream, kernel->values, kernel->uses,
-                                          kernel->use_count));
+  require_ok(L, runtime_of(L), kernel->name,
+             kernel->queue
+                 ? launch_with_queue(kernel, stream)
+                 : launch(&kernel->plan, stream, kernel->values, kernel->uses, kernel->use_count));
   return 0;
 }
 

@@ -101,13 +101,12 @@ static void check_grid_range(lua_State *L, const struct launch_config *config) {
     uint64_t blocks = (uint64_t)config->grid[axis] * config->cluster[axis];
     if (blocks <= grid_limits[axis])
       continue;
-    state_of(L)->refusal_count++;
     if (config->has_cluster)
-      raise_error(L, "grid: %u clusters of %u make %" PRIu64 " blocks in %c, and the limit is %u",
-                  config->grid[axis], config->cluster[axis], blocks, "xyz"[axis],
-                  grid_limits[axis]);
-    raise_error(L, "grid: %" PRIu64 " blocks in %c, and the limit is %u", blocks, "xyz"[axis],
-                grid_limits[axis]);
+      raise_as(L, ERROR_LAUNCH,
+               "grid: %u clusters of %u make %" PRIu64 " blocks in %c, and the limit is %u",
+               config->grid[axis], config->cluster[axis], blocks, "xyz"[axis], grid_limits[axis]);
+    raise_as(L, ERROR_LAUNCH, "grid: %" PRIu64 " blocks in %c, and the limit is %u", blocks,
+             "xyz"[axis], grid_limits[axis]);
   }
 }
 

@@ -14,7 +14,8 @@ static int ask_occupancy(lua_State *L, bool (*ask)(struct launch_plan *, int *),
   config.has_cluster |= any_cluster && function->needs_cluster && !function->own_cluster[0];
   struct launch_plan plan;
   int answer = 0;
-  require_admitted(L, kernel, launch_plan(&plan, function, &config) && ask(&plan, &answer));
+  require_ok(L, runtime_of(L), kernel->name,
+             launch_plan(&plan, function, &config) && ask(&plan, &answer));
   lua_pushinteger(L, answer);
   return 1;
 }

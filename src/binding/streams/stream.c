@@ -3,8 +3,6 @@
 #include "runtime/reclaim.h"
 #include "runtime/streams/wait.h"
 
-#include <string.h>
-
 static int core_stream(lua_State *L) {
   int priority = (int)check_integer(L, 1, "priority", INT32_MIN, INT32_MAX);
   struct object *object = push_object(L, TYPE_STREAM, sizeof *object, 0);
@@ -54,8 +52,17 @@ static int stream_wait(lua_State *L) {
   return 0;
 }
 
-static bool is_yield_error(lua_State *L) {
-  return lua_type(L, -1) == LUA_TSTRING && strstr(lua_tostring(L, -1), "attempt to yield") != NULL;
+/* A message handler: if coroutine.yield raised the error, it gives its own address instead. */
+static int explain_yield(lua_State *L) {
+  lua_Debug raiser;
+  if (!lua_getstack(L, 1, &raiser) || !lua_getinfo(L, "f", &raiser) ||
+      lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) != LUA_TTABLE ||
+      lua_getfield(L, -1, "coroutine") != LUA_TTABLE ||
+      lua_getfield(L, -1, "yield") != LUA_TFUNCTION || !lua_rawequal(L, 2, -1))
+    lua_settop(L, 1);
+  else
+    lua_pushlightuserdata(L, (void *)explain_yield);
+  return 1;
 }
 
 /* lua_pcall has no continuation, which is what keeps the function from yielding. */
@@ -65,15 +72,19 @@ static int stream_capture(lua_State *L) {
     raise_expected(L, 2, "capture", "a function");
   check_no_more(L, 2, "capture");
   struct object *graph = push_object(L, TYPE_GRAPH, sizeof *graph, 0);
+  lua_pushcfunction(L, explain_yield);
+  int handler = lua_gettop(L);
   struct runtime *runtime = runtime_of(L);
   require_ok(L, runtime, "capture", capture_begin(resolve_self(L, TYPE_STREAM)));
   lua_pushvalue(L, 2);
   lua_pushvalue(L, 1);
-  if (lua_pcall(L, 1, 0, 0) == LUA_OK)
+  if (lua_pcall(L, 1, 0, handler) == LUA_OK) {
+    lua_pop(L, 1);
     return adopt(L, graph, "capture", capture_end(runtime));
+  }
   capture_abandon(runtime);
   runtime_leave(runtime);
-  if (is_yield_error(L))
+  if (lua_touserdata(L, -1) == (void *)explain_yield)
     raise_error(L, "capture: cannot yield during a graph capture");
   return lua_error(L);
 }

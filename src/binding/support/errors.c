@@ -1,5 +1,7 @@
 #include "binding/support/errors.h"
 
+#include "binding/support/error_kinds.h"
+
 #include <stdarg.h>
 #include <string.h>
 
@@ -11,7 +13,8 @@ static bool is_ours(const char *source, const char *folder) {
 }
 
 /* Prefixes the message on top of the stack with the caller's position. */
-static _Noreturn void raise_message(lua_State *L) {
+static _Noreturn void raise_message(lua_State *L, enum error_kind kind) {
+  remember_error_kind(L, kind);
   lua_Debug frame;
   for (int level = 0; lua_getstack(L, level, &frame); level++) {
     lua_getinfo(L, "Sl", &frame);
@@ -26,7 +29,7 @@ static _Noreturn void raise_message(lua_State *L) {
   __builtin_unreachable();
 }
 
-void raise_error(lua_State *L, const char *format, ...) {
+void raise_as(lua_State *L, enum error_kind kind, const char *format, ...) {
   char message[2048];
   va_list arguments;
   va_start(arguments, format);
@@ -34,7 +37,7 @@ void raise_error(lua_State *L, const char *format, ...) {
   va_end(arguments);
   luaL_checkstack(L, 4, NULL);
   lua_pushstring(L, message);
-  raise_message(L);
+  raise_message(L, kind);
 }
 
 void raise_expected(lua_State *L, int index, const char *what, const char *expected) {
@@ -43,8 +46,9 @@ void raise_expected(lua_State *L, int index, const char *what, const char *expec
 
 static int core_raise(lua_State *L) {
   luaL_checkstring(L, 1);
+  enum error_kind kind = luaL_checkoption(L, 2, "argument", error_kind_names);
   lua_settop(L, 1);
-  raise_message(L);
+  raise_message(L, kind);
 }
 
 static int core_set_module_folder(lua_State *L) {

@@ -4,8 +4,11 @@
 
 #include "binding/support/describe.h"
 
-_Noreturn void raise_error(lua_State *L, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+_Noreturn void raise_as(lua_State *L, enum error_kind kind, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Most errors are the caller's. */
+#define raise_error(L, ...) raise_as(L, ERROR_ARGUMENT, __VA_ARGS__)
 
 /* "<what>: expected <expected>, got <the value at index>" */
 _Noreturn void raise_expected(lua_State *L, int index, const char *what, const char *expected);
@@ -13,7 +16,7 @@ _Noreturn void raise_expected(lua_State *L, int index, const char *what, const c
 static inline struct runtime *runtime_of(lua_State *L) {
   struct runtime *runtime = state_of(L)->runtime;
   if (!runtime)
-    raise_error(L, "lua-cuda is closed, because its Lua state is closing");
+    raise_as(L, ERROR_OTHER, "lua-cuda is closed, because its Lua state is closing");
   return runtime;
 }
 
@@ -21,7 +24,7 @@ static inline struct runtime *runtime_of(lua_State *L) {
 static inline void require_ok(lua_State *L, struct runtime *runtime, const char *what, bool ok) {
   runtime_leave(runtime);
   if (!ok)
-    raise_error(L, "%s%s%s", what ? what : "", what ? ": " : "", runtime->error);
+    raise_as(L, runtime->error_kind, "%s%s%s", what ? what : "", what ? ": " : "", runtime->error);
 }
 
 #endif

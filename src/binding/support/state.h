@@ -42,6 +42,8 @@ enum state_value {
   VALUE_CONFIG_KEYS,
   VALUE_SHAPE_METATABLE,
   VALUE_SIZE_METATABLE,
+  VALUE_NEWER_ERRORS,
+  VALUE_OLDER_ERRORS,
   VALUE_END
 };
 
@@ -50,7 +52,7 @@ enum state_value {
 struct state {
   struct runtime *runtime; /* NULL once the Lua state is closing */
   int current_ordinal;
-  lua_Integer refusal_count; /* launches refused for a limit, which cuda.tune passes over */
+  int newer_error_count;
   const void *metatables[TYPE_COUNT];
   describer describers[TYPE_COUNT];
   const void *config_keys[CONFIG_KEY_COUNT];  /* interned, so compared by address */

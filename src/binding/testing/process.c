@@ -57,14 +57,14 @@ static int core_run_interpreter(lua_State *L) {
   pid_t child = 0;
   int status = 0, failure = spawn(&child, (char *const *)words, descriptors);
   if (failure)
-    raise_error(L, "isolated: cannot start %s: %s", words[0], strerror(failure));
+    raise_as(L, ERROR_OTHER, "isolated: cannot start %s: %s", words[0], strerror(failure));
   enum ending ending = await_child(runtime, child, timeout);
   kill(-child, SIGKILL);
   while (waitpid(child, &status, 0) < 0)
     if (errno != EINTR)
-      raise_error(L, "isolated: cannot learn how the process ended: %s", strerror(errno));
+      raise_as(L, ERROR_OTHER, "isolated: cannot learn how the process ended: %s", strerror(errno));
   if (ending == INTERRUPTED)
-    raise_error(L, "interrupted!");
+    raise_as(L, ERROR_INTERRUPTED, "interrupted!");
   lua_pushstring(L, WIFEXITED(status) ? "exit" : ending == TIMED_OUT ? "timeout" : "signal");
   lua_pushinteger(L, WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
   lua_pushstring(L, WIFEXITED(status) ? NULL : strsignal(WTERMSIG(status)));

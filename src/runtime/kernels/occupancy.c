@@ -82,9 +82,9 @@ static bool cluster_fits(struct launch_plan *plan) {
   if (!occupancy_largest_cluster(plan, &largest))
     return false;
   if (volume(plan->cluster) > (uint64_t)largest)
-    return FAIL(plan->function->device->runtime,
-                "cluster of %" PRIu64 " blocks: this kernel allows at most %d on this device",
-                volume(plan->cluster), largest);
+    return FAIL_AS(plan->function->device->runtime, ERROR_LAUNCH,
+                   "cluster of %" PRIu64 " blocks: this kernel allows at most %d on this device",
+                   volume(plan->cluster), largest);
   plan->function->fitted = shape;
   return true;
 }
@@ -131,20 +131,28 @@ bool occupancy_admits(struct launch_plan *plan) {
     return false;
   const char *unit = plan->clustered ? "clusters" : "blocks";
   return volume(plan->clusters) <= (uint64_t)resident ||
-         FAIL(plan->function->device->runtime,
-              "cooperative launch of %" PRIu64 " %s: all must be resident together, and at most "
-              "%d %s of this shape fit on this device",
-              volume(plan->clusters), unit, resident, unit);
+         FAIL_AS(plan->function->device->runtime, ERROR_LAUNCH,
+                 "cooperative launch of %" PRIu64 " %s: all must be resident together, and at most "
+                 "%d %s of this shape fit on this device",
+                 volume(plan->clusters), unit, resident, unit);
+}
+
+static bool blames_configuration(CUresult result) {
+  return result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_CLUSTER_SIZE ||
+         result == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES ||
+         result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
 }
 
 void occupancy_explain_refusal(struct launch_plan *plan) {
   struct device *device = plan->function->device;
   struct runtime *runtime = device->runtime;
   CUresult refusal = runtime->result;
-  if (device_lost(device))
+  if (!blames_configuration(refusal))
     return;
-  if (!occupancy_admits(plan) && runtime->result == CUDA_SUCCESS)
+  if (!occupancy_admits(plan) && runtime->error_kind == ERROR_LAUNCH) {
     runtime_append_error(runtime, " (%s)", result_name(refusal));
-  else
-    device_report_result(device, "cuLaunchKernelEx", refusal);
+    return;
+  }
+  device_report_result(device, "cuLaunchKernelEx", refusal);
+  runtime->error_kind = ERROR_LAUNCH;
 }

@@ -18,10 +18,10 @@ bool function_allow_shared(struct function *function, uint32_t dynamic_bytes) {
   if (!device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &limit))
     return false;
   if ((int64_t)dynamic_bytes + function->static_shared > limit)
-    return FAIL(device->runtime,
-                "%u bytes of dynamic shared memory and %d of static: this device allows at most "
-                "%d in a block, so shmem_size can be at most %d",
-                dynamic_bytes, function->static_shared, limit, limit - function->static_shared);
+    return FAIL_AS(device->runtime, ERROR_LAUNCH,
+                   "%u bytes of dynamic shared memory and %d of static: this device allows at most "
+                   "%d in a block, so shmem_size can be at most %d",
+                   dynamic_bytes, function->static_shared, limit, limit - function->static_shared);
   if (!CALL(device, FuncSetAttribute, function->handle,
             CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)dynamic_bytes))
     return false;
@@ -33,17 +33,19 @@ static bool check_block(struct function *function, const uint32_t block[3]) {
   enum { MOST_THREADS = 1024, MOST_THREADS_IN_Z = 64 };
   struct runtime *runtime = function->device->runtime;
   if (function->own_block[0] && memcmp(block, function->own_block, sizeof function->own_block) != 0)
-    return FAIL(runtime, "block of %s threads: this kernel was compiled for blocks of %s",
-                size_text(block).text, size_text(function->own_block).text);
+    return FAIL_AS(runtime, ERROR_LAUNCH,
+                   "block of %s threads: this kernel was compiled for blocks of %s",
+                   size_text(block).text, size_text(function->own_block).text);
   if (volume(block) > (uint64_t)function->max_threads)
-    return FAIL(runtime, "block of %" PRIu64 " threads: this kernel allows at most %d%s",
-                volume(block), function->max_threads,
-                function->max_threads < MOST_THREADS
-                    ? ", because of its __launch_bounds__ or the registers it uses"
-                    : "");
+    return FAIL_AS(runtime, ERROR_LAUNCH,
+                   "block of %" PRIu64 " threads: this kernel allows at most %d%s", volume(block),
+                   function->max_threads,
+                   function->max_threads < MOST_THREADS
+                       ? ", because of its __launch_bounds__ or the registers it uses"
+                       : "");
   if (block[2] > MOST_THREADS_IN_Z)
-    return FAIL(runtime, "block of %s threads: a block is at most %d deep in z",
-                size_text(block).text, MOST_THREADS_IN_Z);
+    return FAIL_AS(runtime, ERROR_LAUNCH, "block of %s threads: a block is at most %d deep in z",
+                   size_text(block).text, MOST_THREADS_IN_Z);
   return true;
 }
 
@@ -52,14 +54,15 @@ static bool adopt_own_cluster(struct launch_plan *plan, const struct launch_conf
   const uint32_t *own = plan->function->own_cluster;
   if (config->has_cluster)
     return memcmp(config->cluster, own, sizeof config->cluster) == 0 ||
-           FAIL(runtime, "cluster of %s blocks: this kernel was compiled for clusters of %s",
-                size_text(config->cluster).text, size_text(own).text);
+           FAIL_AS(runtime, ERROR_LAUNCH,
+                   "cluster of %s blocks: this kernel was compiled for clusters of %s",
+                   size_text(config->cluster).text, size_text(own).text);
   for (int axis = 0; axis < 3; axis++) {
     if (config->grid[axis] % own[axis] != 0)
-      return FAIL(runtime,
-                  "grid of %s blocks does not divide into this kernel's clusters of %s "
-                  "(with a cluster key, grid counts clusters)",
-                  size_text(config->grid).text, size_text(own).text);
+      return FAIL_AS(runtime, ERROR_LAUNCH,
+                     "grid of %s blocks does not divide into this kernel's clusters of %s "
+                     "(with a cluster key, grid counts clusters)",
+                     size_text(config->grid).text, size_text(own).text);
     plan->cluster[axis] = own[axis];
     plan->clusters[axis] = config->grid[axis] / own[axis];
   }
@@ -73,15 +76,16 @@ static bool plan_cluster(struct launch_plan *plan, const struct launch_config *c
   memcpy(plan->clusters, config->grid, sizeof plan->clusters);
   plan->clustered = device->major >= 9 && (config->has_cluster || function->own_cluster[0]);
   if (device->major < 9 && volume(config->cluster) > 1)
-    return FAIL(
-        device->runtime,
+    return FAIL_AS(
+        device->runtime, ERROR_LAUNCH,
         "cluster of %s blocks: clusters need compute capability 9.0, and device %d has %d.%d",
         size_text(config->cluster).text, device->ordinal, device->major, device->minor);
   if (function->own_cluster[0] && !adopt_own_cluster(plan, config))
     return false;
   if (function->needs_cluster && !plan->clustered)
-    return FAIL(device->runtime, "this kernel has __cluster_dims__ with no size, so the "
-                                 "configuration needs a cluster key");
+    return FAIL_AS(device->runtime, ERROR_LAUNCH,
+                   "this kernel has __cluster_dims__ with no size, so the "
+                   "configuration needs a cluster key");
   return volume(plan->cluster) <= PORTABLE_CLUSTER_SIZE || function_allow_large_clusters(function);
 }
 

@@ -79,9 +79,9 @@ bool work_queue_launch(struct work_queue *queue, void *value, struct launch_plan
     memcpy(value, &parameter, sizeof parameter);
     return device->major >= 10
                ? launch(plan, stream, parameters, uses, use_count)
-               : FAIL(device->runtime,
-                      "a WorkQueue with hardware = true needs sm_100, and device %d is sm_%d%d",
-                      device->ordinal, device->major, device->minor);
+               : FAIL_AS(device->runtime, ERROR_LAUNCH,
+                         "a WorkQueue with hardware = true needs sm_100, and device %d is sm_%d%d",
+                         device->ordinal, device->major, device->minor);
   }
   struct allocation *counter = shrink_to_resident(plan) ? take_counter(queue, stream) : NULL;
   if (!counter)

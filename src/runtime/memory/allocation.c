@@ -107,7 +107,7 @@ bool allocation_present(struct allocation *allocation) {
   if (allocation->revoked)
     return FAIL(runtime, "the memory was borrowed, and the array that wrapped it is closed");
   if (driver_lost_to_fork && allocation->kind != MEMORY_HOST)
-    return FAIL(runtime, "%s", driver_fork_problem);
+    return FAIL_AS(runtime, ERROR_DEVICE_LOST, "%s", driver_fork_problem);
   return true;
 }
 
@@ -186,8 +186,9 @@ static bool take_memory(struct allocation *allocation) {
   size_t limit = on_device ? allocation->device->total_memory : host_memory_size();
   /* Linux would grant more than it has, and kill the process later. */
   if (allocation->size > limit)
-    return FAIL(runtime, "%s has %zu bytes in all%s", on_device ? "the device" : "this machine",
-                limit, allocation->device ? " (CUDA_ERROR_OUT_OF_MEMORY)" : "");
+    return FAIL_AS(runtime, ERROR_OUT_OF_MEMORY, "%s has %zu bytes in all%s",
+                   on_device ? "the device" : "this machine", limit,
+                   allocation->device ? " (CUDA_ERROR_OUT_OF_MEMORY)" : "");
   size_t size = allocation->size ? allocation->size : 1; /* the driver refuses 0 */
   if (allocation->kind == MEMORY_HOST)
     return take_host(allocation, size);

@@ -1,5 +1,7 @@
 #include "runtime/memory/foreign.h"
 
+#include "runtime/reclaim.h"
+
 /* All zero for memory that the driver does not know. */
 struct origin {
   unsigned type, managed;
@@ -62,7 +64,8 @@ struct allocation *foreign_borrow(struct device *current, void *address, size_t 
   if (!origin.type && size == 0)
     return allocation_borrow(runtime, MEMORY_DEVICE, current, address, 0);
   if (!origin.type) {
-    runtime_set_error(runtime, "%p is not device, pinned or managed memory", address);
+    runtime_set_error(runtime, ERROR_ARGUMENT, "%p is not device, pinned or managed memory",
+                      address);
     return NULL;
   }
   enum memory_kind kind = origin.managed                      ? MEMORY_MANAGED
@@ -73,9 +76,24 @@ struct allocation *foreign_borrow(struct device *current, void *address, size_t 
       (kind == MEMORY_MANAGED && !check_managed(device)))
     return NULL;
   if (kind == MEMORY_PINNED && origin.device_address != (CUdeviceptr)address) {
-    runtime_set_error(runtime, "the pinned memory at %p has another address on the device",
-                      address);
+    runtime_set_error(runtime, ERROR_ARGUMENT,
+                      "the pinned memory at %p has another address on the device", address);
     return NULL;
   }
   return allocation_borrow(runtime, kind, device, address, size);
+}
+
+struct stream *foreign_borrow_stream(struct runtime *runtime, CUstream handle,
+                                     int current_ordinal) {
+  reclaim(runtime);
+  /* The null and per-thread streams belong to whichever context is current. */
+  struct device *device = runtime_device(runtime, current_ordinal);
+  CUstream named = handle ? handle : CU_STREAM_LEGACY;
+  CUcontext context = NULL;
+  if (!device || !CALL(device, StreamGetCtx, named, &context))
+    return NULL;
+  device = device_of_context(runtime, context);
+  if (!device)
+    runtime_prefix_error(runtime, "cannot borrow the stream: ");
+  return device ? stream_adopt(device, named) : NULL;
 }

@@ -25,7 +25,7 @@ static bool append_use(struct graph *graph, struct resource *resource) {
     size_t capacity = 2 * graph->use_capacity + 8;
     struct use *uses = realloc(graph->uses, capacity * sizeof *uses);
     if (!uses)
-      return FAIL(resource->runtime, "not enough host memory");
+      return FAIL_AS(resource->runtime, ERROR_OUT_OF_MEMORY, "not enough host memory");
     graph->uses = uses;
     graph->use_capacity = capacity;
   }

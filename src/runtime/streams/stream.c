@@ -64,18 +64,8 @@ struct stream *stream_new(struct device *device, int priority) {
   return open_stream(device, NULL, priority);
 }
 
-struct stream *stream_borrow(struct runtime *runtime, CUstream handle, int current_ordinal) {
-  reclaim(runtime);
-  /* The null and per-thread streams belong to whichever context is current. */
-  struct device *device = runtime_device(runtime, current_ordinal);
-  CUstream named = handle ? handle : CU_STREAM_LEGACY;
-  CUcontext context = NULL;
-  if (!device || !CALL(device, StreamGetCtx, named, &context))
-    return NULL;
-  device = device_of_context(runtime, context);
-  if (!device)
-    runtime_prefix_error(runtime, "cannot borrow the stream: ");
-  return device ? open_stream(device, named, 0) : NULL;
+struct stream *stream_adopt(struct device *device, CUstream handle) {
+  return open_stream(device, handle, 0);
 }
 
 struct stream *device_default_stream(struct device *device) {

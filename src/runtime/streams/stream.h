@@ -25,7 +25,9 @@ struct stream {
 };
 
 struct stream *stream_new(struct device *device, int priority);
-struct stream *stream_borrow(struct runtime *runtime, CUstream handle, int current_ordinal);
+
+/* A record for a stream that someone else owns. */
+struct stream *stream_adopt(struct device *device, CUstream handle);
 
 /* The device keeps these; the caller gets no reference. */
 struct stream *device_default_stream(struct device *device);

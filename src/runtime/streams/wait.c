@@ -34,7 +34,7 @@ static bool poll_until(struct device *device, CUstream stream, CUevent event, do
     if (waited >= timeout)
       return true;
     if (runtime->watch && runtime->watch(runtime->watched) != calm)
-      return FAIL(runtime, "interrupted! (the GPU goes on with its work)");
+      return FAIL_AS(runtime, ERROR_INTERRUPTED, "interrupted! (the GPU goes on with its work)");
     if (waited > SPIN_SECONDS)
       nap(waited);
   }

@@ -21,6 +21,7 @@ CUDA_CFLAGS = $(shell $(FIND_TOOLKIT) --cflags)
 COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(CFLAGS) -fPIC -pthread -Isrc $(LUA_CFLAGS) $(CUDA_CFLAGS)
 SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
 HEADERS := $(wildcard src/*/*.h src/*/*/*.h)
+DRIVER_SOURCES := $(addprefix src/cuda/,driver.c library.c result.c)
 CORE := $(BUILD)/cuda/core.so
 
 # Puts the checkout before any installed copy.
@@ -75,10 +76,10 @@ BASELINE := $(BUILD)/baseline.so
 
 $(BASELINE): bench/baseline.c $(wildcard src/cuda/*) | toolkit
 	@mkdir -p $(@D)
-	@$(COMPILE) -fvisibility=hidden $< src/cuda/driver.c src/cuda/result.c -shared -ldl -o $@
+	@$(COMPILE) -fvisibility=hidden $< $(DRIVER_SOURCES) -shared -ldl -o $@
 
 $(BUILD)/context: bench/context.c $(wildcard src/cuda/*) | toolkit
-	@$(COMPILE) $< src/cuda/driver.c src/cuda/result.c -ldl -o $@
+	@$(COMPILE) $< $(DRIVER_SOURCES) -ldl -o $@
 
 run-bench: $(CORE) $(FAKE_DRIVER) $(BASELINE) $(BUILD)/context
 	@rm -rf $(BUILD)/bench-cache

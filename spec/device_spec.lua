@@ -38,6 +38,19 @@ describe("#fake a driver that cannot be used", function()
   end)
 end)
 
+describe("#fake a driver that lacks an optional function", function()
+  it("refuses only what needs it, naming the function and its version", function()
+    local output = support.run(
+      [[
+      local a = cuda.device_array("float32", 16, 16)
+      print(pcall(cuda.TensorMap, a, { box = { 8, 8 } }))
+      assert(cuda.available() and a:fill(3)[256] == 3)]],
+      { FAKE_DRIVER_LACKS = "cuTensorMapEncodeTiled" }
+    )
+    contains(output, "false", "this driver has no cuTensorMapEncodeTiled", "CUDA 12.0 or later")
+  end)
+end)
+
 describe("#fake loading the module", function()
   it("starts no driver, prints nothing and sets no global", function()
     local _, result = support.run [[

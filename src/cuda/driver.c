@@ -1,5 +1,6 @@
 #include "cuda/driver.h"
 
+#include "cuda/library.h"
 #include "cuda/result.h"
 
 #include <dlfcn.h>
@@ -21,12 +22,45 @@ static PFN_cuGetProcAddress_v12000 get_address;
 
 static void note_fork(void) { driver_lost_to_fork = true; }
 
-static bool check_version(void *library, const char *name) {
-  PFN_cuDriverGetVersion_v2020 get_version = dlsym(library, "cuDriverGetVersion");
+/* Each optional function has a result of its own, above all of the driver's. */
+enum {
+  BEFORE_MISSING = 1 << 20,
+#define RESULT(name, version) MISSING_##name,
+  DRIVER_OPTIONAL_FUNCTIONS(RESULT)
+#undef RESULT
+      AFTER_MISSING
+};
+
+#define STAND_IN(name, version)                                                                    \
+  static int missing_##name(void) { return MISSING_##name; }
+DRIVER_OPTIONAL_FUNCTIONS(STAND_IN)
+#undef STAND_IN
+
+#define ENTRY(name, version, stand_in)                                                             \
+  {"cu" #name, offsetof(struct driver_functions, name), version, stand_in},
+#define REQUIRED(name, version) ENTRY(name, version, NULL)
+#define OPTIONAL(name, version) ENTRY(name, version, missing_##name)
+static const struct entry_point required[] = {DRIVER_REQUIRED_FUNCTIONS(REQUIRED){0}};
+static const struct entry_point optional[] = {DRIVER_OPTIONAL_FUNCTIONS(OPTIONAL){0}};
+
+const char *driver_missing_function(CUresult result) {
+  static _Thread_local char text[160];
+  if ((int)result <= BEFORE_MISSING || (int)result >= AFTER_MISSING)
+    return NULL;
+  const struct entry_point *entry = &optional[(int)result - BEFORE_MISSING - 1];
+  snprintf(text, sizeof text, "this driver has no %s, which needs one for CUDA %d.%d or later",
+           entry->name, entry->version / 1000, entry->version % 1000 / 10);
+  return text;
+}
+
+static bool check_version(struct library *library) {
+  PFN_cuDriverGetVersion_v2020 get_version = library_symbol(library, "cuDriverGetVersion");
   if (!get_version)
-    return REPORT("%s is not an NVIDIA driver: it has no cuDriverGetVersion", name);
+    return REPORT("%s is not an NVIDIA driver: it has no cuDriverGetVersion", library->path);
   Dl_info place;
-  status.path = dladdr((void *)get_version, &place) ? place.dli_fname : name;
+  if (dladdr((void *)get_version, &place))
+    library->path = place.dli_fname;
+  status.path = library->path;
   int version = 0;
   if (get_version(&version) != CUDA_SUCCESS)
     return REPORT("%s is the toolkit's stub library, not a driver (CUDA_ERROR_STUB_LIBRARY): "
@@ -47,24 +81,13 @@ void *driver_lookup(const char *name, int version) {
   return function;
 }
 
-static bool resolve_functions(void *library) {
-  static const struct {
-    const char *name;
-    int version;
-    void **slot;
-  } entries[] = {
-#define ENTRY(name, version) {"cu" #name, version, (void **)&cu.name},
-      DRIVER_FUNCTIONS(ENTRY)
-#undef ENTRY
-  };
-  get_address = dlsym(library, "cuGetProcAddress_v2");
+static bool bind_functions(struct library *library) {
+  get_address = library_symbol(library, "cuGetProcAddress_v2");
   if (!get_address)
     return REPORT("the driver %s has no cuGetProcAddress", status.path);
-  for (size_t i = 0; i < sizeof entries / sizeof *entries; i++) {
-    *entries[i].slot = driver_lookup(entries[i].name, entries[i].version);
-    if (!*entries[i].slot)
-      return REPORT("the driver %s has no %s", status.path, entries[i].name);
-  }
+  library->lookup = driver_lookup;
+  if (!library_bind(library, required, &cu) || !library_bind(library, optional, &cu))
+    return REPORT("the driver %.450s", library->problem);
   return true;
 }
 
@@ -83,12 +106,12 @@ static bool initialise(void) {
 static bool open_driver(void) {
   const char *chosen = getenv("LUA_CUDA_DRIVER");
   const char *name = chosen && *chosen ? chosen : "libcuda.so.1";
-  void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-  if (!library && name == chosen)
-    return REPORT("no NVIDIA driver at LUA_CUDA_DRIVER: %s", dlerror());
-  if (!library)
-    return REPORT("no NVIDIA driver is installed: %s", dlerror());
-  return check_version(library, name) && resolve_functions(library) && initialise();
+  struct library library;
+  if (library_open(&library, name))
+    return check_version(&library) && bind_functions(&library) && initialise();
+  if (name == chosen)
+    return REPORT("no NVIDIA driver at LUA_CUDA_DRIVER: %.450s", library.problem);
+  return REPORT("no NVIDIA driver is installed: %.450s", library.problem);
 }
 
 static void start_once(void) { started_version = open_driver() ? status.version : 0; }

@@ -13,7 +13,7 @@
 
 /* The number picks both the prototype and the entry point, so the two cannot disagree, whichever
    headers we are built with and whichever driver we meet. */
-#define DRIVER_FUNCTIONS(X)                                                                        \
+#define DRIVER_REQUIRED_FUNCTIONS(X)                                                               \
   X(Init, 2000)                                                                                    \
   X(GetErrorName, 6000)                                                                            \
   X(GetErrorString, 6000)                                                                          \
@@ -72,8 +72,12 @@
   X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050)                                               \
   X(OccupancyMaxActiveClusters, 11070)                                                             \
   X(OccupancyMaxPotentialClusterSize, 11070)                                                       \
-  X(OccupancyMaxPotentialBlockSize, 6050)                                                          \
-  X(TensorMapEncodeTiled, 12000)
+  X(OccupancyMaxPotentialBlockSize, 6050)
+
+/* A driver may lack these. A call to a missing one fails, with a result that names it. */
+#define DRIVER_OPTIONAL_FUNCTIONS(X) X(TensorMapEncodeTiled, 12000)
+
+#define DRIVER_FUNCTIONS(X) DRIVER_REQUIRED_FUNCTIONS(X) DRIVER_OPTIONAL_FUNCTIONS(X)
 
 struct driver_functions {
 #define DECLARE(name, version) PFN_cu##name##_v##version name;
@@ -100,6 +104,10 @@ const struct driver_status *driver_start(void);
 
 /* An entry point as of `version`, or NULL, from a driver that has been opened. */
 void *driver_lookup(const char *name, int version);
+
+/* If `result` stands for a missing optional function, says which; else NULL. This thread's next
+   call overwrites the text. */
+const char *driver_missing_function(CUresult result);
 
 /* The version of a driver that has been started, else 0. */
 int driver_started_version(void);

@@ -52,6 +52,8 @@ static const struct meaning *find_meaning(CUresult result) {
 }
 
 const char *result_name(CUresult result) {
+  if (driver_missing_function(result))
+    return "CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER";
   const char *name = NULL;
   cu.GetErrorName(result, &name);
   return name ? name : "CUDA_ERROR_UNKNOWN";
@@ -61,8 +63,9 @@ const char *result_cause(CUresult result) {
   const struct meaning *meaning = find_meaning(result);
   if (meaning)
     return meaning->cause;
-  const char *text = NULL;
-  cu.GetErrorString(result, &text);
+  const char *text = driver_missing_function(result);
+  if (!text)
+    cu.GetErrorString(result, &text);
   return text ? text : "the driver gives no reason";
 }
 

@@ -1,34 +1,15 @@
 #include "cuda/toolkit.h"
 
-#include <dlfcn.h>
+const struct entry_point nvrtc_entry_points[] = {
+#define ENTRY(function)                                                                            \
+  {.name = "nvrtc" #function, .offset = offsetof(struct nvrtc_functions, function)},
+    NVRTC_FUNCTIONS(ENTRY)
+#undef ENTRY
+        {0}};
 
-static void *open_library(const char *path, const char **problem) {
-  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-  *problem = library ? NULL : dlerror();
-  return library;
-}
-
-static bool resolve(void *library, const char *name, void *slot, const char **problem) {
-  *(void **)slot = dlsym(library, name);
-  *problem = *(void **)slot ? NULL : dlerror();
-  return !*problem;
-}
-
-bool toolkit_preload(const char *path, const char **problem) {
-  return open_library(path, problem) != NULL;
-}
-
-bool toolkit_open_nvrtc(const char *path, struct nvrtc_functions *functions, const char **problem) {
-  void *library = open_library(path, problem);
-#define RESOLVE(name) &&resolve(library, "nvrtc" #name, &functions->name, problem)
-  return library NVRTC_FUNCTIONS(RESOLVE);
-#undef RESOLVE
-}
-
-bool toolkit_open_jitlink(const char *path, struct jitlink_functions *functions,
-                          const char **problem) {
-  void *library = open_library(path, problem);
-#define RESOLVE(name, parameters) &&resolve(library, "nvJitLink" #name, &functions->name, problem)
-  return library JITLINK_FUNCTIONS(RESOLVE);
-#undef RESOLVE
-}
+const struct entry_point jitlink_entry_points[] = {
+#define ENTRY(function, parameters)                                                                \
+  {.name = "nvJitLink" #function, .offset = offsetof(struct jitlink_functions, function)},
+    JITLINK_FUNCTIONS(ENTRY)
+#undef ENTRY
+        {0}};

@@ -1,10 +1,10 @@
-/* The toolkit's compiler and linker, opened at run time and never closed. */
+/* The entry points of the toolkit's compiler and linker. */
 #ifndef LUA_CUDA_TOOLKIT_H
 #define LUA_CUDA_TOOLKIT_H
 
+#include "cuda/library.h"
+
 #include <nvrtc.h>
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 #define NVRTC_FUNCTIONS(X)                                                                         \
@@ -51,12 +51,7 @@ struct jitlink_functions {
 #undef DECLARE
 };
 
-/* On failure, `problem` is valid until this thread next opens a library. */
-bool toolkit_open_nvrtc(const char *path, struct nvrtc_functions *functions, const char **problem);
-bool toolkit_open_jitlink(const char *path, struct jitlink_functions *functions,
-                          const char **problem);
-
-/* Makes a library that NVRTC opens by name available from a folder the loader does not search. */
-bool toolkit_preload(const char *path, const char **problem);
+/* For library_bind, with the structs above. */
+extern const struct entry_point nvrtc_entry_points[], jitlink_entry_points[];
 
 #endif

@@ -37,10 +37,13 @@ static const char **push_texts(lua_State *L, int index, const char *what, int *c
   return texts;
 }
 
-static void open_nvrtc(lua_State *L, struct nvrtc_functions *nvrtc) {
-  const char *problem = NULL;
-  if (!toolkit_open_nvrtc(check_text(L, 1, "path"), nvrtc, &problem))
-    raise_as(L, ERROR_OTHER, "cannot load NVRTC: %s", problem);
+/* The library's path is the first argument. */
+static void load_library(lua_State *L, const char *title, const struct entry_point *entries,
+                         void *functions) {
+  struct library library;
+  if (!library_open(&library, check_text(L, 1, "path")) ||
+      !library_bind(&library, entries, functions))
+    raise_as(L, ERROR_OTHER, "cannot load %s: %s", title, library.problem);
 }
 
 static void check_nvrtc(lua_State *L, const struct nvrtc_functions *nvrtc, nvrtcResult result) {
@@ -48,17 +51,16 @@ static void check_nvrtc(lua_State *L, const struct nvrtc_functions *nvrtc, nvrtc
     raise_as(L, ERROR_OTHER, "NVRTC failed: %s", nvrtc->GetErrorString(result));
 }
 
+/* Makes a library that NVRTC opens by name available from a folder the loader does not search. */
 static int core_preload(lua_State *L) {
-  const char *problem = NULL;
-  if (!toolkit_preload(check_text(L, 1, "path"), &problem))
-    raise_as(L, ERROR_OTHER, "cannot load a toolkit library: %s", problem);
+  load_library(L, "a toolkit library", &(struct entry_point){0}, NULL);
   return 0;
 }
 
 /* Returns the major and minor version, and the architectures that it can compile for. */
 static int core_nvrtc_info(lua_State *L) {
   struct nvrtc_functions nvrtc;
-  open_nvrtc(L, &nvrtc);
+  load_library(L, "NVRTC", nvrtc_entry_points, &nvrtc);
   int major = 0, minor = 0, count = 0;
   check_nvrtc(L, &nvrtc, nvrtc.Version(&major, &minor));
   check_nvrtc(L, &nvrtc, nvrtc.GetNumSupportedArchs(&count));
@@ -113,7 +115,7 @@ static int core_nvrtc_compile(lua_State *L) {
   luaL_argcheck(L, header_count == text_count, 6, "one text for each name");
   struct compilation *compilation = push_guard(L, sizeof *compilation, destroy_compilation);
   struct nvrtc_functions *nvrtc = &compilation->nvrtc;
-  open_nvrtc(L, nvrtc);
+  load_library(L, "NVRTC", nvrtc_entry_points, nvrtc);
   nvrtcProgram program = NULL;
   check_nvrtc(
       L, nvrtc,
@@ -154,11 +156,10 @@ static int add_inputs(lua_State *L, int list, const struct linkage *linkage) {
 /* (library, flags, a list of { type, bytes, name }) */
 static int core_jitlink(lua_State *L) {
   int flag_count = 0;
-  const char **flags = push_texts(L, 2, "flags", &flag_count), *problem = NULL;
+  const char **flags = push_texts(L, 2, "flags", &flag_count);
   struct linkage *linkage = push_guard(L, sizeof *linkage, destroy_linkage);
   struct jitlink_functions *jitlink = &linkage->jitlink;
-  if (!toolkit_open_jitlink(check_text(L, 1, "path"), jitlink, &problem))
-    raise_as(L, ERROR_OTHER, "cannot load nvJitLink: %s", problem);
+  load_library(L, "nvJitLink", jitlink_entry_points, jitlink);
   int result = jitlink->Create(&linkage->guard.pointer, (uint32_t)flag_count, flags);
   void *linker = linkage->guard.pointer;
   if (result == 0)

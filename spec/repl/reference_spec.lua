@@ -62,6 +62,14 @@ describe("the declared types", function()
     assert_same_names(declared, real)
   end)
 
+  it("name exactly the dtypes", function()
+    local declared = {}
+    for _, choice in ipairs(reference.by_name.Dtype.choices) do
+      declared[choice:match "[%w_]+"] = true
+    end
+    assert_same_names(declared, core.dtypes)
+  end)
+
   it("name only options that are accepted", function()
     local takers = {
       LaunchOptions = cuda.LaunchConfig,

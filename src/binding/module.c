@@ -6,10 +6,11 @@
 /* Each part's `_open` adds to the module's table, which is on top of the stack. */
 #define PARTS(X)                                                                                   \
   X(errors)                                                                                        \
-  X(error_kinds) X(describe) X(suggest) X(system) X(device) X(array) X(array_constructors)         \
-      X(views) X(access) X(tables) X(echo) X(compiler) X(program) X(kernel) X(launch_config)       \
-          X(launch) X(occupancy) X(packed) X(tensor_map) X(work_queue) X(stream) X(event) X(graph) \
-              X(borrow) X(dlpack) X(array_file) X(host_api) X(compare) X(random) X(process)
+  X(error_kinds)                                                                                   \
+  X(describe) X(suggest) X(system) X(device) X(array) X(array_constructors) X(views) X(access)     \
+      X(tables) X(echo) X(compiler) X(program) X(kernel) X(launch_config) X(launch) X(occupancy)   \
+          X(packed) X(tensor_map) X(work_queue) X(stream) X(event) X(graph) X(borrow) X(dlpack)    \
+              X(array_file) X(host_api) X(compare) X(random) X(process) X(dtype)
 
 #define DECLARE(part) void part##_open(lua_State *L);
 PARTS(DECLARE)

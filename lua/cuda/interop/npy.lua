@@ -88,7 +88,11 @@ local check_array = check.object "Array"
 ---@param path string
 function npy.save(array, path)
   local text = header.format(check_array(array, "save_npy").dtype, array.shape)
-    or errors.raise('save_npy: NumPy has no %s: save array:view("uint16") instead', array.dtype)
+    or errors.raise(
+      'save_npy: NumPy has no %s: save array:view("uint%d") instead',
+      array.dtype,
+      8 * core.dtypes[array.dtype].size
+    )
   local prefix = MAGIC .. "\1\0"
   text = text .. (" "):rep(-(#prefix + 2 + #text + 1) % ALIGNMENT) .. "\n"
   local saved, problem = files.replace(check.text(path, "save_npy: path"), function(file)

@@ -1,4 +1,6 @@
 --- The header of a .npy file: a Python dictionary, which is parsed and never evaluated.
+local core = require "cuda.core"
+
 local header = {}
 
 ---@class cuda.NpyLayout
@@ -10,17 +12,12 @@ local header = {}
 
 local MOST_DIMENSIONS = 64
 
--- stylua: ignore
-local DTYPES = {
-  b1 = "bool",
-  i1 = "int8", i2 = "int16", i4 = "int32", i8 = "int64",
-  u1 = "uint8", u2 = "uint16", u4 = "uint32", u8 = "uint64",
-  f2 = "float16", f4 = "float32", f8 = "float64",
-}
-
-local CODES = {}
-for code, dtype in pairs(DTYPES) do
-  CODES[dtype] = code
+--- By NumPy's code.
+local DTYPES = {}
+for name, dtype in pairs(core.dtypes) do
+  if dtype.numpy then
+    DTYPES[dtype.numpy] = name
+  end
 end
 
 local UNSUPPORTED = {
@@ -116,7 +113,7 @@ function header.parse(text)
   return {
     dtype = DTYPES[code],
     shape = entries.shape,
-    width = tonumber(code:sub(2)),
+    width = core.dtypes[DTYPES[code]].size,
     big_endian = order == ">",
     column_major = entries.fortran_order,
   }
@@ -127,10 +124,10 @@ end
 ---@param shape integer[]
 ---@return string?
 function header.format(dtype, shape)
-  local code = CODES[dtype]
+  local code = core.dtypes[dtype].numpy
   return code
     and ("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s%s), }"):format(
-      code:sub(2) == "1" and "|" or "<",
+      core.dtypes[dtype].size == 1 and "|" or "<",
       code,
       table.concat(shape, ", "),
       #shape == 1 and "," or ""

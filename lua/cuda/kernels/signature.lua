@@ -1,4 +1,5 @@
 --- Turns the C types of a kernel's parameters into the descriptions that a launch converts by.
+local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 
 ---@class cuda.Parameter
@@ -34,30 +35,11 @@ local function define(names, kind, dtypes, size, alignment)
   end
 end
 
--- dtype, size, the prefixes of its vector types, and its spellings.
-for _, row in ipairs {
-  { "bool", 1, "", "bool" },
-  { "int8", 1, "char", "signed char,int8_t" },
-  { "uint8", 1, "uchar", "unsigned char,uint8_t,char8_t" },
-  { "int16", 2, "short", "short,int16_t" },
-  { "uint16", 2, "ushort", "unsigned short,uint16_t,char16_t" },
-  { "int32", 4, "int", "int,int32_t,wchar_t" },
-  { "uint32", 4, "uint", "unsigned int,uint32_t,char32_t" },
-  { "int64", 8, "long longlong", "long,long long,int64_t,ptrdiff_t,intptr_t" },
-  {
-    "uint64",
-    8,
-    "ulong ulonglong",
-    "unsigned long,unsigned long long,uint64_t,size_t,uintptr_t",
-  },
-  { "float16", 2, "", "__half,half" },
-  { "bfloat16", 2, "", "__nv_bfloat16,nv_bfloat16" },
-  { "float32", 4, "float", "float" },
-  { "float64", 8, "double", "double" },
-} do
-  local dtypes, size = { row[1] }, row[2]
-  define(row[4] .. "," .. row[1], "scalar", dtypes, size)
-  for prefix in row[3]:gmatch "%S+" do
+for name, dtype in pairs(core.dtypes) do
+  local dtypes, size = { name }, dtype.size
+  define(dtype.c_types .. "," .. name, "scalar", dtypes, size)
+  define(dtype.c_pairs or "", "vector", dtypes, 2 * size)
+  for prefix in (dtype.c_vectors or ""):gmatch "[^,]+" do
     for count = 1, 4 do
       local alignment = count == 3 and size or math.min(16, size * count)
       define(prefix .. count, "vector", dtypes, size * count, alignment)
@@ -69,8 +51,6 @@ for _, row in ipairs {
   end
 end
 define("char", "scalar", { "int8", "uint8" }, 1)
-define("__half2,half2", "vector", { "float16" }, 4)
-define("__nv_bfloat162,nv_bfloat162", "vector", { "bfloat16" }, 4)
 define("dim3", "dim3", { "uint32" }, 12, 4)
 define("CUtensorMap,CUtensorMap_st", "tensor_map", {}, 128, 64)
 define("lua_cuda::work_queue", "work_queue", {}, 24, 8)

@@ -57,7 +57,7 @@ return function(array, options)
   )
   demand(strides[rank] == 1, "the last of element_strides must be 1, as the hardware ignores it")
 
-  local element = array.nbytes // #array
+  local element = core.dtypes[array.dtype].size
   local row, box_row = shape[rank] * element, box[rank] * element
   demand(
     rank == 1 or row % 16 == 0,
@@ -72,7 +72,7 @@ return function(array, options)
     swizzle.bytes
   )
   demand(
-    given.oob_fill ~= 1 or array.dtype:find "float",
+    given.oob_fill ~= 1 or core.dtypes[array.dtype].category == "float",
     'oob_fill = "nan" needs floats, not %s',
     array.dtype
   )

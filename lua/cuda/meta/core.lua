@@ -7,7 +7,22 @@
 ---@field fields table<string, fun(object: any): any>
 ---@field metatable table<string, any>
 
+--- A row of the table in src/elements/dtype.h, which describes the fields.
+---@class cuda.core.Dtype
+---@field category "bool"|"signed"|"unsigned"|"float"
+---@field size integer
+---@field numpy string?
+---@field c_types string
+---@field c_vectors string?
+---@field c_pairs string?
+---@field precision integer?
+---@field printed_digits integer?
+---@field signalling_nan integer?
+---@field rtol number
+---@field atol number
+
 ---@class cuda.core
+---@field dtypes table<string, cuda.core.Dtype> by name
 ---@field classes table<string, cuda.core.Class> by the name after "cuda."
 ---@field system cuda.core.system
 ---@field null lightuserdata

@@ -42,15 +42,16 @@ end
 ---@param dtype string
 ---@return string
 function format.element(value, dtype)
-  if dtype == "uint64" and math.type(value) == "integer" and value < 0 then
+  if core.dtypes[dtype].category == "unsigned" and value < 0 then
     local tens = (value >> 1) // 5
     return ("%d%d"):format(tens, value - 10 * tens)
   elseif math.type(value) ~= "float" then
     return tostring(value)
+  elseif value ~= value then
+    return "nan"
   end
-  -- A decimal comma could not be told from the commas between values.
-  return value ~= value and "nan"
-    or ((dtype == "float64" and "%.14g" or "%.7g"):format(value):gsub(",", "."))
+  local text = ("%." .. core.dtypes[dtype].printed_digits .. "g"):format(value)
+  return (text:gsub(",", ".")) -- a decimal comma could not be told from the commas between values
 end
 
 ---@param value any

@@ -14,14 +14,13 @@ local comparison = {}
 
 local SCHEMA = { rtol = check.non_negative, atol = check.non_negative, equal_nan = check.boolean }
 
--- The defaults of torch.testing.assert_close. Integers must be equal.
 local EXACT = { rtol = 0, atol = 0 }
-local TOLERANCES = {
-  float16 = { rtol = 1e-3, atol = 1e-5 },
-  bfloat16 = { rtol = 1.6e-2, atol = 1e-5 },
-  float32 = { rtol = 1.3e-6, atol = 1e-5 },
-  float64 = { rtol = 1e-7, atol = 1e-7 },
-}
+
+---@param dtype string?
+---@return boolean
+local function is_float(dtype)
+  return dtype ~= nil and core.dtypes[dtype].category == "float"
+end
 
 ---@param values table
 ---@return boolean
@@ -94,7 +93,7 @@ local function from_table(values, preferred, what)
           "%s: no dtype holds both this table's floats and its integers beyond 2^53",
           what
         )
-      elseif dtype ~= "float64" and TOLERANCES[dtype] then
+      elseif dtype ~= "float64" and is_float(dtype) then
         check_no_overflow(list, array, what)
       end
       return array
@@ -119,7 +118,7 @@ end
 local function operand(value, other, rounds, what)
   if type(value) == "table" then
     local dtype = dtype_of(other)
-    return from_table(value, (rounds or not TOLERANCES[dtype]) and dtype or "int64", what)
+    return from_table(value, (rounds or not is_float(dtype)) and dtype or "int64", what)
   elseif not dtype_of(value) then
     errors.expected(what, "an array or a table", value)
   end
@@ -194,7 +193,7 @@ function comparison.array_near(expected, actual, tolerance)
   local given = check.options(tolerance, "array_near", SCHEMA)
   local wanted <close> = operand(expected, actual, false, "array_near: expected")
   local got <close> = operand(actual, expected, false, "array_near: actual")
-  local left, right = TOLERANCES[wanted.dtype] or EXACT, TOLERANCES[got.dtype] or EXACT
+  local left, right = core.dtypes[wanted.dtype], core.dtypes[got.dtype]
   return differences(wanted, got, {
     rtol = given.rtol or math.max(left.rtol, right.rtol),
     atol = given.atol or math.max(left.atol, right.atol),

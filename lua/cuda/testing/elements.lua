@@ -1,4 +1,5 @@
 --- How a failure names an element and shows its value.
+local core = require "cuda.core"
 local format = require "cuda.repl.format"
 
 local elements = {}
@@ -24,7 +25,7 @@ function elements.value(array, index)
   if math.type(value) ~= "float" or value ~= value then
     return format.element(value, array.dtype)
   end
-  local code = array.dtype == "float64" and "d" or "f"
+  local code = core.dtypes[array.dtype].size == 8 and "d" or "f"
   for digits = 6, 16 do
     local text = ("%." .. digits .. "g"):format(value)
     if string.pack(code, tonumber(text) or value) == string.pack(code, value) then

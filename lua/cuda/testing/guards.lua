@@ -11,11 +11,9 @@ local guards = {}
 local BAND_BYTES = 4096 -- keeps the allocation's alignment
 local MOST_LISTED = 5
 
--- A marker is one of these with a tag in its low six bits. For floats it is a signalling NaN:
+-- A marker has a tag in its low six bits. For floats it is the dtype's signalling NaN:
 -- reading it spoils the result, and any arithmetic on it changes its bits.
 local INTEGER_MARKER = 0xa5a5a5a5a5a5a580
-local FLOAT_MARKERS =
-  { float16 = 0x7d00, bfloat16 = 0x7f80, float32 = 0x7fa5a500, float64 = 0x7ff5a5a5a5a5a500 }
 local POISON_TAG, BAND_TAGS = 0x25, 31
 
 ---@class cuda.Guard
@@ -62,7 +60,7 @@ function guards.guarded(dtype, ...)
   local sample <close> = core.host_array(model.dtype, 1)
   local bits = 8 * sample.nbytes
   local unsigned, margin = "uint" .. bits, BAND_BYTES // sample.nbytes
-  local marker = FLOAT_MARKERS[model.dtype] or INTEGER_MARKER & (-1 >> (64 - bits))
+  local marker = core.dtypes[model.dtype].signalling_nan or INTEGER_MARKER & (-1 >> (64 - bits))
   -- Bands differ between arrays, so that copying one array's band into another's shows.
   made = made + 1
   local band, poison = marker | (made % BAND_TAGS + 1), marker | POISON_TAG

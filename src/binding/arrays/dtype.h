@@ -1,47 +1,13 @@
-/* Element types, and their conversion to and from Lua values. */
+/* Converts elements to and from Lua values, and gives Lua the table of dtypes. */
 #ifndef LUA_CUDA_DTYPE_H
 #define LUA_CUDA_DTYPE_H
 
 #include "binding/support/check.h"
+#include "elements/dtype.h"
 
 #include <string.h>
 
-enum dtype {
-  DTYPE_BOOL,
-  DTYPE_INT8,
-  DTYPE_INT16,
-  DTYPE_INT32,
-  DTYPE_INT64,
-  DTYPE_UINT8,
-  DTYPE_UINT16,
-  DTYPE_UINT32,
-  DTYPE_UINT64,
-  DTYPE_FLOAT16,
-  DTYPE_BFLOAT16,
-  DTYPE_FLOAT32,
-  DTYPE_FLOAT64,
-  DTYPE_COUNT
-};
-
-struct dtype_info {
-  const char *with_article;
-  size_t size;
-  lua_Integer least, most; /* for integers */
-};
-
-extern const char *const dtype_names[DTYPE_COUNT + 1];
-extern const struct dtype_info dtypes[DTYPE_COUNT];
-
-static inline bool dtype_is_float(enum dtype dtype) { return dtype >= DTYPE_FLOAT16; }
-
-static inline enum dtype check_dtype(lua_State *L, int index) {
-  return check_name(L, index, "dtype", dtype_names);
-}
-
-/* Elements may be unaligned. */
-double load_float(enum dtype dtype, const void *element);
-lua_Integer load_integer(enum dtype dtype, const void *element);
-void store_float(enum dtype dtype, double value, void *element);
+enum dtype check_dtype(lua_State *L, int index);
 
 void push_element(lua_State *L, enum dtype dtype, const void *element);
 

@@ -5,15 +5,6 @@
 #include "runtime/memory/loan.h"
 #include "runtime/reclaim.h"
 
-static const uint8_t type_codes[DTYPE_COUNT] = {
-    [DTYPE_BOOL] = DLPACK_BOOL,       [DTYPE_INT8] = DLPACK_INT,
-    [DTYPE_INT16] = DLPACK_INT,       [DTYPE_INT32] = DLPACK_INT,
-    [DTYPE_INT64] = DLPACK_INT,       [DTYPE_UINT8] = DLPACK_UINT,
-    [DTYPE_UINT16] = DLPACK_UINT,     [DTYPE_UINT32] = DLPACK_UINT,
-    [DTYPE_UINT64] = DLPACK_UINT,     [DTYPE_FLOAT16] = DLPACK_FLOAT,
-    [DTYPE_BFLOAT16] = DLPACK_BFLOAT, [DTYPE_FLOAT32] = DLPACK_FLOAT,
-    [DTYPE_FLOAT64] = DLPACK_FLOAT};
-
 static const int32_t device_types[] = {[MEMORY_HOST] = DLPACK_CPU,
                                        [MEMORY_PINNED] = DLPACK_CUDA_HOST,
                                        [MEMORY_DEVICE] = DLPACK_CUDA,
@@ -45,7 +36,7 @@ static void describe_export(struct exported *exported, const struct array *array
       .device_type = device_types[allocation->kind],
       .device_id = allocation->kind == MEMORY_DEVICE ? allocation->device->ordinal : 0,
       .rank = array->rank,
-      .type_code = type_codes[array->dtype],
+      .type_code = (uint8_t)dtypes[array->dtype].dlpack_code,
       .bits = (uint8_t)(8 * dtypes[array->dtype].size),
       .lanes = 1,
       .extents = extents,
@@ -75,7 +66,7 @@ static enum dtype check_tensor_dtype(lua_State *L, const struct dlpack_tensor *t
   if (tensor->type_code == DLPACK_COMPLEX)
     raise_error(L, "from_dlpack: complex%d is not supported: export a real view", tensor->bits);
   for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
-    if (type_codes[dtype] == tensor->type_code && 8 * dtypes[dtype].size == tensor->bits)
+    if (dtypes[dtype].dlpack_code == tensor->type_code && 8 * dtypes[dtype].size == tensor->bits)
       return dtype;
   raise_error(L, "from_dlpack: unknown dtype: type code %d with %d bits", tensor->type_code,
               tensor->bits);

@@ -9,15 +9,6 @@
 
 enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_CUDA_HOST = 3, DLPACK_CUDA_MANAGED = 13 };
 
-enum {
-  DLPACK_INT = 0,
-  DLPACK_UINT = 1,
-  DLPACK_FLOAT = 2,
-  DLPACK_BFLOAT = 4,
-  DLPACK_COMPLEX = 5,
-  DLPACK_BOOL = 6
-};
-
 struct dlpack_tensor {
   uint32_t major, minor;
   void *producer;
@@ -27,7 +18,7 @@ struct dlpack_tensor {
   void *data;
   int32_t device_type, device_id;
   int32_t rank;
-  uint8_t type_code, bits;
+  uint8_t type_code, bits; /* the codes are in elements/dtype.h */
   uint16_t lanes;
   int64_t *extents;
   int64_t *strides; /* in elements; NULL means row-major */

@@ -9,22 +9,6 @@ struct tensor_map {
   lua_Integer box_bytes;
 };
 
-static const CUtensorMapDataType data_types[DTYPE_COUNT] = {
-    [DTYPE_BOOL] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
-    [DTYPE_INT8] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
-    [DTYPE_INT16] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
-    [DTYPE_INT32] = CU_TENSOR_MAP_DATA_TYPE_INT32,
-    [DTYPE_INT64] = CU_TENSOR_MAP_DATA_TYPE_INT64,
-    [DTYPE_UINT8] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
-    [DTYPE_UINT16] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
-    [DTYPE_UINT32] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
-    [DTYPE_UINT64] = CU_TENSOR_MAP_DATA_TYPE_UINT64,
-    [DTYPE_FLOAT16] = CU_TENSOR_MAP_DATA_TYPE_FLOAT16,
-    [DTYPE_BFLOAT16] = CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
-    [DTYPE_FLOAT32] = CU_TENSOR_MAP_DATA_TYPE_FLOAT32,
-    [DTYPE_FLOAT64] = CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
-};
-
 static uint32_t list_item(lua_State *L, int list, uint32_t position) {
   lua_geti(L, list, position);
   uint32_t value = (uint32_t)check_integer(L, -1, "TensorMap", 1, 256);
@@ -36,7 +20,7 @@ static uint32_t list_item(lua_State *L, int list, uint32_t position) {
 static int core_tensor_map(lua_State *L) {
   const struct array *array = check_array(L, 1, "TensorMap");
   luaL_argcheck(L, array->rank >= 1 && array->rank <= TENSOR_MAP_MAX_RANK, 1, "bad rank");
-  struct tiling tiling = {.type = data_types[array->dtype],
+  struct tiling tiling = {.type = dtypes[array->dtype].tensor_map_type,
                           .element_size = dtypes[array->dtype].size,
                           .rank = (uint32_t)array->rank,
                           .swizzle = check_integer(L, 4, "swizzle", 0, 3),

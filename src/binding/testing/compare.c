@@ -54,7 +54,7 @@ static int push_findings(lua_State *L, const struct findings *findings) {
   return 1;
 }
 
-/* Good until Lua next allocates. */
+/* A finalizer may close the array at Lua's next allocation, and the result is then invalid. */
 static struct operand await_operand(lua_State *L, const struct array *array) {
   struct span span = resolve_array(L, array);
   if (span.allocation->kind == MEMORY_DEVICE)

@@ -14,9 +14,7 @@ static uint64_t next_bits(uint64_t *state) {
 /* A fraction has only as many bits as the dtype holds, so that none rounds up to 1. */
 static void fill_floats(char *element, const struct array *array, uint64_t state, double low,
                         double high) {
-  static const int precisions[DTYPE_COUNT] = {
-      [DTYPE_FLOAT16] = 11, [DTYPE_BFLOAT16] = 8, [DTYPE_FLOAT32] = 24, [DTYPE_FLOAT64] = 53};
-  int precision = precisions[array->dtype];
+  int precision = dtypes[array->dtype].precision;
   double step = ldexp(high - low, -precision);
   for (lua_Integer i = 0; i < array->length; i++, element += dtypes[array->dtype].size)
     store_float(array->dtype, fma((double)(next_bits(&state) >> (64 - precision)), step, low),
@@ -28,7 +26,7 @@ static void fill_integers(char *element, const struct array *array, uint64_t sta
   __uint128_t choices = (__uint128_t)(high - low) + 1;
   for (lua_Integer i = 0; i < array->length; i++, element += dtypes[array->dtype].size) {
     uint64_t value = low + (uint64_t)(next_bits(&state) * choices >> 64);
-    memcpy(element, &value, dtypes[array->dtype].size);
+    store_integer(array->dtype, (int64_t)value, element);
   }
 }
 

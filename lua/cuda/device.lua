@@ -2,7 +2,7 @@
 local attributes = require "cuda.support.attributes"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
-local format = require "cuda.repl.format"
+local format = require "cuda.support.format"
 local names = require "cuda.support.attribute_names"
 local toolkit = require "cuda.compiler.toolkit"
 
@@ -36,7 +36,10 @@ local Capability = {
   end,
 }
 
-local fields = core.classes.Device.fields
+local fields = {}
+
+---@type cuda.Members
+device.members = { Device = { fields = fields } }
 
 fields.properties = attributes("Device.properties", names.device, core.device_attribute)
 

@@ -3,9 +3,14 @@ local check = require "cuda.support.check"
 local core = require "cuda.core"
 local device = require "cuda.device"
 local errors = require "cuda.support.errors"
+local format = require "cuda.support.format"
+local kernel = require "cuda.kernels.kernel"
+local members = require "cuda.support.members"
+local printing = require "cuda.repl.printing"
 local program = require "cuda.kernels.program"
 local streams = require "cuda.streams.constructors"
-require "cuda.repl.format"
+
+local on_demand = members.on_demand
 
 --- A constructor that also has named variants, such as Program.from_file.
 ---@param name string
@@ -33,17 +38,15 @@ local function ceil_div(count, size)
   return -(-non_negative(count, "ceil_div: n") // positive(size, "ceil_div: size"))
 end
 
---- A function that loads its module when first called, as most programs never call it.
----@param module string
----@param name string?
----@return function
-local function on_demand(module, name)
-  return function(...)
-    return (name and require(module)[name] or require(module))(...)
-  end
-end
-
-core.classes.Array.methods.save_npy = on_demand("cuda.interop.npy", "save")
+members.install(core.classes, {
+  device.members,
+  kernel.members,
+  program.members,
+  printing.members,
+  { Array = { methods = { save_npy = on_demand("cuda.interop.npy", "save") } } },
+})
+core.shape_metatable.__tostring = format.list
+core.size_metatable.__tostring = format.list
 
 local cuda = {
   _VERSION = device.VERSION,

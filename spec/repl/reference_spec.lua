@@ -116,7 +116,7 @@ describe("cuda.help", function()
   end
 
   it("is not loaded until it is called", function()
-    assert.equal("nil\n", (support.run 'print(package.loaded["cuda.reference"])'))
+    assert.equal("nil\n", (support.run 'print(package.loaded["cuda.repl.reference"])'))
   end)
 
   it("lists every function, within 80 columns", function()

@@ -41,10 +41,36 @@ describe("printing", function()
     contains(cuda.info(), ('version = "%s"'):format(cuda._VERSION), "nvrtc = {path = ")
   end)
 
+  it("lets through the error of a hook, at whichever instruction it strikes", function()
+    for _, object in ipairs { cuda.host_array("int8", 2, 2), cuda.LaunchConfig(support.ONE) } do
+      for count = 1, 300 do
+        local stop, struck = {}, false
+        local ok, problem = coroutine.resume(coroutine.create(function()
+          debug.sethook(function()
+            debug.sethook()
+            struck = true
+            error(stop)
+          end, "", count)
+          return tostring(object)
+        end))
+        assert.equal(struck, not ok and problem == stop)
+      end
+    end
+  end)
+
   it("#device shows a device, a stream and an event", function()
     assert.matches("^Device 0: .+, sm_%d+, [%d.]+ GiB$", tostring(cuda.Device()))
     assert.matches("^Stream .* on device 0$", tostring(cuda.Stream()))
     assert.matches("^Event on device 0", tostring(cuda.Event()))
+  end)
+
+  it("#device shows a view of borrowed memory as closed, once its array is", function()
+    local owner = cuda.device_array("int8", 4)
+    local wrapped = cuda.wrap(owner.ptr, "int8", 4)
+    local view = wrapped:slice(1, 2)
+    wrapped:close()
+    assert.equal("Array (closed)", tostring(view))
+    owner:close()
   end)
 
   it("#fake does not raise after a fault", function()

@@ -1,6 +1,6 @@
 --- lua-cuda cache [clear]
 local cache = require "cuda.compiler.cache"
-local format = require "cuda.repl.format"
+local format = require "cuda.support.format"
 
 ---@param arguments string[]
 return function(arguments)

@@ -3,7 +3,7 @@ local cache = require "cuda.compiler.cache"
 local cuda = require "cuda"
 local diagnostics = require "cuda.compiler.diagnostics"
 local files = require "cuda.support.files"
-local format = require "cuda.repl.format"
+local format = require "cuda.support.format"
 local toolkit = require "cuda.compiler.toolkit"
 
 local HEADERS = { "cooperative_groups.h", "cuda/std/type_traits" }

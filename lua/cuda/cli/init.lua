@@ -1,7 +1,7 @@
 --- The `lua-cuda` command.
 local core = require "cuda.core"
 local cuda = require "cuda"
-local format = require "cuda.repl.format"
+local format = require "cuda.support.format"
 
 local cli = {}
 

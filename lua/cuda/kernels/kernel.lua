@@ -4,7 +4,7 @@ local catalog = require "cuda.kernels.catalog"
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
-local format = require "cuda.repl.format"
+local format = require "cuda.support.format"
 local names = require "cuda.support.attribute_names"
 local signature = require "cuda.kernels.signature"
 
@@ -91,7 +91,11 @@ function kernel.new(program, name, types)
   })
 end
 
-local fields = core.classes.Kernel.fields
+local fields = {}
+
+---@type cuda.Members
+kernel.members = { Kernel = { fields = fields } }
+
 local attributes_of = attributes("Kernel.attributes", names.kernel, core.kernel_attribute)
 
 ---@param self cuda.Kernel

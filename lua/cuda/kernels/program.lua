@@ -112,7 +112,10 @@ function program.kernel(source, name, options)
   return kernel.new(compiled, wanted)
 end
 
-local methods, fields = core.classes.Program.methods, core.classes.Program.fields
+local methods, fields = {}, {}
+
+---@type cuda.Members
+program.members = { Program = { methods = methods, fields = fields } }
 
 ---@param name string?
 ---@param types string[]?

@@ -1,11 +1,13 @@
 ---@meta cuda.core
 -- What src/binding gives the Lua layer. None of it is public.
 
---- The tables behind a userdata type. Lua adds to them; a field is a function of the object.
+--- The tables behind a userdata type. cuda.support.members adds to them.
+--- A field is a function of the object.
 ---@class cuda.core.Class
 ---@field methods table<string, function>
 ---@field fields table<string, fun(object: any): any>
 ---@field metatable table<string, any>
+---@field installed table<string, string>? the part that holds each member written in Lua
 
 --- A row of the table in src/elements/dtype.h, which describes the fields.
 ---@class cuda.core.Dtype

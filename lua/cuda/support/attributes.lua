@@ -41,7 +41,7 @@ return function(owner, names, ask)
       end,
       __pairs = each,
       __tostring = function(self)
-        local ok, text = pcall(list, self)
+        local ok, text = errors.attempt(list, self)
         return ok and text or owner .. " (unavailable)"
       end,
     })

@@ -20,6 +20,45 @@ function errors.expected(what, expected, value)
   errors.raise("%s: expected %s, got %s", what, expected, core.describe(value))
 end
 
+--- Whether the error being handled comes from a debug hook, which is how the stand-alone
+--- interpreter answers Ctrl-C, and how a host stops a script.
+---@return boolean
+local function raised_by_hook()
+  for level = 2, math.maxinteger do
+    local frame = debug.getinfo(level, "fn")
+    if not frame or frame.func == xpcall then
+      break
+    elseif frame.namewhat == "hook" then
+      return true
+    end
+  end
+  return false
+end
+
+local last_interruption
+
+---@param problem any
+---@return any problem
+local function note_interruption(problem)
+  if raised_by_hook() or core.error_kind(problem) == "interrupted" then
+    last_interruption = problem
+  end
+  return problem
+end
+
+--- Like pcall, but lets Ctrl-C through, or a loop around the call could not be stopped.
+---@param action function
+---@param ... any
+---@return boolean ok
+---@return any result
+function errors.attempt(action, ...)
+  local ok, result = xpcall(action, note_interruption, ...)
+  if not ok and rawequal(result, last_interruption) then
+    error(result, 0)
+  end
+  return ok, result
+end
+
 --- A metatable's `__index` that refuses every key, and names the nearest of `names`.
 ---@param owner string
 ---@param names table<string, any>

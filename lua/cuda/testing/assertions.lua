@@ -1,6 +1,6 @@
 --- Registers the kit's assertions with luassert.
 local comparison = require "cuda.testing.comparison"
-local format = require "cuda.repl.format"
+local format = require "cuda.support.format"
 local guards = require "cuda.testing.guards"
 local luassert = require "luassert"
 local say = require "say"

@@ -1,6 +1,6 @@
 --- What the process that testing.isolated starts does.
 local core = require "cuda.core"
-local format = require "cuda.repl.format"
+local format = require "cuda.support.format"
 
 local REPORT = "/proc/self/fd/3"
 

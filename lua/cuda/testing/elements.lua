@@ -1,6 +1,6 @@
 --- How a failure names an element and shows its value.
 local core = require "cuda.core"
-local format = require "cuda.repl.format"
+local format = require "cuda.support.format"
 
 local elements = {}
 

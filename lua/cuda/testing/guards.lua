@@ -3,7 +3,7 @@ local check = require "cuda.support.check"
 local core = require "cuda.core"
 local elements = require "cuda.testing.elements"
 local errors = require "cuda.support.errors"
-local format = require "cuda.repl.format"
+local format = require "cuda.support.format"
 local tables = require "cuda.support.tables"
 
 local guards = {}

@@ -1,93 +1,12 @@
 --- How objects print, and what `pairs` lists. Printing raises nothing but Ctrl-C.
 local core = require "cuda.core"
+local errors = require "cuda.support.errors"
+local format = require "cuda.support.format"
 local tables = require "cuda.support.tables"
-
-local format = {}
 
 -- An array longer than this shows only its edges, and reads only those.
 local SHOWN_WHOLE, EDGE, MOST_VALUES = 12, 3, 216
 local ECHO_SECONDS = 1
-
----@param list any[]
----@return string
-function format.list(list)
-  return "{" .. table.concat(list, ", ") .. "}"
-end
-
----@param count integer
----@return string
-function format.bytes(count)
-  local units, size, unit = { "bytes", "KiB", "MiB", "GiB", "TiB" }, count, 1
-  while size >= 1024 and unit < #units do
-    size, unit = size / 1024, unit + 1
-  end
-  return (unit == 1 and "%d %s" or "%.1f %s"):format(size, units[unit])
-end
-
----@param count integer
----@param noun string
----@return string
-function format.count(count, noun)
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
-end
-
---- An error's text without the file and line before it.
----@param problem any
----@return string
-function format.cause(problem)
-  return (tostring(problem):gsub("^[^\n]-:%d+: ", ""))
-end
-
----@param value number|boolean
----@param dtype string
----@return string
-function format.element(value, dtype)
-  if core.dtypes[dtype].category == "unsigned" and value < 0 then
-    local tens = (value >> 1) // 5
-    return ("%d%d"):format(tens, value - 10 * tens)
-  elseif math.type(value) ~= "float" then
-    return tostring(value)
-  elseif value ~= value then
-    return "nan"
-  end
-  local text = ("%." .. core.dtypes[dtype].printed_digits .. "g"):format(value)
-  return (text:gsub(",", ".")) -- a decimal comma could not be told from the commas between values
-end
-
----@param value any
----@param depth integer
----@return string
-local function plain(value, depth)
-  if type(value) ~= "table" or depth > 3 then
-    return type(value) == "string" and ("%q"):format(value) or tostring(value)
-  end
-  local items, named = {}, {}
-  for key, item in pairs(value) do
-    if math.type(key) == "integer" and key >= 1 and key <= #value then
-      items[key] = plain(item, depth + 1)
-    else
-      named[#named + 1] = ("%s = %s"):format(key, plain(item, depth + 1))
-    end
-  end
-  table.sort(named)
-  local text = format.list(tables.extend(items, named))
-  return depth == 1 and #text > 80 and "{\n  " .. table.concat(items, ",\n  ") .. "\n}" or text
-end
-
-local Printable = {
-  __tostring = function(self)
-    local ok, text = pcall(plain, self, 1)
-    return ok and text or ("table: %p"):format(self)
-  end,
-}
-
---- Makes a plain table print its contents.
----@generic T: table
----@param value T
----@return T
-function format.printable(value)
-  return setmetatable(value, Printable)
-end
 
 ---@param size integer[]
 ---@param noun string
@@ -99,29 +18,17 @@ local function level(size, noun)
   return ("(%s) %ss"):format(table.concat(size, ", ", 1, size[3] == 1 and 2 or 3), noun)
 end
 
---- Like pcall, but lets Ctrl-C through, or a loop that prints could not be stopped.
----@param action function
----@param ... any
----@return boolean ok
----@return any result
-local function attempt(action, ...)
-  local ok, result = pcall(action, ...)
-  if not ok and tostring(result):find("interrupted!", 1, true) then
-    error("interrupted!", 0)
-  end
-  return ok, result
-end
-
 --- The stand-alone interpreter echoes a result with no Lua code below it, and with no handler for
 --- Ctrl-C, which would therefore end the process.
 ---@return boolean
 local function is_echo()
-  local own_source = debug.getinfo(1, "S").source
+  local own_source, attempt_source =
+    debug.getinfo(1, "S").source, debug.getinfo(errors.attempt, "S").source
   for depth = 2, math.maxinteger do
     local frame = debug.getinfo(depth, "S")
     if not frame then
       break
-    elseif frame.what ~= "C" and frame.source ~= own_source then
+    elseif frame.what ~= "C" and frame.source ~= own_source and frame.source ~= attempt_source then
       return false
     end
   end
@@ -214,7 +121,7 @@ function describe.Array(array)
     array.dtype,
     table.concat(array.shape, ", ")
   )
-  local ok, values = attempt(values_of, array)
+  local ok, values = errors.attempt(values_of, array)
   if not ok then
     return ("%s (values unavailable: %s)"):format(heading, format.cause(values))
   end
@@ -252,23 +159,38 @@ local function describe_by_fields(object, name)
     return name .. " (closed)"
   end
   fields.closed = nil
-  return next(fields) and name .. " " .. plain(fields, 2) or name
+  return next(fields) and name .. " " .. format.inline(fields) or name
 end
+
+---@param object any
+---@param name string
+---@return string
+local function to_string(object, name)
+  local ok, text = errors.attempt(describe[name] or describe_by_fields, object, name)
+  if ok then
+    return text
+  end
+  local get_closed = core.classes[name].fields.closed
+  -- A view of borrowed memory ends with the array that wrapped it, and then refuses to be read.
+  local has_ended = name == "Array" and core.error_kind(text) == "argument"
+  if has_ended or get_closed and get_closed(object) then
+    return name .. " (closed)"
+  end
+  return name .. " (unavailable)"
+end
+
+---@type cuda.Members
+local members = {}
 
 for name, class in pairs(core.classes) do
-  function class.metatable.__tostring(object)
-    local ok, text = attempt(describe[name] or describe_by_fields, object, name)
-    return ok and text
-      or ("%s (%s)"):format(name, tostring(text):find "closed" and "closed" or "unavailable")
-  end
-  class.metatable.__pairs = tables.field_pairs(class.fields)
+  members[name] = {
+    metatable = {
+      __tostring = function(object)
+        return to_string(object, name)
+      end,
+      __pairs = name == "Array" and ipairs or tables.field_pairs(class.fields),
+    },
+  }
 end
 
-function core.classes.Array.metatable.__pairs(array)
-  return ipairs(array)
-end
-
-core.shape_metatable.__tostring = format.list
-core.size_metatable.__tostring = format.list
-
-return format
+return { members = members }

@@ -1,0 +1,96 @@
+--- Values as text, for messages and for printing.
+local core = require "cuda.core"
+local errors = require "cuda.support.errors"
+local tables = require "cuda.support.tables"
+
+local format = {}
+
+---@param list any[]
+---@return string
+function format.list(list)
+  return "{" .. table.concat(list, ", ") .. "}"
+end
+
+---@param count integer
+---@return string
+function format.bytes(count)
+  local units, size, unit = { "bytes", "KiB", "MiB", "GiB", "TiB" }, count, 1
+  while size >= 1024 and unit < #units do
+    size, unit = size / 1024, unit + 1
+  end
+  return (unit == 1 and "%d %s" or "%.1f %s"):format(size, units[unit])
+end
+
+---@param count integer
+---@param noun string
+---@return string
+function format.count(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+--- An error's text without the file and line before it.
+---@param problem any
+---@return string
+function format.cause(problem)
+  return (tostring(problem):gsub("^[^\n]-:%d+: ", ""))
+end
+
+---@param value number|boolean
+---@param dtype string
+---@return string
+function format.element(value, dtype)
+  if core.dtypes[dtype].category == "unsigned" and value < 0 then
+    local tens = (value >> 1) // 5
+    return ("%d%d"):format(tens, value - 10 * tens)
+  elseif math.type(value) ~= "float" then
+    return tostring(value)
+  elseif value ~= value then
+    return "nan"
+  end
+  local text = ("%." .. core.dtypes[dtype].printed_digits .. "g"):format(value)
+  return (text:gsub(",", ".")) -- a decimal comma could not be told from the commas between values
+end
+
+---@param value any
+---@param depth integer
+---@return string
+local function plain(value, depth)
+  if type(value) ~= "table" or depth > 3 then
+    return type(value) == "string" and ("%q"):format(value) or tostring(value)
+  end
+  local items, named = {}, {}
+  for key, item in pairs(value) do
+    if math.type(key) == "integer" and key >= 1 and key <= #value then
+      items[key] = plain(item, depth + 1)
+    else
+      named[#named + 1] = ("%s = %s"):format(key, plain(item, depth + 1))
+    end
+  end
+  table.sort(named)
+  local text = format.list(tables.extend(items, named))
+  return depth == 1 and #text > 80 and "{\n  " .. table.concat(items, ",\n  ") .. "\n}" or text
+end
+
+--- A table's contents, on one line.
+---@param value table
+---@return string
+function format.inline(value)
+  return plain(value, 2)
+end
+
+local Printable = {
+  __tostring = function(self)
+    local ok, text = errors.attempt(plain, self, 1)
+    return ok and text or ("table: %p"):format(self)
+  end,
+}
+
+--- Makes a plain table print its contents.
+---@generic T: table
+---@param value T
+---@return T
+function format.printable(value)
+  return setmetatable(value, Printable)
+end
+
+return format

@@ -1,0 +1,54 @@
+--- The one way in which the core's classes gain members that are written in Lua.
+local members = {}
+
+--- What a module adds, by class. A field is a function of the object.
+---@alias cuda.Members table<string, { methods: table?, fields: table?, metatable: table? }>
+
+--- A function that loads its module when first called, as most programs never call it.
+---@param module string
+---@param name string? left out when the module is itself the function
+---@return function
+function members.on_demand(module, name)
+  local loaded
+  return function(...)
+    if not loaded then
+      loaded = name and require(module)[name] or require(module)
+    end
+    return loaded(...)
+  end
+end
+
+---@param class cuda.core.Class
+---@param class_name string
+---@param part string
+---@param name string
+---@param member function
+local function add(class, class_name, part, name, member)
+  if class.methods[name] or class.fields[name] or class.metatable[name] then
+    error(("cuda.%s already has a member named '%s'"):format(class_name, name))
+  end
+  class[part][name], class.installed[name] = member, part
+end
+
+--- The core outlives a reload of the Lua layer, so this replaces what an earlier call installed.
+---@param classes table<string, cuda.core.Class>
+---@param additions cuda.Members[]
+function members.install(classes, additions)
+  for _, class in pairs(classes) do
+    for name, part in pairs(class.installed or {}) do
+      class[part][name] = nil
+    end
+    class.installed = {}
+  end
+  for _, addition in ipairs(additions) do
+    for class_name, parts in pairs(addition) do
+      for part, named in pairs(parts) do
+        for name, member in pairs(named) do
+          add(classes[class_name], class_name, part, name, member)
+        end
+      end
+    end
+  end
+end
+
+return members

@@ -22,6 +22,30 @@ describe("without a usable driver", function()
   end)
 end)
 
+describe("cuda.has", function()
+  it("says why there is no GPU", function()
+    local output = support.run('print(cuda.has "gpu")', { LUA_CUDA_DRIVER = "/nowhere/libcuda.so" })
+    contains(output, "false\tno NVIDIA driver")
+  end)
+
+  it("#device finds the GPU", function()
+    assert.same({ true }, { cuda.has "gpu" })
+  end)
+
+  it("says which features this version does not offer", function()
+    for _, name in ipairs { "blas", "fft", "nccl", "nvcc", "profiler" } do
+      local usable, reason = cuda.has(name)
+      assert.is_false(usable)
+      contains(reason, cuda._VERSION, "does not offer")
+    end
+  end)
+
+  it("refuses an unknown name", function()
+    refuses("did you mean 'blas'", cuda.has, "blass")
+    refuses("has: expected a string", cuda.has)
+  end)
+end)
+
 describe("#fake a driver that cannot be used", function()
   local function reason(environment)
     return support.run("print(select(2, cuda.available())); cuda.info()", environment)

@@ -73,12 +73,12 @@ function device.info()
     info.driver = { version = ("%d.%d"):format(version // 1000, version % 1000 // 10), path = path }
   end
   for ordinal = 0, count - 1 do
-    local ok, found = pcall(core.Device, ordinal)
+    local ok, found = errors.attempt(core.Device, ordinal)
     info.devices[#info.devices + 1] = ok and found or nil
   end
   local found = toolkit.find()
   if found then
-    local ok, number = pcall(toolkit.load, found)
+    local ok, number = errors.attempt(toolkit.load, found)
     if ok then
       info.nvrtc = { version = ("%d.%d"):format(number // 100, number % 100), path = found.nvrtc }
     end

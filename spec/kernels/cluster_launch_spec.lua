@@ -272,4 +272,20 @@ describe("#device cuda.tune", function()
     )
     refuses("no candidates", cuda.tune, {}, work)
   end)
+
+  it("raises a user's error that follows a caught refusal", function()
+    local ok, problem = pcall(cuda.tune, { 1, 2 }, function(candidate)
+      if candidate == 1 then
+        assert.is_false((pcall(work, { launches = 1, cluster = 32 })))
+        error("my own", 0)
+      end
+    end)
+    assert.same({ false, "my own" }, { ok, problem })
+  end)
+
+  it("#fake raises a failure of the driver in a launch", function()
+    local candidate = { launches = 1, cluster = 2 }
+    support.fake.fail(1, support.RESULT.UNKNOWN, "cuLaunchKernelEx")
+    refuses("CUDA_ERROR_UNKNOWN", cuda.tune, { candidate, candidate }, work)
+  end)
 end)

@@ -1,5 +1,6 @@
 --- lua-cuda compile FILE [--arch A] [-o OUT]
 local cuda = require "cuda"
+local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local system = require("cuda.core").system
 
@@ -41,7 +42,7 @@ return function(arguments)
   end
   print(("Compiled %s for %s"):format(given.file, program.arch))
   for _, name in ipairs(program:kernels()) do
-    local ok, kernel = pcall(program.kernel, program, name)
+    local ok, kernel = errors.attempt(program.kernel, program, name)
     print("  " .. (ok and tostring(kernel) or "Kernel: " .. name))
   end
   if output then

@@ -3,6 +3,7 @@ local cache = require "cuda.compiler.cache"
 local cuda = require "cuda"
 local diagnostics = require "cuda.compiler.diagnostics"
 local files = require "cuda.support.files"
+local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
 local toolkit = require "cuda.compiler.toolkit"
 
@@ -21,7 +22,7 @@ end
 ---@param show function
 ---@param ... any
 local function attempt(label, show, ...)
-  local ok, problem = pcall(show, ...)
+  local ok, problem = errors.attempt(show, ...)
   if not ok then
     row(label, "missing: %s", format.cause(problem))
   end

@@ -2,6 +2,7 @@
 ---
 --- A file is MAGIC, a digest of the rest, then pairs of strings, each after a 32-bit length.
 local dependencies = require "cuda.compiler.dependencies"
+local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local system = require("cuda.core").system
 local tables = require "cuda.support.tables"
@@ -121,7 +122,7 @@ end
 ---@param body string?
 ---@return cuda.Unit?
 local function valid_unit(key, body)
-  local ok, unit = pcall(parse, body)
+  local ok, unit = errors.attempt(parse, body)
   if ok and unit.key == key and unit.dependencies and dependencies.unchanged(unit.dependencies) then
     remember(key, body --[[@as string]])
     return unit

@@ -144,7 +144,8 @@ end
 ---@return any # never returns
 function diagnostics.raise(request, failure, log)
   local cause = likely_cause(request, failure, log or "")
-  return errors.raise(
+  return errors.raise_as(
+    "compile",
     "cannot compile %s (%s)%s\n%s",
     request.named and request.name or "the CUDA source",
     failure,

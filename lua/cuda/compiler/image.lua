@@ -32,7 +32,8 @@ local INFO_HAS_SIZE, INFO_REQUIRED_BLOCK, INFO_BLOCKS_ARE_CLUSTERS = 4, 0x10, 0x
 ---@param name string
 local function require_range(bytes, offset, size, name)
   if offset < 0 or size < 0 or offset > #bytes or size > #bytes - offset then
-    errors.raise(
+    errors.raise_as(
+      "other",
       "%s is truncated or damaged: it has %d bytes, and refers to %d bytes at offset %d",
       name,
       #bytes,
@@ -113,16 +114,20 @@ end
 ---@return cuda.Image
 function image.cubin(bytes, name)
   if bytes:sub(1, 5) ~= ("\127ELF\2"):sub(1, #bytes) or #bytes == 0 then
-    errors.raise("%s is not a cubin: it does not start as a 64-bit ELF file does", name)
+    errors.raise_as("other", "%s is not a cubin: it does not start as a 64-bit ELF file does", name)
   end
   require_range(bytes, 0, 64, name)
   if ("<I2"):unpack(bytes, 19) ~= ELF_MACHINE_CUDA then
-    errors.raise("%s is not a cubin: it is an ELF file for another kind of processor", name)
+    errors.raise_as(
+      "other",
+      "%s is not a cubin: it is an ELF file for another kind of processor",
+      name
+    )
   end
   local sections, kernels, variables = read_sections(bytes, name), {}, {}
   local symbols = sections[".symtab"]
   if not symbols or symbols.kind ~= SECTION_SYMBOLS then
-    errors.raise("%s is truncated or damaged: it has no symbol table", name)
+    errors.raise_as("other", "%s is truncated or damaged: it has no symbol table", name)
   end
   for at = symbols.offset + 1, symbols.offset + symbols.size - 23, 24 do
     local name_at, info, other, section = ("<I4BBI2"):unpack(bytes, at)
@@ -154,7 +159,7 @@ function image.ptx(text, name)
   local code = text:gsub("//[^\n]*", "")
   local version, arch = code:match "%.version%s+(%d+%.%d+)", code:match "%.target%s+(sm_%w+)"
   if not (version and arch) then
-    errors.raise("%s is not PTX: it has no .version and .target", name)
+    errors.raise_as("other", "%s is not PTX: it has no .version and .target", name)
   end
   local kernels, variables = {}, {}
   for symbol, directives, mark in code:gmatch "%.entry%s+([%w_$]+)([^{;]*)([{;])" do
@@ -192,7 +197,7 @@ end
 ---@return cuda.Image
 function image.fatbin(bytes, name)
   if bytes:sub(1, 4) ~= "\x50\xed\x55\xba" then
-    errors.raise("%s is not a fatbin: it does not start as one does", name)
+    errors.raise_as("other", "%s is not a fatbin: it does not start as one does", name)
   end
   require_range(bytes, 0, 16, name)
   local at, size = ("<I2i8"):unpack(bytes, 7)

@@ -112,7 +112,11 @@ end
 function request.current_arch()
   local count, problem = core.driver()
   if count == 0 then
-    errors.raise('%s; to compile without a GPU, give an arch such as { arch = "sm_90" }', problem)
+    errors.raise_as(
+      "other",
+      '%s; to compile without a GPU, give an arch such as { arch = "sm_90" }',
+      problem
+    )
   end
   return core.Device().arch
 end

@@ -207,7 +207,7 @@ end
 ---@return cuda.Toolkit
 function toolkit.get()
   local found, problem = toolkit.find()
-  return found or errors.raise("%s", problem)
+  return found or errors.raise_as("other", "%s", problem)
 end
 
 --- Loads NVRTC, the first time.
@@ -231,7 +231,8 @@ function toolkit.linker(found)
   local name = "libnvJitLink.so." .. found.major
   return files.matching(files.parent(found.nvrtc), name)[1]
     or files.matching(found.root, "nvjitlink/lib/" .. name)[1]
-    or errors.raise(
+    or errors.raise_as(
+      "other",
       "linking needs %s, which is not in %s: install it (conda, apt: libnvjitlink; pip: nvidia-nvjitlink)",
       name,
       files.parent(found.nvrtc)

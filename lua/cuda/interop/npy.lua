@@ -34,14 +34,14 @@ function npy.load(path)
   local status = core.system.stat(check.text(path, "load_npy: path"))
   ---@return any # never returns
   local function refuse(format, ...)
-    return errors.raise("load_npy: %s: " .. format, path, ...)
+    return errors.raise_as("other", "load_npy: %s: " .. format, path, ...)
   end
   if status and status.type ~= "file" then
     refuse "not a regular file"
   end
   local file <close>, problem = io.open(path, "rb")
   if not file then
-    return errors.raise("load_npy: %s", problem)
+    return errors.raise_as("other", "load_npy: %s", problem)
   end
   local left = file:seek "end"
   file:seek "set"
@@ -103,7 +103,7 @@ function npy.save(array, path)
     return core.write_elements(file, array)
   end)
   if not saved then
-    errors.raise("save_npy: %s", problem)
+    errors.raise_as("other", "save_npy: %s", problem)
   end
 end
 

@@ -261,7 +261,8 @@ function catalog.parameters(record, listing)
   -- A header's variables, and kernels that exist only once linked, are worth a compile when asked for.
   for _, part in ipairs(listing.name:find "^[%w_:]+$" and record.parts or {}) do
     if not dependencies.unchanged(part.unit.dependencies or "") then
-      errors.raise(
+      errors.raise_as(
+        "other",
         "the type of %s is no longer known: a header of %s has changed or moved since it was compiled",
         listing.name,
         part.request.name

@@ -87,7 +87,8 @@ return function(programs, options)
   local result = core.jitlink(toolkit.linker(found), flags_of(options, found), inputs)
   -- Some versions report an undefined symbol and succeed all the same.
   if not result.cubin or (result.errors or ""):find "error%s*:" then
-    errors.raise(
+    errors.raise_as(
+      "compile",
       "cannot link for %s (nvJitLink error %d):\n%s",
       options.arch,
       result.result,

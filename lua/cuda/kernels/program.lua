@@ -73,7 +73,7 @@ function program.from_file(path, options)
   end
   local bytes, problem = files.read(path)
   if not bytes then
-    return errors.raise("from_file: cannot read %s", problem)
+    return errors.raise_as("other", "from_file: cannot read %s", problem)
   elseif is_source then
     if options.name then
       options.include_path = tables.extend({ files.parent(path) }, options.include_path)

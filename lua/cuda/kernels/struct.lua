@@ -61,7 +61,7 @@ local function pack_member(code, value, what)
   elseif type(value) ~= (code:find "^c" and "string" or "number") then
     errors.expected(what, code:find "^c" and "a string" or "a number", value)
   end
-  local ok, bytes = pcall(string.pack, "<" .. code, value)
+  local ok, bytes = errors.attempt(string.pack, "<" .. code, value)
   return ok and bytes or errors.raise("%s: %s does not fit", what, core.describe(value))
 end
 

@@ -148,7 +148,7 @@ function core.kernel_attribute(kernel, attribute) end
 
 --- The kind that a recent error was raised with.
 ---@param message any
----@return string?
+---@return cuda.ErrorKind?
 function core.error_kind(message) end
 
 ---@param bytes string

@@ -15,6 +15,12 @@ local cuda = {}
 ---@return string? reason # Why not.
 function cuda.available() end
 
+--- Whether a feature can be used here. An unknown name is an error.
+---@param name "gpu"|"blas"|"fft"|"nccl"|"nvcc"|"profiler" # This version offers only `"gpu"`.
+---@return boolean usable
+---@return string? reason # Why not.
+function cuda.has(name) end
+
 --- What was found on this machine, and where. Never raises.
 ---@return cuda.Info
 function cuda.info() end
@@ -26,6 +32,26 @@ function cuda.info() end
 ---@field nvrtc? { version: string, path: string } # The compiler.
 ---@field include_path? string[] # The folders with the toolkit's headers.
 ---@field devices? cuda.Device[] # In order of ordinal.
+
+--- The kind of an error that this module raised, even with a prefix or a traceback added. The
+--- kinds of at least the last 2,048 distinct messages are remembered.
+---@param message any
+---@return cuda.ErrorKind? # Nil for other code's errors, a missing toolkit, a damaged file and the like.
+function cuda.error_kind(message) end
+
+--- What went wrong. `"argument"`: a call cannot take that value, or cannot be made now. `"launch"`:
+--- the configuration passes a limit of the kernel or the device. `"compile"`: compiling or linking
+--- failed. `"device_lost"`: a fault or a fork has left this process without the device.
+--- `"interrupted"`: Ctrl-C ended a wait. `"kernel"` is reserved for a failure that a kernel reports
+--- and the device survives.
+---@alias cuda.ErrorKind
+---| "argument"
+---| "out_of_memory"
+---| "compile"
+---| "launch"
+---| "kernel"
+---| "device_lost"
+---| "interrupted"
 
 --- Prints the reference for a function, an object or a name such as `"Array:slice"`.
 ---@param subject? any # Left out, every name is listed.
@@ -516,7 +542,7 @@ function cuda.bench(work, options) end
 ---@field max number # The slowest run.
 ---@field runs integer # How many were timed.
 
---- Times each candidate, passing over those whose launch is refused.
+--- Times each candidate, passing over those that raise an error of the kind `"launch"`.
 ---@generic T
 ---@param candidates T[]
 ---@param work fun(candidate: T, stream: cuda.Stream)

@@ -113,12 +113,14 @@ function timing.tune(candidates, work, options)
       error(result, 0)
     end
   end
-  if not timed[1] then
-    errors.raise(
-      "tune: %s",
-      refused[1] and "every candidate was refused; the first: " .. refused[1].refused
-        or "there are no candidates"
+  if refused[1] and not timed[1] then
+    errors.raise_as(
+      "launch",
+      "tune: every candidate was refused; the first: %s",
+      refused[1].refused
     )
+  elseif not timed[1] then
+    errors.raise "tune: there are no candidates"
   end
   table.sort(timed, function(a, b)
     return a.median < b.median

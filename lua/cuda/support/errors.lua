@@ -5,6 +5,15 @@ local errors = {}
 
 core.set_module_folder(debug.getinfo(1, "S").source:match "^(.*/)support/[^/]*$" or "")
 
+---@param kind cuda.ErrorKind|"other" "other" is for an error that has no kind
+---@param format string
+---@param ... any
+---@return any # never returns
+function errors.raise_as(kind, format, ...)
+  core.raise(format:format(...), kind)
+end
+
+--- Most errors are the caller's, and of the kind "argument".
 ---@param format string
 ---@param ... any
 ---@return any # never returns

@@ -24,22 +24,23 @@ local function candidates(kernel, fields)
   return shapes
 end
 
+--- Raises an error of the kind "launch" when the kernel cannot launch so.
 ---@param kernel cuda.Kernel
 ---@param fields table
----@return cuda.LaunchConfig?
----@return any refusal
-local function admitted(kernel, fields)
-  local in_range, config = pcall(core.LaunchConfig, fields)
-  if not in_range then
-    return nil, config
-  end
-  local answered, resident = pcall(kernel.max_active_clusters, kernel, config)
-  if not answered then
-    return nil, tostring(resident):lower():find "cluster" and resident or error(resident, 0)
-  end
+---@return cuda.LaunchConfig
+local function admit(kernel, fields)
+  local config = core.LaunchConfig(fields)
+  local resident = kernel:max_active_clusters(config)
   local needed = config.is_cooperative and config.grid[1] * config.grid[2] * config.grid[3] or 1
-  return resident >= needed and config or nil,
-    ("%d clusters fit on this device at once, and the launch needs %d"):format(resident, needed)
+  if resident < needed then
+    errors.raise_as(
+      "launch",
+      "%d clusters fit on this device at once, and the launch needs %d",
+      resident,
+      needed
+    )
+  end
+  return config
 end
 
 --- A LaunchConfig for every cluster shape, in one to three dimensions, that the kernel can launch
@@ -60,11 +61,19 @@ local function cluster_shapes(kernel, config)
   local configs, refusal = {}, nil
   for _, shape in ipairs(candidates(kernel, fields)) do
     fields.cluster = shape
-    configs[#configs + 1], refusal = admitted(kernel, fields)
+    local admitted, result = pcall(admit, kernel, fields)
+    if admitted then
+      configs[#configs + 1] = result
+    elseif core.error_kind(result) == "launch" then
+      refusal = result
+    else
+      error(result, 0)
+    end
   end
   -- A loop over no shapes would pass without testing anything.
   return configs[1] and configs
-    or errors.raise(
+    or errors.raise_as(
+      "launch",
       "cluster_shapes: %s can launch with no cluster shape: %s",
       kernel.name,
       format.cause(refusal or "no block of this size fits")

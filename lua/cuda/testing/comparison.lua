@@ -97,6 +97,8 @@ local function from_table(values, preferred, what)
         check_no_overflow(list, array, what)
       end
       return array
+    elseif core.error_kind(array) ~= "argument" then
+      error(array, 0)
     end
     problem = array
   end

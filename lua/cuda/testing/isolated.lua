@@ -52,7 +52,8 @@ local SCHEMA =
 local function own_interpreter()
   local path = core.system.real_path "/proc/self/exe" or "this program"
   return path:find "/lua[%d.-]*$" and path
-    or errors.raise(
+    or errors.raise_as(
+      "other",
       'isolated: %s is not a stand-alone Lua: name one, as in { interpreter = "lua5.4" }',
       path
     )
@@ -61,7 +62,7 @@ end
 ---@return file*
 local function temporary_file()
   local file, problem = io.tmpfile()
-  return file or errors.raise("isolated: cannot make a temporary file: %s", problem)
+  return file or errors.raise_as("other", "isolated: cannot make a temporary file: %s", problem)
 end
 
 ---@param file file*
@@ -91,7 +92,7 @@ local function isolated(source, options)
   local output <close> = temporary_file()
   local report <close> = temporary_file()
   if not (input:write(request) and input:flush() and input:seek "set") then
-    errors.raise "isolated: cannot write to a temporary file: is the disk full?"
+    errors.raise_as("other", "isolated: cannot write to a temporary file: is the disk full?")
   end
   local ending, status, signal =
     core.run_interpreter(interpreter, BOOTSTRAP, timeout, input, output, report)

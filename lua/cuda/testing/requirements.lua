@@ -94,7 +94,7 @@ function requirements.requires(needs)
   if met then
     return
   elseif os.getenv "LUA_CUDA_REQUIRE_GPU" == "1" then
-    errors.raise("LUA_CUDA_REQUIRE_GPU is set, and this test %s", reason)
+    errors.raise_as("other", "LUA_CUDA_REQUIRE_GPU is set, and this test %s", reason)
   end
   return requirements.skip(tostring(reason))
 end

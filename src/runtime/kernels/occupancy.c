@@ -39,11 +39,12 @@ static bool heed_launch_bounds(struct function *function, CUlaunchConfig *query,
   for (; *blocks > 1; --*blocks) {
     int resident = 0;
     query->gridDimX = query->attrs->value.clusterDim.x = (unsigned)*blocks;
-    if (!CALL(function->device, OccupancyMaxActiveClusters, &resident, function->handle, query) &&
-        function->device->runtime->result != CUDA_ERROR_INVALID_CLUSTER_SIZE)
+    if (CALL(function->device, OccupancyMaxActiveClusters, &resident, function->handle, query)) {
+      if (resident > 0)
+        break;
+    } else if (function->device->runtime->result != CUDA_ERROR_INVALID_CLUSTER_SIZE) {
       return false;
-    if (resident > 0)
-      break;
+    }
   }
   return true;
 }

@@ -23,9 +23,11 @@ struct event *event_new(struct device *device, bool timing) {
     return NULL;
   event->device = device;
   event->timing = timing;
-  if (CALL(device, EventCreate, &event->handle,
-           timing ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING))
+  CUevent handle = NULL;
+  if (CALL(device, EventCreate, &handle, timing ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING)) {
+    event->handle = handle;
     return event;
+  }
   resource_release(&event->resource);
   return NULL;
 }

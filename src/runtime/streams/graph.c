@@ -125,7 +125,10 @@ static bool rejoin_streams(struct graph *graph) {
 
 static bool stop_capturing(struct graph *graph) {
   struct runtime *runtime = graph->resource.runtime;
-  bool ended = CALL(graph->device, StreamEndCapture, graph->origin->handle, &graph->captured);
+  CUgraph captured = NULL;
+  bool ended = CALL(graph->device, StreamEndCapture, graph->origin->handle, &captured);
+  if (ended)
+    graph->captured = captured;
   LIST_EACH (at, &runtime->streams) {
     struct stream *stream = CONTAINER(at, struct stream, in_runtime);
     if (stream->capturing) {
@@ -144,9 +147,12 @@ struct graph *capture_end(struct runtime *runtime) {
     capture_abandon(runtime);
     return NULL;
   }
+  CUgraphExec executable = NULL;
   if (stop_capturing(graph) &&
-      CALL(graph->device, GraphInstantiateWithFlags, &graph->executable, graph->captured, 0))
+      CALL(graph->device, GraphInstantiateWithFlags, &executable, graph->captured, 0)) {
+    graph->executable = executable;
     return graph;
+  }
   resource_release(&graph->resource);
   return NULL;
 }

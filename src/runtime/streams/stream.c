@@ -41,6 +41,20 @@ static struct stream *take_record(struct device *device) {
   return stream;
 }
 
+/* A call that fails leaves garbage in its output, which must not reach the record. */
+static bool create_handles(struct stream *stream, int priority) {
+  CUevent marker = NULL;
+  CUstream handle = stream->handle;
+  if (!CALL(stream->device, EventCreate, &marker, CU_EVENT_DISABLE_TIMING))
+    return false;
+  stream->marker = marker;
+  if (!stream->borrowed &&
+      !CALL(stream->device, StreamCreateWithPriority, &handle, CU_STREAM_NON_BLOCKING, priority))
+    return false;
+  stream->handle = handle;
+  return true;
+}
+
 static struct stream *open_stream(struct device *device, CUstream borrowed, int priority) {
   struct stream *stream = take_record(device);
   if (!stream)
@@ -51,9 +65,7 @@ static struct stream *open_stream(struct device *device, CUstream borrowed, int 
   stream->borrowed = borrowed != NULL;
   stream->may_print = false;
   stream->zeroing_seen = 0;
-  if (CALL(device, EventCreate, &stream->marker, CU_EVENT_DISABLE_TIMING) &&
-      (borrowed ||
-       CALL(device, StreamCreateWithPriority, &stream->handle, CU_STREAM_NON_BLOCKING, priority)))
+  if (create_handles(stream, priority))
     return stream;
   resource_release(&stream->resource);
   return NULL;

@@ -8,14 +8,20 @@
 struct fake fake = {.capacity = (size_t)16 << 30};
 _Thread_local CUcontext current_context;
 
-const char *const call_names[CALL_COUNT + 1] = {
-#define NAME(name, version) "cu" #name,
-    FAKE_FUNCTIONS(NAME)
-#undef NAME
-        NULL};
+static struct entry_point entries[] = {
+#define ENTRY(name, version) {"cu" #name, version, (void *)fake_##name, 0, 0},
+    FAKE_FUNCTIONS(ENTRY)
+#undef ENTRY
+        {0}};
+
+struct registration {
+  const void *handle;
+  size_t cost;
+};
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *handles;
+static size_t cost_of_this_call;
 
 void misuse(const char *what) {
   fprintf(stderr, "fake driver: %s\n", what);
@@ -29,34 +35,59 @@ void unlock(const int *unused) {
   pthread_mutex_unlock(&mutex);
 }
 
-CUresult begin_call(enum call call, bool needs_context) {
-  fake.calls[call]++;
-  fake.call_total++;
-  if (call != CALL_StreamQuery && call != CALL_EventQuery)
-    fake.polls = 0;
-  if (needs_context && !current_context)
-    misuse("a call with no current context");
-  if (fake.fail_countdown > 0 && (fake.fail_only < 0 || fake.fail_only == (int)call) &&
-      --fake.fail_countdown == 0)
-    return fake.fail_result;
-  return needs_context ? fake.fault : CUDA_SUCCESS;
+struct entry_point *find_entry(const char *name) {
+  for (struct entry_point *entry = entries; entry->name; entry++)
+    if (strcmp(entry->name, name) == 0)
+      return entry;
+  return NULL;
 }
 
-static int compare_addresses(const void *a, const void *b) { return (a > b) - (a < b); }
+CUresult admit(struct entry_point *entry, enum call_kind kind, const struct output *outputs) {
+  for (; outputs->address; outputs++)
+    memset(outputs->address, GARBAGE, outputs->size);
+  entry->calls++;
+  fake.call_total++;
+  cost_of_this_call = entry->cost;
+  if (entry->function != fake_StreamQuery && entry->function != fake_EventQuery)
+    fake.polls = 0;
+  if (kind != ANYWHERE && !current_context)
+    misuse("a call with no current context");
+  if (fake.fail_countdown > 0 && (!fake.fail_only || fake.fail_only == entry) &&
+      --fake.fail_countdown == 0)
+    return fake.fail_result;
+  if (kind != ANYWHERE && fake.fault != CUDA_SUCCESS)
+    return fake.fault;
+  if (entry->cost && fake.used + entry->cost > fake.capacity)
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  return kind == UNSAFE ? check_unsafe_call() : CUDA_SUCCESS;
+}
+
+static int compare_handles(const void *left, const void *right) {
+  const struct registration *a = left, *b = right;
+  return (a->handle > b->handle) - (a->handle < b->handle);
+}
 
 void *new_handle(enum handle_kind kind, size_t size) {
   CUcontext *handle = calloc(1, size);
-  if (!handle || !tsearch(handle, &handles, compare_addresses))
+  struct registration *registration = malloc(sizeof *registration);
+  if (!handle || !registration)
     misuse("out of host memory");
+  *registration = (struct registration){handle, cost_of_this_call};
+  tsearch(registration, &handles, compare_handles);
   *handle = current_context;
   fake.live[kind]++;
+  fake.used += registration->cost;
   return handle;
 }
 
-void require_live(const void *handle) {
-  if (!tfind(handle, &handles, compare_addresses))
+static struct registration *find_registration(const void *handle) {
+  struct registration **found = tfind(&(struct registration){handle, 0}, &handles, compare_handles);
+  if (!found)
     misuse("a dead or unknown handle");
+  return *found;
 }
+
+void require_live(const void *handle) { find_registration(handle); }
 
 void require_here(const void *handle) {
   require_live(handle);
@@ -66,7 +97,10 @@ void require_here(const void *handle) {
 
 void retire_handle(enum handle_kind kind, void *handle) {
   require_here(handle);
-  tdelete(handle, &handles, compare_addresses);
+  struct registration *registration = find_registration(handle);
+  tdelete(registration, &handles, compare_handles);
+  fake.used -= registration->cost;
+  free(registration);
   fake.live[kind]--;
 }
 
@@ -84,6 +118,9 @@ void retire_handle(enum handle_kind kind, void *handle) {
   X(INVALID_CLUSTER_SIZE)                                                                          \
   X(COOPERATIVE_LAUNCH_TOO_LARGE)                                                                  \
   X(STREAM_CAPTURE_UNJOINED)                                                                       \
+  X(STREAM_CAPTURE_UNSUPPORTED)                                                                    \
+  X(STREAM_CAPTURE_INVALIDATED)                                                                    \
+  X(NOT_SUPPORTED)                                                                                 \
   X(UNKNOWN)
 
 CUresult fake_GetErrorName(CUresult result, const char **name) {
@@ -103,22 +140,23 @@ CUresult fake_GetErrorString(CUresult result, const char **text) {
 
 EXPORT CUresult cuDriverGetVersion(int *version) {
   const char *chosen = getenv("FAKE_DRIVER_VERSION");
+  memset(version, GARBAGE, sizeof *version);
   if (chosen && strcmp(chosen, "stub") == 0)
     return CUDA_ERROR_STUB_LIBRARY;
   *version = chosen ? (int)strtol(chosen, NULL, 10) : 13000;
   return CUDA_SUCCESS;
 }
 
+static CUresult not_supported(void) { return CUDA_ERROR_NOT_SUPPORTED; }
+
 EXPORT CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
                                  CUdriverProcAddressQueryResult *status) {
   (void)flags, (void)status;
   const char *hidden = getenv("FAKE_DRIVER_LACKS");
   *function = NULL;
-#define FIND(short_name, own_version)                                                              \
-  if (version == (own_version) && strcmp(name, "cu" #short_name) == 0)                             \
-    *function = (void *)fake_##short_name;
-  FAKE_FUNCTIONS(FIND)
-#undef FIND
+  for (const struct entry_point *entry = entries; entry->name; entry++)
+    if (entry->version == version && strcmp(entry->name, name) == 0)
+      *function = entry->function ? entry->function : (void *)not_supported;
   if (hidden && strcmp(name, hidden) == 0)
     *function = NULL;
   return CUDA_SUCCESS;

@@ -19,10 +19,15 @@ static void set_size(lua_State *L, const char *name, const unsigned size[3]) {
   lua_setfield(L, -2, name);
 }
 
+static struct entry_point *check_entry(lua_State *L, int index) {
+  struct entry_point *entry = find_entry(luaL_checkstring(L, index));
+  luaL_argcheck(L, entry, index, "no such driver function");
+  return entry;
+}
+
 /* calls([name]): how many have been made. */
 static int calls(lua_State *L) {
-  lua_pushinteger(L, lua_isnone(L, 1) ? fake.call_total
-                                      : fake.calls[luaL_checkoption(L, 1, NULL, call_names)]);
+  lua_pushinteger(L, lua_isnone(L, 1) ? fake.call_total : check_entry(L, 1)->calls);
   return 1;
 }
 
@@ -77,7 +82,7 @@ static int fail(lua_State *L) {
   long left = fake.fail_countdown;
   fake.fail_countdown = luaL_checkinteger(L, 1);
   fake.fail_result = (CUresult)luaL_optinteger(L, 2, CUDA_ERROR_UNKNOWN);
-  fake.fail_only = lua_isnone(L, 3) ? -1 : luaL_checkoption(L, 3, NULL, call_names);
+  fake.fail_only = lua_isnone(L, 3) ? NULL : check_entry(L, 3);
   lua_pushinteger(L, left);
   return 1;
 }
@@ -120,6 +125,13 @@ static int set_capacity(lua_State *L) {
   return 1;
 }
 
+/* set_cost(name, bytes): that call runs out of memory unless so much of the capacity is free. A
+   stream, event, graph or module that it makes holds the bytes until it is destroyed. */
+static int set_cost(lua_State *L) {
+  check_entry(L, 1)->cost = (size_t)luaL_checkinteger(L, 2);
+  return 0;
+}
+
 /* The device whose context is current, if any. */
 static int current_device(lua_State *L) {
   lua_pushinteger(L, current_context ? current_context->device : 0);
@@ -139,6 +151,7 @@ EXPORT int luaopen_fake_driver(lua_State *L) {
                                        {"next_launch_copies", next_launch_copies},
                                        {"discard_launches", discard_launches},
                                        {"set_capacity", set_capacity},
+                                       {"set_cost", set_cost},
                                        {"current_device", current_device},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-#define MOST_DEVICES 4
-
 static int archs[MOST_DEVICES], device_count;
 static struct CUctx_st primaries[MOST_DEVICES];
 
@@ -13,22 +11,23 @@ int device_arch(int device) { return archs[device]; }
 CUresult fake_Init(unsigned flags) {
   BEGIN_ANYWHERE(Init);
   (void)flags;
+  if (device_count > 0)
+    return CUDA_SUCCESS;
   const char *list = getenv("FAKE_DRIVER_DEVICES");
   char *rest = (char *)(list ? list : "90 90");
-  for (int arch; device_count < MOST_DEVICES && (arch = (int)strtol(rest, &rest, 10)) > 0 &&
-                 fake.calls[CALL_Init] == 1;)
+  for (int arch; device_count < MOST_DEVICES && (arch = (int)strtol(rest, &rest, 10)) > 0;)
     archs[device_count++] = arch;
   return device_count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
 
 CUresult fake_DeviceGetCount(int *count) {
-  BEGIN_ANYWHERE(DeviceGetCount);
+  BEGIN_ANYWHERE(DeviceGetCount, OUT(count));
   *count = device_count;
   return CUDA_SUCCESS;
 }
 
 CUresult fake_DeviceGet(CUdevice *device, int ordinal) {
-  BEGIN_ANYWHERE(DeviceGet);
+  BEGIN_ANYWHERE(DeviceGet, OUT(device));
   if (ordinal < 0 || ordinal >= device_count)
     misuse("no such device");
   *device = ordinal;
@@ -36,27 +35,27 @@ CUresult fake_DeviceGet(CUdevice *device, int ordinal) {
 }
 
 CUresult fake_DeviceGetName(char *name, int size, CUdevice device) {
-  BEGIN_ANYWHERE(DeviceGetName);
+  BEGIN_ANYWHERE(DeviceGetName, {name, (size_t)size});
   snprintf(name, (size_t)size, "Fake GPU %d", device);
   return CUDA_SUCCESS;
 }
 
 CUresult fake_DeviceGetUuid(CUuuid *uuid, CUdevice device) {
-  BEGIN_ANYWHERE(DeviceGetUuid);
+  BEGIN_ANYWHERE(DeviceGetUuid, OUT(uuid));
   for (int i = 0; i < 16; i++)
     uuid->bytes[i] = (char)(0x11 * i + device);
   return CUDA_SUCCESS;
 }
 
 CUresult fake_DeviceTotalMem(size_t *bytes, CUdevice device) {
-  BEGIN_ANYWHERE(DeviceTotalMem);
+  BEGIN_ANYWHERE(DeviceTotalMem, OUT(bytes));
   (void)device;
   *bytes = (size_t)16 << 30;
   return CUDA_SUCCESS;
 }
 
 CUresult fake_DeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
-  BEGIN_ANYWHERE(DeviceGetAttribute);
+  BEGIN_ANYWHERE(DeviceGetAttribute, OUT(value));
   enum { LAST_KNOWN = 134 };
   const int values[LAST_KNOWN + 1] = {
       [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = archs[device] / 10,
@@ -77,14 +76,14 @@ CUresult fake_DeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdev
 }
 
 CUresult fake_DevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
-  BEGIN_ANYWHERE(DevicePrimaryCtxRetain);
+  BEGIN_ANYWHERE(DevicePrimaryCtxRetain, OUT(context));
   primaries[device] = (struct CUctx_st){device, true};
   *context = &primaries[device];
   return CUDA_SUCCESS;
 }
 
 CUresult fake_DevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
-  BEGIN_ANYWHERE(DevicePrimaryCtxGetState);
+  BEGIN_ANYWHERE(DevicePrimaryCtxGetState, OUT(flags), OUT(active));
   *flags = 0;
   *active = primaries[device].active;
   return CUDA_SUCCESS;
@@ -92,7 +91,7 @@ CUresult fake_DevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *ac
 
 CUresult fake_CtxCreate(CUcontext *context, CUexecAffinityParam *affinity, int count,
                         unsigned flags, CUdevice device) {
-  BEGIN_ANYWHERE(CtxCreate);
+  BEGIN_ANYWHERE(CtxCreate, OUT(context));
   (void)affinity, (void)count, (void)flags;
   *context = current_context = malloc(sizeof **context);
   **context = (struct CUctx_st){device, true};
@@ -108,10 +107,10 @@ CUresult fake_CtxDestroy(CUcontext context) {
 }
 
 CUresult fake_CtxGetCurrent(CUcontext *context) {
+  if (!fake.discards_launches) {
+    BEGIN_ANYWHERE(CtxGetCurrent, OUT(context));
+  }
   *context = current_context;
-  if (fake.discards_launches)
-    return CUDA_SUCCESS;
-  BEGIN_ANYWHERE(CtxGetCurrent);
   return CUDA_SUCCESS;
 }
 

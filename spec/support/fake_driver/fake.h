@@ -12,19 +12,25 @@
 
 #define EXPORT __attribute__((visibility("default")))
 #define POISON 0xa5
+#define GARBAGE 0x5a /* as an integer it is positive, and so looks like an answer */
 
-/* Test hosts make contexts of their own. */
+#define MOST_DEVICES 4
+
+/* Test hosts make contexts of their own. A function may be in both lists. */
 #define FAKE_FUNCTIONS(X) DRIVER_FUNCTIONS(X) X(CtxCreate, 11040) X(CtxDestroy, 4000)
 
-#define DECLARE(name, version) __typeof__(*(PFN_cu##name##_v##version)0) fake_##name;
+/* Weak, so that one which no file defines is NULL, and answers CUDA_ERROR_NOT_SUPPORTED. */
+#define DECLARE(name, version)                                                                     \
+  __attribute__((weak, visibility("hidden"))) __typeof__(*(PFN_cu##name##_v##version)0) fake_##name;
 FAKE_FUNCTIONS(DECLARE)
 #undef DECLARE
 
-enum call {
-#define NUMBER(name, version) CALL_##name,
-  FAKE_FUNCTIONS(NUMBER)
-#undef NUMBER
-      CALL_COUNT
+struct entry_point {
+  const char *name;
+  int version;
+  void *function;
+  long calls;
+  size_t cost; /* the free bytes that a call needs; the handle that it makes then holds them */
 };
 
 enum handle_kind { MEMORY, STREAM, EVENT, GRAPH, MODULE, HANDLE_KINDS };
@@ -73,12 +79,12 @@ struct launch_record {
 
 /* What the specs can see and steer, through control.c. */
 struct fake {
-  long calls[CALL_COUNT], call_total;
+  long call_total;
   long live[HANDLE_KINDS];
   long blocking_frees; /* frees that would have waited for queued work */
   long queued;
   long fail_countdown;
-  int fail_only; /* a call, or -1 for any */
+  const struct entry_point *fail_only; /* NULL for any */
   CUresult fail_result, fault;
   bool held, next_launch_copies, discards_launches;
   size_t capacity, used;
@@ -87,22 +93,51 @@ struct fake {
 };
 
 extern struct fake fake;
-extern const char *const call_names[CALL_COUNT + 1];
 extern _Thread_local CUcontext current_context;
 
 _Noreturn void misuse(const char *what);
 int lock(void);
 void unlock(const int *unused);
-CUresult begin_call(enum call call, bool needs_context);
+struct entry_point *find_entry(const char *name);
+
+/* An UNSAFE call needs a context, and some captures forbid it: see check_unsafe_call. */
+enum call_kind { ANYWHERE, IN_CONTEXT, UNSAFE };
+
+struct output {
+  void *address;
+  size_t size;
+};
+
+/* Counts a call, and says whether it may go on. It first fills the outputs, which end with an empty
+   one, with garbage: so a call that fails, for whatever reason, leaves garbage as the driver does.
+ */
+CUresult admit(struct entry_point *entry, enum call_kind kind, const struct output *outputs);
+
+#define OUT(pointer)                                                                               \
+  { pointer, sizeof(__typeof__(*(pointer))) }
+#define ADMIT(name, kind, ...)                                                                     \
+  ({                                                                                               \
+    static struct entry_point *entry;                                                              \
+    if (!entry)                                                                                    \
+      entry = find_entry("cu" #name);                                                              \
+    admit(entry, kind, (struct output[MOST_OUTPUTS + 1]){__VA_ARGS__});                            \
+  })
+#define MOST_OUTPUTS 2
 
 #define LOCK() __attribute__((cleanup(unlock))) const int locked = lock()
-#define BEGIN_CALL(name, needs_context)                                                            \
+#define BEGIN_AS(kind, name, ...)                                                                  \
   LOCK();                                                                                          \
-  const CUresult refusal = begin_call(CALL_##name, needs_context);                                 \
+  const CUresult refusal = ADMIT(name, kind, __VA_ARGS__);                                         \
   if (refusal != CUDA_SUCCESS)                                                                     \
   return refusal
-#define BEGIN(name) BEGIN_CALL(name, true)
-#define BEGIN_ANYWHERE(name) BEGIN_CALL(name, false)
+
+/* Each takes the call's name, then its outputs. */
+#define BEGIN(...) BEGIN_AS(IN_CONTEXT, __VA_ARGS__)
+#define BEGIN_ANYWHERE(...) BEGIN_AS(ANYWHERE, __VA_ARGS__)
+#define BEGIN_UNSAFE(...) BEGIN_AS(UNSAFE, __VA_ARGS__)
+
+/* Fails, and invalidates each capture that forbids the call in this thread's capture mode. */
+CUresult check_unsafe_call(void);
 
 /* Every handle starts with the context that it belongs to. */
 void *new_handle(enum handle_kind kind, size_t size);
@@ -118,6 +153,7 @@ void free_block(struct block *block);
 void use_block(struct operation *operation, const void *address, size_t size);
 char *host_view(const void *address);
 
+struct operation *copy_operation(const struct operation *operation);
 void enqueue(CUstream stream, const struct operation *operation);
 void note_blocking_free(void);
 void run_everything(void);

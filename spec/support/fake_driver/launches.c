@@ -105,7 +105,7 @@ CUresult fake_LaunchKernelEx(const CUlaunchConfig *config, CUfunction function, 
 
 CUresult fake_OccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function,
                                                         int threads, size_t shared) {
-  BEGIN(OccupancyMaxActiveBlocksPerMultiprocessor);
+  BEGIN(OccupancyMaxActiveBlocksPerMultiprocessor, OUT(blocks));
   (void)shared;
   require_here(function->module);
   *blocks = blocks_per_multiprocessor(threads);
@@ -114,7 +114,7 @@ CUresult fake_OccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction 
 
 CUresult fake_OccupancyMaxActiveClusters(int *clusters, CUfunction function,
                                          const CUlaunchConfig *config) {
-  BEGIN(OccupancyMaxActiveClusters);
+  BEGIN(OccupancyMaxActiveClusters, OUT(clusters));
   static struct launch_record query;
   read_attributes(&query, config, function);
   CUresult result = check_launch(&query, config, function);
@@ -125,7 +125,7 @@ CUresult fake_OccupancyMaxActiveClusters(int *clusters, CUfunction function,
 
 CUresult fake_OccupancyMaxPotentialClusterSize(int *size, CUfunction function,
                                                const CUlaunchConfig *config) {
-  BEGIN(OccupancyMaxPotentialClusterSize);
+  BEGIN(OccupancyMaxPotentialClusterSize, OUT(size));
   (void)config;
   *size = largest_cluster(function);
   return CUDA_SUCCESS;
@@ -134,7 +134,7 @@ CUresult fake_OccupancyMaxPotentialClusterSize(int *size, CUfunction function,
 CUresult fake_OccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction function,
                                              CUoccupancyB2DSize shared_for, size_t shared,
                                              int limit) {
-  BEGIN(OccupancyMaxPotentialBlockSize);
+  BEGIN(OccupancyMaxPotentialBlockSize, OUT(grid), OUT(block));
   (void)shared_for, (void)shared, (void)limit;
   *block = function->attributes[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK];
   *grid = MULTIPROCESSORS * blocks_per_multiprocessor(*block);

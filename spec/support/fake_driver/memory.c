@@ -82,34 +82,34 @@ static CUresult release(const void *address, bool pinned) {
 }
 
 CUresult fake_MemAlloc(CUdeviceptr *address, size_t size) {
-  BEGIN(MemAlloc);
+  BEGIN_UNSAFE(MemAlloc, OUT(address));
   return allocate(DEVICE, size, address);
 }
 
 CUresult fake_MemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
-  BEGIN(MemAllocManaged);
+  BEGIN_UNSAFE(MemAllocManaged, OUT(address));
   (void)flags;
   return allocate(MANAGED, size, address);
 }
 
 CUresult fake_MemHostAlloc(void **address, size_t size, unsigned flags) {
-  BEGIN(MemHostAlloc);
+  BEGIN_UNSAFE(MemHostAlloc, OUT(address));
   (void)flags;
   return allocate(PINNED, size, address);
 }
 
 CUresult fake_MemFree(CUdeviceptr address) {
-  BEGIN(MemFree);
+  BEGIN_UNSAFE(MemFree);
   return release((void *)address, false);
 }
 
 CUresult fake_MemFreeHost(void *address) {
-  BEGIN(MemFreeHost);
+  BEGIN_UNSAFE(MemFreeHost);
   return release(address, true);
 }
 
 CUresult fake_MemGetInfo(size_t *free_bytes, size_t *total_bytes) {
-  BEGIN(MemGetInfo);
+  BEGIN(MemGetInfo, OUT(free_bytes), OUT(total_bytes));
   *free_bytes = fake.capacity - fake.used;
   *total_bytes = fake.capacity;
   return CUDA_SUCCESS;
@@ -168,31 +168,50 @@ CUresult fake_MemsetD32Async(CUdeviceptr target, unsigned value, size_t count, C
   return set(target, value, 4, count, stream);
 }
 
-static void describe(const struct block *block, CUpointer_attribute attribute, void *value) {
-  if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
-    *(unsigned *)value = block->kind == PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
-  else if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED)
-    *(unsigned *)value = block->kind == MANAGED;
-  else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
-    *(int *)value = block->context->device;
-  else if (attribute == CU_POINTER_ATTRIBUTE_CONTEXT)
-    *(CUcontext *)value = block->context;
-  else if (attribute == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR)
-    *(void **)value = block->start;
-  else if (attribute == CU_POINTER_ATTRIBUTE_RANGE_SIZE)
-    *(size_t *)value = block->size;
+static size_t attribute_size(CUpointer_attribute attribute) {
+  switch (attribute) {
+  case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+  case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+  case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+    return sizeof(int);
+  default:
+    return sizeof(void *);
+  }
 }
 
-/* Like the driver, it succeeds for memory that it does not know, and says nothing. */
+static uint64_t attribute_value(const struct block *block, CUpointer_attribute attribute,
+                                CUdeviceptr address) {
+  switch (attribute) {
+  case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+    return block->kind == PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+  case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+    return block->kind == MANAGED;
+  case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+    return (uint64_t)block->context->device;
+  case CU_POINTER_ATTRIBUTE_CONTEXT:
+    return (uintptr_t)block->context;
+  case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+    return address;
+  case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+    return (uintptr_t)block->start;
+  case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+    return block->size;
+  default:
+    misuse("a pointer attribute that is not modelled");
+  }
+}
+
+/* Like the driver, it succeeds for memory that it does not know, and gives zeros. */
 CUresult fake_PointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
                                    CUdeviceptr address) {
+  for (unsigned i = 0; i < count; i++)
+    memset(values[i], GARBAGE, attribute_size(attributes[i]));
   BEGIN(PointerGetAttributes);
   const struct block *block = find_block((void *)address);
-  for (unsigned i = 0; block && i < count; i++)
-    if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_POINTER)
-      *(CUdeviceptr *)values[i] = address;
-    else
-      describe(block, attributes[i], values[i]);
+  for (unsigned i = 0; i < count; i++) {
+    uint64_t value = block ? attribute_value(block, attributes[i], address) : 0;
+    memcpy(values[i], &value, attribute_size(attributes[i]));
+  }
   return CUDA_SUCCESS;
 }
 
@@ -203,7 +222,7 @@ CUresult fake_TensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, c
                                    const cuuint32_t *steps, CUtensorMapInterleave interleave,
                                    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
                                    CUtensorMapFloatOOBfill fill) {
-  BEGIN(TensorMapEncodeTiled);
+  BEGIN(TensorMapEncodeTiled, OUT(map));
   if ((uintptr_t)map % 64 != 0)
     misuse("a misaligned CUtensorMap");
   uint32_t words[32] = {0, 0, type, rank, interleave, swizzle, promotion, fill};

@@ -126,7 +126,7 @@ static void read_ptx(CUmodule module, const char *text) {
 
 CUresult fake_ModuleLoadDataEx(CUmodule *module, const void *data, unsigned option_count,
                                CUjit_option *options, void **values) {
-  BEGIN(ModuleLoadDataEx);
+  BEGIN_UNSAFE(ModuleLoadDataEx, OUT(module));
   (void)option_count, (void)options, (void)values;
   const char *image = data, *version = NULL;
   if (memcmp(image, "\x50\xed\x55\xba", 4) == 0) {
@@ -152,7 +152,7 @@ void module_note_pending(CUmodule module, int change) {
 }
 
 CUresult fake_ModuleUnload(CUmodule module) {
-  BEGIN(ModuleUnload);
+  BEGIN_UNSAFE(ModuleUnload);
   retire_handle(MODULE, module);
   if (module->pending)
     misuse("a module unloaded while its kernel is queued");
@@ -171,16 +171,19 @@ CUresult fake_ModuleUnload(CUmodule module) {
 }
 
 CUresult fake_ModuleGetFunction(CUfunction *found, CUmodule module, const char *symbol) {
-  BEGIN(ModuleGetFunction);
+  BEGIN(ModuleGetFunction, OUT(found));
   require_here(module);
-  for (*found = module->functions; *found && strcmp((*found)->symbol, symbol) != 0;)
-    *found = (*found)->next;
-  return *found ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+  for (CUfunction function = module->functions; function; function = function->next)
+    if (strcmp(function->symbol, symbol) == 0) {
+      *found = function;
+      return CUDA_SUCCESS;
+    }
+  return CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult fake_ModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module,
                               const char *symbol) {
-  BEGIN(ModuleGetGlobal);
+  BEGIN(ModuleGetGlobal, OUT(address), OUT(size));
   require_here(module);
   for (const struct variable *variable = module->variables; variable; variable = variable->next)
     if (strcmp(variable->symbol, symbol) == 0) {
@@ -192,7 +195,7 @@ CUresult fake_ModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule modul
 }
 
 CUresult fake_ModuleGetFunctionCount(unsigned *count, CUmodule module) {
-  BEGIN(ModuleGetFunctionCount);
+  BEGIN(ModuleGetFunctionCount, OUT(count));
   require_here(module);
   *count = 0;
   for (CUfunction function = module->functions; function; function = function->next)
@@ -201,7 +204,7 @@ CUresult fake_ModuleGetFunctionCount(unsigned *count, CUmodule module) {
 }
 
 CUresult fake_ModuleEnumerateFunctions(CUfunction *functions, unsigned count, CUmodule module) {
-  BEGIN(ModuleEnumerateFunctions);
+  BEGIN(ModuleEnumerateFunctions, {functions, count * sizeof(CUfunction)});
   require_here(module);
   for (CUfunction function = module->functions; function && count--; function = function->next)
     *functions++ = function;
@@ -209,13 +212,13 @@ CUresult fake_ModuleEnumerateFunctions(CUfunction *functions, unsigned count, CU
 }
 
 CUresult fake_FuncGetName(const char **name, CUfunction function) {
-  BEGIN(FuncGetName);
+  BEGIN(FuncGetName, OUT(name));
   *name = function->symbol;
   return CUDA_SUCCESS;
 }
 
 CUresult fake_FuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
-  BEGIN(FuncGetParamInfo);
+  BEGIN(FuncGetParamInfo, OUT(offset), OUT(size));
   if (index >= function->parameter_count)
     return CUDA_ERROR_INVALID_VALUE;
   *offset = 0;
@@ -224,7 +227,7 @@ CUresult fake_FuncGetParamInfo(CUfunction function, size_t index, size_t *offset
 }
 
 CUresult fake_FuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
-  BEGIN(FuncGetAttribute);
+  BEGIN(FuncGetAttribute, OUT(value));
   require_here(function->module);
   if (attribute >= CU_FUNC_ATTRIBUTE_MAX)
     return CUDA_ERROR_INVALID_VALUE;

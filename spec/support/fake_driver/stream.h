@@ -1,0 +1,36 @@
+/* What streams.c and graphs.c share. */
+#ifndef FAKE_STREAM_H
+#define FAKE_STREAM_H
+
+#include "fake.h"
+
+/* A destroyed stream's record stays, because its work and its events live on. */
+struct CUstream_st {
+  CUcontext context;
+  CUstream next;
+  struct operation *first, *last;
+  uint64_t queued, done;
+  CUgraph capture;
+  size_t node; /* in a capture, the node that its next work follows */
+};
+
+struct CUevent_st {
+  CUcontext context;
+  bool timing;
+  CUstream stream;
+  uint64_t count;
+  uint64_t capture_id; /* 0 unless it was last recorded in a capture */
+  size_t node;
+};
+
+extern CUstream all_streams;
+
+/* The record behind a handle, which may be one of the special ones. */
+CUstream resolve_stream(CUstream handle);
+
+void capture_operation(CUstream stream, const struct operation *operation);
+void capture_record(CUevent event, CUstream stream);
+void capture_wait(CUstream stream, CUevent event);
+bool thread_is_capturing(void);
+
+#endif

@@ -118,7 +118,14 @@ describe("#device a compiled file", function()
     it("runs as a " .. format .. ", with its declared types checked against the driver", function()
       local program, x = from_bytes("k." .. format, make()), cuda.pinned_array("float32", { 2 })
       program:kernel("scale", TYPES)(ONE, 3, x, cuda.struct("ii", 0, 1))
-      assert.equal(support.fake and 2 or 17, x[1])
+      if support.fake then
+        assert.same(
+          { ("f"):pack(3), ("i8"):pack(x.address), ("ii"):pack(0, 1) },
+          support.fake.last_launch().arguments
+        )
+      else
+        assert.equal(17, x[1])
+      end
       refuses(
         "expected a float32 array",
         program:kernel("scale", TYPES),
@@ -211,7 +218,15 @@ for _, mode in ipairs { "relocatable_device_code", "link_time_optimization" } do
     it("gives a program that runs", function()
       local x = cuda.pinned_array("float32", { 4 })
       linked():kernel "apply"(ONE, x)
-      assert.equal(support.fake and 4 or 8, x[1])
+      if support.fake then
+        local launch = support.fake.last_launch()
+        assert.same(
+          { "_Z5applyPf", { ("i8"):pack(x.address) } },
+          { launch.symbol, launch.arguments }
+        )
+      else
+        assert.equal(8, x[1])
+      end
     end)
   end)
 end

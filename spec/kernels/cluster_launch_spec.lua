@@ -134,7 +134,11 @@ describe("#device a cluster launch", function()
       cuda.Device().properties.max_shared_memory_per_block_optin - 4096
     for _, bytes in ipairs { 48 * 1024 - 4096 + 1, most, 16 } do
       kernel "roomy"({ grid = 1, cluster = 2, block = 32, shmem_size = bytes }, out:fill(0), bytes)
-      assert.equal(fake and 0 or 7, out[1])
+      if fake then
+        assert.equal(bytes, fake.last_launch().shmem_size)
+      else
+        assert.equal(7, out[1])
+      end
     end
     refuses(
       { "4096 of static", "at most " .. most },
@@ -173,9 +177,9 @@ describe("#device a cluster launch", function()
         programmatic_stream_serialization = true,
       }
       assert.same({ 2, 1, 1, 5, 1, 1 }, launched("plain", config))
-      assert.is_true(
-        not fake or fake.last_launch().policy == code and fake.last_launch().programmatic == 1
-      )
+      if fake then
+        assert.same({ code, 1 }, { fake.last_launch().policy, fake.last_launch().programmatic })
+      end
     end
   end)
 

@@ -8,26 +8,32 @@ local program = support.once(function()
     #include <cuda_fp16.h>
     #include <cuda_bf16.h>
     enum class Level : signed char { low = -1 };
+    __device__ unsigned threads_run;
+    __device__ void note_run() { atomicAdd(&threads_run, 1); }
     __global__ void saxpy(float a, const float *x, float *y, int n) {
+      note_run();
       int i = blockIdx.x * blockDim.x + threadIdx.x;
       if (i < n) y[i] += a * x[i];
     }
     __global__ void scalars(double *out, bool b, signed char i8, unsigned char u8, short i16, unsigned short u16,
                             int i32, unsigned u32, long long i64, size_t u64, Level level,
                             __half h, __nv_bfloat16 bf, float f, double d) {
+      note_run();
       double all[] = {(double)b, (double)i8, (double)u8, (double)i16, (double)u16, (double)i32, (double)u32,
                       (double)i64,
                       (double)u64, (double)(int)level, __half2float(h), __bfloat162float(bf), f, d};
       for (int i = 0; i < 14; i++) out[i] = all[i];
     }
     __global__ void vectors(double *out, float2 f, int4 i, uchar3 u, dim3 d, double2 w, __half2 h) {
+      note_run();
       double all[] = {f.y, (double)i.w, (double)u.z, (double)d.x, (double)d.z, w.y, __high2float(h)};
       for (int k = 0; k < 7; k++) out[k] = all[k];
     }
     struct Pair { int a, b; };
-    __global__ void pointers(void *any, const Pair *pairs, float4 *wide, char *text, float **rows) {}
-    __global__ void __launch_bounds__(128) bounded() {}
+    __global__ void pointers(void *any, const Pair *pairs, float4 *wide, char *text, float **rows) { note_run(); }
+    __global__ void __launch_bounds__(128) bounded() { note_run(); }
     __global__ void where(unsigned *out) {
+      note_run();
       unsigned block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
       dim3 count = __clusterGridDimInClusters(), size = __clusterDim();
       unsigned all[] = {gridDim.x, gridDim.y, gridDim.z, count.x, count.y, count.z, size.x, size.y, size.z};
@@ -230,12 +236,28 @@ describe("#fake a launch", function()
 end)
 
 describe("#device a launch", function()
+  -- A figure that every launch raises.
+  local function work_done()
+    if fake then
+      return fake.calls "cuLaunchKernelEx"
+    end
+    cuda.Device():sync()
+    local threads_run <close> = program():variable "threads_run"
+    return threads_run[1]
+  end
+
   local function refused(parts, name, ...)
-    local launches = fake and fake.calls "cuLaunchKernelEx"
+    local before = work_done()
     refuses(parts, kernel(name), ...)
-    assert.equal(launches, fake and fake.calls "cuLaunchKernelEx")
+    assert.equal(before, work_done())
     assert.is_true(cuda.Device().default_stream:sync())
   end
+
+  it("runs once", function()
+    local before = work_done()
+    kernel "bounded"(ONE)
+    assert.equal(before + 1, work_done())
+  end)
 
   it("reports a mistake at the caller's line", function()
     local saxpy, x = kernel "saxpy", floats(1)

@@ -146,8 +146,12 @@ describe("#device a program's variables", function()
     cuda.launch(stream, ONE, own:kernel "add", 2)
     own:close()
     support.collect()
-    assert.equal(fake and 5 or 7, total[1])
-    assert.is_true(not fake or fake.queued(stream.handle) == 0)
+    local value = total[1]
+    if fake then
+      assert.same({ "_Z3addi", 0 }, { fake.last_launch().symbol, fake.queued(stream.handle) })
+    else
+      assert.equal(7, value)
+    end
     support.settle()
     assert.equal(9, total:fill(9)[1])
   end)

@@ -15,13 +15,15 @@ describe("#device a struct argument", function()
       cuda.struct("b d P h", 3, 1.5, target, 2), target:slice(1), cuda.Stream()
     target:close()
     cuda.launch(stream, ONE, kernel(), job)
-    assert.same(fake and { 0, 0 } or { 4, 4 }, view:to_table())
+    local values = view:to_table()
     if fake then
       assert.equal(
         ("<b xxxxxxx d i8 h xxxxxx"):pack(3, 1.5, view.address, 2),
         fake.last_launch().arguments[1]
       )
       assert.equal(0, fake.queued(stream.handle))
+    else
+      assert.same({ 4, 4 }, values)
     end
   end)
 

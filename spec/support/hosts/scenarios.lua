@@ -60,7 +60,9 @@ function scenarios.deleters()
     end
   end
   require("cuda").Device():trim()
-  assert(not fake or fake.live().allocations == 0)
+  if fake then
+    assert(fake.live().allocations == 0)
+  end
 end
 
 function scenarios.cycles()
@@ -189,7 +191,11 @@ function scenarios.decimal_comma()
     "static_assert(HALF * 4 == 2); __global__ void set(float *x, float v) { *x = v + HALF; }"
   local x = cuda.pinned_array("float32", { 1 / 4, 3 / 2 })
   cuda.kernel(source, options)({ grid = 1, block = 1 }, x, 1 / 4)
-  assert(x[1] == (fake and 1 / 4 or 3 / 4), x[1])
+  if fake then
+    assert(fake.last_launch().arguments[2] == ("f"):pack(1 / 4))
+  else
+    assert(x[1] == 3 / 4, x[1])
+  end
   assert(tostring(x):find "1[.,]5}", tostring(x))
   assert(cuda.info().driver.version)
   assert(os.setlocale() == "de_DE")

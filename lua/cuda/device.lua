@@ -1,9 +1,8 @@
 --- What Lua adds to a Device, and the questions that one can ask of any machine.
-local attributes = require "cuda.support.attributes"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
-local names = require "cuda.support.attribute_names"
+local members = require "cuda.support.members"
 local toolkit = require "cuda.compiler.toolkit"
 
 local device = {}
@@ -41,7 +40,7 @@ local fields = {}
 ---@type cuda.Members
 device.members = { Device = { fields = fields } }
 
-fields.properties = attributes("Device.properties", names.device, core.device_attribute)
+fields.properties = members.on_demand("cuda.support.attributes", "of_device")
 
 ---@param self cuda.Device
 ---@return integer[]

@@ -1,11 +1,10 @@
 --- Makes a Kernel from a program's listing, and gives it its fields.
-local attributes = require "cuda.support.attributes"
 local catalog = require "cuda.kernels.catalog"
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
-local names = require "cuda.support.attribute_names"
+local members = require "cuda.support.members"
 local signature = require "cuda.kernels.signature"
 
 ---@class cuda.KernelRecord
@@ -96,7 +95,7 @@ local fields = {}
 ---@type cuda.Members
 kernel.members = { Kernel = { fields = fields } }
 
-local attributes_of = attributes("Kernel.attributes", names.kernel, core.kernel_attribute)
+local attributes_of = members.on_demand("cuda.support.attributes", "of_kernel")
 
 ---@param self cuda.Kernel
 ---@return table

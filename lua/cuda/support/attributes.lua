@@ -1,4 +1,6 @@
 --- Read-only tables of a device's or a kernel's attributes, asked of the driver when read.
+local attribute_names = require "cuda.support.attribute_names"
+local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local tables = require "cuda.support.tables"
 
@@ -10,7 +12,7 @@ local tables = require "cuda.support.tables"
 ---@param names cuda.AttributeNames
 ---@param ask fun(object: any, attribute: integer): integer?
 ---@return fun(object: any): table
-return function(owner, names, ask)
+local function reader(owner, names, ask)
   local all = {}
   for _, group in pairs(names) do
     for name, number in pairs(group) do
@@ -47,3 +49,8 @@ return function(owner, names, ask)
     })
   end
 end
+
+return {
+  of_device = reader("Device.properties", attribute_names.device, core.device_attribute),
+  of_kernel = reader("Kernel.attributes", attribute_names.kernel, core.kernel_attribute),
+}

@@ -163,6 +163,17 @@ describe("#device DLPack", function()
       assert.same({ kind, { 4, 5 } }, { back.kind, back:to_table() })
       assert.equal(array.address, back.address)
     end)
+
+    it("keeps an empty tensor in " .. kind .. " memory, whatever its address", function()
+      local empty, elsewhere = cuda[kind .. "_array"]("int32", 3, 0), cuda.pinned_array("int32", 1)
+      local claim = { shape = { 3, 0 }, device_type = device_type, data = elsewhere.address }
+      for _, tensor in ipairs { empty:to_dlpack(), new_tensor(claim) } do
+        local back <close> = cuda.from_dlpack(tensor)
+        assert.same({ kind, 0 }, { back.kind, back.device.ordinal })
+        assert.same({ {}, {}, {} }, back:fill(1):fill(2, cuda.Stream()):copy_from(empty):to_table())
+        assert.equal(device_type, exported(back).device_type)
+      end
+    end)
   end
 
   it("keeps the memory until the deleter runs", function()
@@ -181,6 +192,19 @@ describe("#device DLPack", function()
   it("refuses ordinary memory that claims to be on a device", function()
     local tensor = new_tensor { device_type = 2 }
     refuses("not device, pinned or managed memory", cuda.from_dlpack, tensor)
+    host.delete(tensor)
+  end)
+end)
+
+describe("#fake an empty DLPack tensor", function()
+  it("keeps its device, both ways", function()
+    local array = cuda.from_dlpack(new_tensor { shape = { 0 }, device_type = 2, device_id = 1 })
+    assert.same({ 1, 1 }, { array.device.ordinal, exported(array).device_id })
+  end)
+
+  it("is refused for a device that is not there", function()
+    local tensor = new_tensor { shape = { 0 }, device_type = 2, device_id = 7 }
+    refuses("no device 7", cuda.from_dlpack, tensor)
     host.delete(tensor)
   end)
 end)

@@ -38,6 +38,7 @@
   X(MemsetD8Async, 3020)                                                                           \
   X(MemsetD16Async, 3020)                                                                          \
   X(MemsetD32Async, 3020)                                                                          \
+  X(MemGetAddressRange, 3020)                                                                      \
   X(PointerGetAttributes, 7000)                                                                    \
   X(StreamCreateWithPriority, 5050)                                                                \
   X(StreamDestroy, 4000)                                                                           \

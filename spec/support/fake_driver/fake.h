@@ -16,8 +16,13 @@
 
 #define MOST_DEVICES 4
 
-/* Test hosts make contexts of their own. A function may be in both lists. */
-#define FAKE_FUNCTIONS(X) DRIVER_FUNCTIONS(X) X(CtxCreate, 11040) X(CtxDestroy, 4000)
+/* The rest are the test hosts'. A function may be in both lists. */
+#define FAKE_FUNCTIONS(X)                                                                          \
+  DRIVER_FUNCTIONS(X)                                                                              \
+  X(CtxCreate, 11040)                                                                              \
+  X(CtxDestroy, 4000) X(MemAllocAsync, 11020) X(MemGetAllocationGranularity, 10020)                \
+      X(MemAddressReserve, 10020) X(MemAddressFree, 10020) X(MemCreate, 10020)                     \
+          X(MemRelease, 10020) X(MemMap, 10020) X(MemUnmap, 10020) X(MemSetAccess, 10020)
 
 /* Weak, so that one which no file defines is NULL, and answers CUDA_ERROR_NOT_SUPPORTED. */
 #define DECLARE(name, version)                                                                     \
@@ -44,7 +49,8 @@ struct block {
   char *start; /* as the caller knows it */
   size_t size;
   char *bytes;
-  CUcontext context;
+  CUcontext context; /* NULL for a virtual mapping */
+  int device;
   enum { DEVICE, PINNED, MANAGED } kind;
   uint64_t id;
   size_t pending; /* queued operations that use it */
@@ -148,10 +154,13 @@ void retire_handle(enum handle_kind kind, void *handle);
 int device_arch(int device);
 
 struct block *find_block(const void *address);
+struct block *add_block(struct block block);
+void remove_block(struct block *block);
 struct block *new_block(int kind, size_t size);
 void free_block(struct block *block);
 void use_block(struct operation *operation, const void *address, size_t size);
 char *host_view(const void *address);
+char *device_view(const void *bytes);
 
 struct operation *copy_operation(const struct operation *operation);
 void enqueue(CUstream stream, const struct operation *operation);

@@ -27,8 +27,31 @@ struct block *find_block(const void *address) {
 
 char *host_view(const void *address) { return (char *)((uintptr_t)address & ~DEVICE_BIT); }
 
-struct block *new_block(int kind, size_t size) {
+char *device_view(const void *bytes) { return (char *)((uintptr_t)bytes | DEVICE_BIT); }
+
+struct block *add_block(struct block block) {
   static uint64_t made;
+  struct block *added = malloc(sizeof *added);
+  if (!added)
+    misuse("out of host memory");
+  *added = block;
+  added->id = ++made;
+  tsearch(added, &blocks, compare_ranges);
+  fake.live[MEMORY]++;
+  fake.used += block.size;
+  return added;
+}
+
+void remove_block(struct block *block) {
+  if (block->pending)
+    misuse("memory freed while queued work uses it");
+  tdelete(block, &blocks, compare_ranges);
+  fake.live[MEMORY]--;
+  fake.used -= block->size;
+  free(block);
+}
+
+struct block *new_block(int kind, size_t size) {
   void *bytes = NULL;
   if (size == 0)
     misuse("an allocation of 0 bytes");
@@ -37,30 +60,24 @@ struct block *new_block(int kind, size_t size) {
                  -1, 0);
   else if (posix_memalign(&bytes, 256, size) == 0)
     memset(bytes, POISON, size);
-  struct block *block = malloc(sizeof *block);
-  if (!bytes || bytes == MAP_FAILED || !block)
+  if (!bytes || bytes == MAP_FAILED)
     misuse("out of host memory");
-  char *start = (char *)((uintptr_t)bytes | (kind == DEVICE ? DEVICE_BIT : 0));
-  *block = (struct block){start, size, bytes, current_context, kind, ++made, 0};
-  tsearch(block, &blocks, compare_ranges);
-  fake.live[MEMORY]++;
-  fake.used += size;
-  return block;
+  return add_block((struct block){.start = kind == DEVICE ? device_view(bytes) : bytes,
+                                  .size = size,
+                                  .bytes = bytes,
+                                  .context = current_context,
+                                  .device = current_context->device,
+                                  .kind = kind});
 }
 
 void free_block(struct block *block) {
-  if (block->pending)
-    misuse("memory freed while queued work uses it");
-  tdelete(block, &blocks, compare_ranges);
-  fake.live[MEMORY]--;
-  fake.used -= block->size;
   if (block->size > LARGEST_POISONED) {
     munmap(block->bytes, block->size);
   } else {
     memset(block->bytes, POISON, block->size);
     free(block->bytes);
   }
-  free(block);
+  remove_block(block);
 }
 
 static CUresult allocate(int kind, size_t size, void *address) {
@@ -115,14 +132,21 @@ CUresult fake_MemGetInfo(size_t *free_bytes, size_t *total_bytes) {
   return CUDA_SUCCESS;
 }
 
+/* Only virtual mappings run on into the next. */
 void use_block(struct operation *operation, const void *address, size_t size) {
-  const struct block *block = find_block(address);
-  if (!block || (uintptr_t)address + size > (uintptr_t)block->start + block->size)
-    misuse("an access outside any allocation");
-  if (operation->block_count == MOST_BLOCKS_USED)
-    return;
-  operation->blocks[operation->block_count].address = address;
-  operation->blocks[operation->block_count++].id = block->id;
+  const struct block *block = NULL;
+  uintptr_t at = (uintptr_t)address, end = at + size;
+  do {
+    const struct block *previous = block;
+    block = find_block((void *)at);
+    if (!block || (previous && (previous->context || block->context)))
+      misuse("an access outside any allocation");
+    if (operation->block_count < MOST_BLOCKS_USED) {
+      operation->blocks[operation->block_count].address = (void *)at;
+      operation->blocks[operation->block_count++].id = block->id;
+    }
+    at = (uintptr_t)block->start + block->size;
+  } while (at < end);
 }
 
 CUresult fake_MemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t size, CUstream stream) {
@@ -166,53 +190,6 @@ CUresult fake_MemsetD16Async(CUdeviceptr target, unsigned short value, size_t co
 CUresult fake_MemsetD32Async(CUdeviceptr target, unsigned value, size_t count, CUstream stream) {
   BEGIN(MemsetD32Async);
   return set(target, value, 4, count, stream);
-}
-
-static size_t attribute_size(CUpointer_attribute attribute) {
-  switch (attribute) {
-  case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-  case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-  case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-    return sizeof(int);
-  default:
-    return sizeof(void *);
-  }
-}
-
-static uint64_t attribute_value(const struct block *block, CUpointer_attribute attribute,
-                                CUdeviceptr address) {
-  switch (attribute) {
-  case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-    return block->kind == PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
-  case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-    return block->kind == MANAGED;
-  case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-    return (uint64_t)block->context->device;
-  case CU_POINTER_ATTRIBUTE_CONTEXT:
-    return (uintptr_t)block->context;
-  case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-    return address;
-  case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-    return (uintptr_t)block->start;
-  case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-    return block->size;
-  default:
-    misuse("a pointer attribute that is not modelled");
-  }
-}
-
-/* Like the driver, it succeeds for memory that it does not know, and gives zeros. */
-CUresult fake_PointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
-                                   CUdeviceptr address) {
-  for (unsigned i = 0; i < count; i++)
-    memset(values[i], GARBAGE, attribute_size(attributes[i]));
-  BEGIN(PointerGetAttributes);
-  const struct block *block = find_block((void *)address);
-  for (unsigned i = 0; i < count; i++) {
-    uint64_t value = block ? attribute_value(block, attributes[i], address) : 0;
-    memcpy(values[i], &value, attribute_size(attributes[i]));
-  }
-  return CUDA_SUCCESS;
 }
 
 /* The "descriptor" is the arguments, so that a spec can read them back from a launch. */

@@ -149,7 +149,7 @@ CUresult fake_StreamDestroy(CUstream stream) {
 }
 
 CUresult fake_StreamGetCtx(CUstream stream, CUcontext *context) {
-  BEGIN(StreamGetCtx, OUT(context));
+  BEGIN_ANYWHERE(StreamGetCtx, OUT(context));
   *context = resolve_stream(stream)->context;
   return CUDA_SUCCESS;
 }

@@ -2,17 +2,24 @@
 #ifndef HOST_H
 #define HOST_H
 
+#include "cuda/driver.h"
+
 #include <lua_cuda.h>
 
 __attribute__((visibility("default"))) int luaopen_host(lua_State *L);
 
-extern const luaL_Reg state_functions[], tensor_functions[];
+extern const luaL_Reg mapping_functions[], state_functions[], tensor_functions[];
 
 /* A state with the standard libraries, in which `require "host"` works. */
 lua_State *new_host_state(void);
 
 /* Counts a call of a release callback or a deleter. */
 void count_release(void *owner);
+
+/* A driver function that the module itself does not use. */
+#define LOOK_UP(name, version) ((PFN_cu##name##_v##version)driver_lookup("cu" #name, version))
+
+void require_success(lua_State *L, CUresult result);
 
 static inline void set_integer(lua_State *L, const char *name, lua_Integer value) {
   lua_pushinteger(L, value);

@@ -1,5 +1,4 @@
 /* The host's own contexts, streams and memory, and its calls through lua_cuda.h. */
-#include "cuda/driver.h"
 #include "host.h"
 
 static _Atomic int release_count;
@@ -14,7 +13,7 @@ static int releases(lua_State *L) {
   return 1;
 }
 
-static void require_success(lua_State *L, CUresult result) {
+void require_success(lua_State *L, CUresult result) {
   if (result != CUDA_SUCCESS)
     luaL_error(L, "the host's driver call failed with %d", (int)result);
 }
@@ -29,26 +28,40 @@ static int push_pointer(lua_State *L, void *pointer) {
   return 1;
 }
 
+/* use_primary_context([ordinal]) */
 static int use_primary_context(lua_State *L) {
   CUcontext context = NULL;
   start_driver(L);
-  require_success(L, cu.DevicePrimaryCtxRetain(&context, 0));
+  require_success(L, cu.DevicePrimaryCtxRetain(&context, (CUdevice)luaL_optinteger(L, 1, 0)));
   require_success(L, cu.CtxSetCurrent(context));
   return 0;
 }
 
+static int use_no_context(lua_State *L) {
+  require_success(L, cu.CtxSetCurrent(NULL));
+  return 0;
+}
+
+/* has_primary_context(ordinal): whether anything in the process has created it. */
+static int has_primary_context(lua_State *L) {
+  unsigned flags = 0;
+  int active = 0;
+  start_driver(L);
+  require_success(L,
+                  cu.DevicePrimaryCtxGetState((CUdevice)luaL_checkinteger(L, 1), &flags, &active));
+  lua_pushboolean(L, active);
+  return 1;
+}
+
 static int use_own_context(lua_State *L) {
-  typedef CUresult (*create_function)(CUcontext *, void *, int, unsigned, CUdevice);
   CUcontext context = NULL;
   start_driver(L);
-  create_function create = (create_function)driver_lookup("cuCtxCreate", 11040);
-  require_success(L, create(&context, NULL, 0, 0, 0));
+  require_success(L, LOOK_UP(CtxCreate, 11040)(&context, NULL, 0, 0, 0));
   return push_pointer(L, context);
 }
 
 static int destroy_context(lua_State *L) {
-  CUresult (*destroy)(CUcontext) = (CUresult(*)(CUcontext))driver_lookup("cuCtxDestroy", 4000);
-  require_success(L, destroy(lua_touserdata(L, 1)));
+  require_success(L, LOOK_UP(CtxDestroy, 4000)(lua_touserdata(L, 1)));
   return 0;
 }
 
@@ -72,6 +85,14 @@ static int destroy_stream(lua_State *L) {
 static int allocate(lua_State *L) {
   CUdeviceptr address = 0;
   require_success(L, cu.MemAlloc(&address, (size_t)luaL_checkinteger(L, 1)));
+  return push_pointer(L, (void *)address);
+}
+
+/* allocate_on_stream(bytes, handle) */
+static int allocate_on_stream(lua_State *L) {
+  CUdeviceptr address = 0;
+  size_t size = (size_t)luaL_checkinteger(L, 1);
+  require_success(L, LOOK_UP(MemAllocAsync, 11020)(&address, size, lua_touserdata(L, 2)));
   return push_pointer(L, (void *)address);
 }
 
@@ -120,12 +141,15 @@ static int pushstream(lua_State *L) {
 int luaopen_host(lua_State *L) {
   static const luaL_Reg functions[] = {{"releases", releases},
                                        {"use_primary_context", use_primary_context},
+                                       {"use_no_context", use_no_context},
+                                       {"has_primary_context", has_primary_context},
                                        {"use_own_context", use_own_context},
                                        {"destroy_context", destroy_context},
                                        {"current_context", current_context},
                                        {"new_stream", new_stream},
                                        {"destroy_stream", destroy_stream},
                                        {"allocate", allocate},
+                                       {"allocate_on_stream", allocate_on_stream},
                                        {"free", free_memory},
                                        {"pusharray", pusharray},
                                        {"sum", sum},
@@ -133,6 +157,11 @@ int luaopen_host(lua_State *L) {
                                        {"pushstream", pushstream},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);
+  push_pointer(L, CU_STREAM_LEGACY);
+  lua_setfield(L, -2, "LEGACY_STREAM");
+  push_pointer(L, CU_STREAM_PER_THREAD);
+  lua_setfield(L, -2, "PER_THREAD_STREAM");
+  luaL_setfuncs(L, mapping_functions, 0);
   luaL_setfuncs(L, state_functions, 0);
   luaL_setfuncs(L, tensor_functions, 0);
   return 1;

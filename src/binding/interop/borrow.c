@@ -28,15 +28,22 @@ static void check_layout(lua_State *L, const struct borrowing *borrowing, enum d
                 dtype_names[dtype]);
 }
 
+static struct allocation *borrow_memory(lua_State *L, const struct borrowing *borrowing,
+                                        size_t size) {
+  if (borrowing->pageable)
+    return allocation_borrow(runtime_of(L), MEMORY_HOST, NULL, borrowing->address, size);
+  if (size > 0 || !borrowing->placement)
+    return foreign_borrow(current_device(L), MEMORY_DEVICE, borrowing->address, size);
+  /* An empty array's address may be null, or lie in some other allocation. */
+  struct device *device = runtime_device(runtime_of(L), borrowing->placement->ordinal);
+  return device ? foreign_borrow(device, borrowing->placement->kind, NULL, 0) : NULL;
+}
+
 void push_borrowed_array(lua_State *L, const struct borrowing *borrowing, enum dtype dtype,
                          struct shape *shape) {
   check_layout(L, borrowing, dtype, shape);
   struct array *array = push_array(L, dtype, shape);
-  size_t size = array_bytes(array);
-  struct allocation *allocation =
-      borrowing->pageable
-          ? allocation_borrow(runtime_of(L), MEMORY_HOST, NULL, borrowing->address, size)
-          : foreign_borrow(current_device(L), borrowing->address, size);
+  struct allocation *allocation = borrow_memory(L, borrowing, array_bytes(array));
   if (allocation) {
     allocation->release = borrowing->release;
     allocation->owner = borrowing->owner;
@@ -47,8 +54,7 @@ void push_borrowed_array(lua_State *L, const struct borrowing *borrowing, enum d
 
 void push_borrowed_stream(lua_State *L, const char *what, CUstream handle) {
   struct object *object = push_object(L, TYPE_STREAM, sizeof *object, 0);
-  adopt(L, object, what,
-        foreign_borrow_stream(runtime_of(L), handle, state_of(L)->current_ordinal));
+  adopt(L, object, what, foreign_borrow_stream(current_device(L), handle));
 }
 
 static int core_wrap(lua_State *L) {

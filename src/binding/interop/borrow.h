@@ -4,6 +4,12 @@
 
 #include "binding/arrays/array.h"
 
+/* Where an owner says that its CUDA memory is, which is all there is to know of an empty array. */
+struct placement {
+  enum memory_kind kind;
+  int ordinal;
+};
+
 struct borrowing {
   const char *what; /* the operation, for errors */
   void *address;
@@ -12,6 +18,7 @@ struct borrowing {
      the memory when the array closes, so its views are closed with it. */
   void (*release)(void *owner);
   void *owner;
+  const struct placement *placement; /* NULL when the owner does not say */
 };
 
 void push_borrowed_array(lua_State *L, const struct borrowing *borrowing, enum dtype dtype,

@@ -72,10 +72,13 @@ static enum dtype check_tensor_dtype(lua_State *L, const struct dlpack_tensor *t
               tensor->bits);
 }
 
-static void check_tensor_device(lua_State *L, const struct dlpack_tensor *tensor) {
+/* DLPack names a device only for device memory. */
+static struct placement check_placement(lua_State *L, const struct dlpack_tensor *tensor) {
+  if (tensor->device_type == DLPACK_CUDA)
+    return (struct placement){MEMORY_DEVICE, tensor->device_id};
   for (size_t kind = 0; kind < sizeof device_types / sizeof *device_types; kind++)
     if (device_types[kind] == tensor->device_type)
-      return;
+      return (struct placement){kind, state_of(L)->current_ordinal};
   raise_error(L, "from_dlpack: unknown device type %d: only CPU and CUDA memory can be imported",
               tensor->device_type);
 }
@@ -112,7 +115,7 @@ static int core_from_dlpack(lua_State *L) {
                 tensor->major, tensor->minor);
   if (tensor->flags & DLPACK_READ_ONLY)
     raise_error(L, "from_dlpack: the tensor is read-only, and every array is writable: copy it");
-  check_tensor_device(L, tensor);
+  const struct placement placement = check_placement(L, tensor);
   enum dtype dtype = check_tensor_dtype(L, tensor);
   struct shape shape;
   read_foreign_shape(L, "from_dlpack", tensor->rank, tensor->extents, &shape);
@@ -123,7 +126,8 @@ static int core_from_dlpack(lua_State *L) {
                                           (void *)((uintptr_t)tensor->data + tensor->byte_offset),
                                       .pageable = tensor->device_type == DLPACK_CPU,
                                       .release = release_imported,
-                                      .owner = tensor};
+                                      .owner = tensor,
+                                      .placement = &placement};
   push_borrowed_array(L, &borrowing, dtype, &shape);
   return 1;
 }

@@ -2,49 +2,89 @@
 
 #include "runtime/reclaim.h"
 
+#define COUNT(list) (sizeof(list) / sizeof *(list))
+
 /* All zero for memory that the driver does not know. */
 struct origin {
-  unsigned type, managed;
+  unsigned type, managed, mapped;
   int ordinal;
   CUcontext context; /* NULL for stream-ordered and virtually mapped memory */
-  CUdeviceptr device_address, range_start;
-  size_t range_size;
 };
 
-static bool find_origin(struct device *current, CUdeviceptr address, struct origin *origin) {
-  CUpointer_attribute attributes[] = {
-      CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
-      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_CONTEXT,
-      CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-      CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-  void *values[] = {&origin->type,      &origin->managed,        &origin->ordinal,
-                    &origin->context,   &origin->device_address, &origin->range_start,
-                    &origin->range_size};
+/* Asks outside any context, because entering one would create it, perhaps on the wrong device.
+   `reporter` only takes the blame for a failure. */
+static bool find_origin(struct device *reporter, CUdeviceptr address, struct origin *origin) {
+  CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                      CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_MAPPED,
+                                      CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                      CU_POINTER_ATTRIBUTE_CONTEXT};
+  void *values[] = {&origin->type, &origin->managed, &origin->mapped, &origin->ordinal,
+                    &origin->context};
   *origin = (struct origin){0};
-  return !address || CALL(current, PointerGetAttributes, sizeof values / sizeof *values, attributes,
-                          values, address);
-}
-
-static bool check_range(struct device *current, CUdeviceptr address, size_t size,
-                        const struct origin *origin) {
-  size_t room = origin->range_start + origin->range_size - address;
-  if (size <= room)
-    return true;
-  /* Virtually mapped memory may run on through several ranges. */
-  struct origin last = {0};
-  if (!origin->context && !find_origin(current, address + size - 1, &last))
+  if (address && !ASK(reporter, PointerGetAttributes, COUNT(values), attributes, values, address))
     return false;
-  return (last.type == origin->type && !last.context) ||
-         FAIL(current->runtime, "the array needs %zu bytes, and the allocation ends after %zu",
-              size, room);
+  if (!origin->context && !origin->mapped) /* at most reserved, with nothing behind it */
+    *origin = (struct origin){0};
+  return true;
 }
 
-static bool check_managed(struct device *device) {
-  int concurrent = 0;
-  return device_attribute(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, &concurrent) &&
-         (concurrent || FAIL(device->runtime,
-                             "the memory is managed, and device %d lacks concurrent_managed_access",
-                             device->ordinal));
+static bool check_allocation(struct device *device, enum memory_kind kind, CUdeviceptr address,
+                             size_t size) {
+  CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                                      CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                      CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  CUdeviceptr on_device = 0, start = 0;
+  size_t extent = 0;
+  void *values[] = {&on_device, &start, &extent};
+  if (!CALL(device, PointerGetAttributes, COUNT(values), attributes, values, address))
+    return false;
+  if (kind == MEMORY_PINNED && on_device != address)
+    return FAIL(device->runtime, "the pinned memory at %p has another address on the device",
+                (void *)address);
+  size_t room = start + extent - address;
+  return size <= room ||
+         FAIL(device->runtime, "the array needs %zu bytes, and the allocation ends after %zu", size,
+              room);
+}
+
+/* The range attributes of virtually mapped memory describe what is reserved, holes included. So
+   follow the mappings themselves, each to the next. */
+static bool check_mappings(struct device *device, unsigned type, CUdeviceptr address, size_t size) {
+  for (size_t room = 0; room < size;) {
+    struct origin next;
+    if (!find_origin(device, address + room, &next))
+      return false;
+    if (next.type != type || next.context)
+      return FAIL(device->runtime,
+                  "the array needs %zu bytes, and the mapped memory ends after %zu", size, room);
+    CUdeviceptr start = 0;
+    size_t extent = 0;
+    if (!CALL(device, MemGetAddressRange, &start, &extent, address + room))
+      return false;
+    room = start + extent - address;
+  }
+  return true;
+}
+
+static struct allocation *borrow(struct device *device, enum memory_kind kind, void *address,
+                                 size_t size) {
+  int concurrent = 1;
+  if (!device_usable(device) ||
+      (kind == MEMORY_MANAGED &&
+       !device_attribute(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, &concurrent)))
+    return NULL;
+  if (concurrent)
+    return allocation_borrow(device->runtime, kind, device, address, size);
+  runtime_set_error(device->runtime, ERROR_ARGUMENT,
+                    "the memory is managed, and device %d lacks concurrent_managed_access",
+                    device->ordinal);
+  return NULL;
+}
+
+static enum memory_kind kind_of(const struct origin *origin) {
+  if (origin->managed)
+    return MEMORY_MANAGED;
+  return origin->type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
 }
 
 static struct device *find_device(struct runtime *runtime, const struct origin *origin) {
@@ -56,44 +96,52 @@ static struct device *find_device(struct runtime *runtime, const struct origin *
   return device;
 }
 
-struct allocation *foreign_borrow(struct device *current, void *address, size_t size) {
-  struct runtime *runtime = current->runtime;
+struct allocation *foreign_borrow(struct device *presumed, enum memory_kind presumed_kind,
+                                  void *address, size_t size) {
   struct origin origin;
-  if (!find_origin(current, (CUdeviceptr)address, &origin))
+  if (!find_origin(presumed, (CUdeviceptr)address, &origin))
     return NULL;
   if (!origin.type && size == 0)
-    return allocation_borrow(runtime, MEMORY_DEVICE, current, address, 0);
+    return borrow(presumed, presumed_kind, address, 0);
   if (!origin.type) {
-    runtime_set_error(runtime, ERROR_ARGUMENT, "%p is not device, pinned or managed memory",
-                      address);
+    runtime_set_error(presumed->runtime, ERROR_ARGUMENT,
+                      "%p is not device, pinned or managed memory", address);
     return NULL;
   }
-  enum memory_kind kind = origin.managed                      ? MEMORY_MANAGED
-                          : origin.type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED
-                                                              : MEMORY_DEVICE;
-  struct device *device = find_device(runtime, &origin);
-  if (!device || !check_range(current, (CUdeviceptr)address, size, &origin) ||
-      (kind == MEMORY_MANAGED && !check_managed(device)))
+  struct device *device = find_device(presumed->runtime, &origin);
+  if (!device)
     return NULL;
-  if (kind == MEMORY_PINNED && origin.device_address != (CUdeviceptr)address) {
-    runtime_set_error(runtime, ERROR_ARGUMENT,
-                      "the pinned memory at %p has another address on the device", address);
-    return NULL;
-  }
-  return allocation_borrow(runtime, kind, device, address, size);
+  enum memory_kind kind = kind_of(&origin);
+  bool fits = origin.context ? check_allocation(device, kind, (CUdeviceptr)address, size)
+                             : check_mappings(device, origin.type, (CUdeviceptr)address, size);
+  return fits ? borrow(device, kind, address, size) : NULL;
 }
 
-struct stream *foreign_borrow_stream(struct runtime *runtime, CUstream handle,
-                                     int current_ordinal) {
-  reclaim(runtime);
-  /* The null and per-thread streams belong to whichever context is current. */
-  struct device *device = runtime_device(runtime, current_ordinal);
-  CUstream named = handle ? handle : CU_STREAM_LEGACY;
+static bool is_default_stream(CUstream handle) {
+  return handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+}
+
+/* The default streams belong to the context that the host made current, so this must ask before
+   anything else enters one of ours. */
+static struct device *find_stream_device(struct device *current, CUstream handle) {
   CUcontext context = NULL;
-  if (!device || !CALL(device, StreamGetCtx, named, &context))
+  bool known = is_default_stream(handle) ? ASK(current, CtxGetCurrent, &context)
+                                         : ASK(current, StreamGetCtx, handle, &context);
+  if (!known)
     return NULL;
-  device = device_of_context(runtime, context);
+  if (!context)
+    return current;
+  struct device *device = device_of_context(current->runtime, context);
   if (!device)
-    runtime_prefix_error(runtime, "cannot borrow the stream: ");
-  return device ? stream_adopt(device, named) : NULL;
+    runtime_prefix_error(current->runtime, "cannot borrow the stream: ");
+  return device;
+}
+
+struct stream *foreign_borrow_stream(struct device *current, CUstream handle) {
+  CUstream named = handle ? handle : CU_STREAM_LEGACY;
+  struct device *device = find_stream_device(current, named);
+  if (!device)
+    return NULL;
+  reclaim(device->runtime);
+  return stream_adopt(device, named);
 }

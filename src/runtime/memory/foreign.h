@@ -4,10 +4,13 @@
 
 #include "runtime/memory/allocation.h"
 
-/* Asks the driver what the memory is and where. `current` does the asking, and owns an empty run
-   that has no address. */
-struct allocation *foreign_borrow(struct device *current, void *address, size_t size);
+/* Asks the driver what the memory is and where. It knows nothing of an empty run with no address,
+   which takes the presumed device and kind. */
+struct allocation *foreign_borrow(struct device *presumed, enum memory_kind presumed_kind,
+                                  void *address, size_t size);
 
-struct stream *foreign_borrow_stream(struct runtime *runtime, CUstream handle, int current_ordinal);
+/* A default stream (null, legacy or per-thread) is that of the thread's context, or of `current`
+   on a thread that has none. */
+struct stream *foreign_borrow_stream(struct device *current, CUstream handle);
 
 #endif

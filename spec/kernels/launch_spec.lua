@@ -265,12 +265,8 @@ describe("#device a launch", function()
     local _, message = pcall(function()
       saxpy(ONE, 2, cuda.pinned_array("float64", 1), x, 1)
     end)
-    assert.equal(
-      ("spec/kernels/launch_spec.lua:%d: saxpy: argument 2 (const float *): expected a float32 array, got float64"):format(
-        line
-      ),
-      message
-    )
+    local cause = "saxpy: argument 2 (const float *): expected a float32 array, got float64"
+    assert.equal(("spec/kernels/launch_spec.lua:%d: %s"):format(line, cause), message)
   end)
 
   it("refuses too few or too many arguments", function()

@@ -20,9 +20,17 @@
 #define FAKE_FUNCTIONS(X)                                                                          \
   DRIVER_FUNCTIONS(X)                                                                              \
   X(CtxCreate, 11040)                                                                              \
-  X(CtxDestroy, 4000) X(MemAllocAsync, 11020) X(MemGetAllocationGranularity, 10020)                \
-      X(MemAddressReserve, 10020) X(MemAddressFree, 10020) X(MemCreate, 10020)                     \
-          X(MemRelease, 10020) X(MemMap, 10020) X(MemUnmap, 10020) X(MemSetAccess, 10020)
+  X(CtxDestroy, 4000)                                                                              \
+  X(LaunchHostFunc, 10000)                                                                         \
+  X(MemAllocAsync, 11020)                                                                          \
+  X(MemGetAllocationGranularity, 10020)                                                            \
+  X(MemAddressReserve, 10020)                                                                      \
+  X(MemAddressFree, 10020)                                                                         \
+  X(MemCreate, 10020)                                                                              \
+  X(MemRelease, 10020)                                                                             \
+  X(MemMap, 10020)                                                                                 \
+  X(MemUnmap, 10020)                                                                               \
+  X(MemSetAccess, 10020)
 
 /* Weak, so that one which no file defines is NULL, and answers CUDA_ERROR_NOT_SUPPORTED. */
 #define DECLARE(name, version)                                                                     \

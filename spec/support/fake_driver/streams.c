@@ -179,6 +179,14 @@ CUresult fake_StreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return CUDA_SUCCESS;
 }
 
+/* The function is not run: the test hosts use one only to be slow. */
+CUresult fake_LaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
+  BEGIN(LaunchHostFunc);
+  (void)function, (void)data;
+  enqueue(stream, &(struct operation){.kind = NOTHING});
+  return CUDA_SUCCESS;
+}
+
 CUresult fake_EventCreate(CUevent *event, unsigned flags) {
   BEGIN(EventCreate, OUT(event));
   *event = new_handle(EVENT, sizeof **event);

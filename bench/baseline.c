@@ -62,6 +62,27 @@ static int launch_many(lua_State *L) {
   return seconds_since(L, start);
 }
 
+/* (launch, count, size): gives each launch a temporary from the driver's stream-ordered pool. */
+static int launch_on_temporaries(lua_State *L) {
+  PFN_cuMemAllocAsync_v11020 allocate = driver_lookup("cuMemAllocAsync", 11020);
+  PFN_cuMemFreeAsync_v11020 release = driver_lookup("cuMemFreeAsync", 11020);
+  struct launch *launch = lua_touserdata(L, 1);
+  CUstream stream = launch->config.hStream;
+  size_t size = (size_t)luaL_checkinteger(L, 3);
+  CUdeviceptr memory = 0, keeps_pool_warm = 0;
+  check(L, "cuMemAllocAsync", allocate(&keeps_pool_warm, size, stream));
+  double start = now();
+  for (lua_Integer left = luaL_checkinteger(L, 2); left > 0; left--) {
+    check(L, "cuMemAllocAsync", allocate(&memory, size, stream));
+    launch->values[2] = memory;
+    CHECK(LaunchKernelEx, &launch->config, launch->function, launch->arguments, NULL);
+    check(L, "cuMemFreeAsync", release(memory, stream));
+  }
+  seconds_since(L, start);
+  check(L, "cuMemFreeAsync", release(keeps_pool_warm, stream));
+  return 1;
+}
+
 static int launch_unchecked(lua_State *L) {
   struct launch *launch = lua_touserdata(L, 1);
   CHECK(LaunchKernelEx, &launch->config, launch->function, launch->arguments, NULL);
@@ -166,6 +187,7 @@ static int allocate_device(lua_State *L) {
 __attribute__((visibility("default"))) int luaopen_baseline(lua_State *L) {
   static const luaL_Reg functions[] = {{"prepare", prepare},
                                        {"launch", launch_many},
+                                       {"launch_on_temporaries", launch_on_temporaries},
                                        {"callable", callable},
                                        {"round_trips", round_trips},
                                        {"capture", capture},

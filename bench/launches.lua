@@ -120,6 +120,48 @@ measure.row {
   peers.rival("CuPy", "cupy_launch", "sixteen", LAUNCHES),
 }
 
+--- Without `options`, each round makes its own table of them.
+local function with_temporaries(options)
+  return measure.timed(function()
+    for _ = 1, LAUNCHES do
+      local result <close> =
+        cuda.device_array("float32", options or { shape = 256, zeroed = false })
+      four(config, 1, one, result, 1)
+    end
+  end)
+end
+
+local pooled_in_c = in_c("four", count)
+
+measure.row {
+  title = "allocate a temporary, launch on it and close it",
+  unit = "µs",
+  per = LAUNCHES,
+  rounds = 201,
+  against = "the launch alone",
+  between = function()
+    stream:sync()
+  end,
+  {
+    "the launch alone",
+    measure.timed(function()
+      for _ = 1, LAUNCHES do
+        four(config, 1, one, count, 1)
+      end
+    end),
+  },
+  { "lua-cuda, not zeroed", with_temporaries { shape = 256, zeroed = false } },
+  { "lua-cuda, not zeroed, table literal", with_temporaries() },
+  { "lua-cuda, zeroed", with_temporaries { shape = 256 } },
+  {
+    "C, the driver's pool",
+    function()
+      return baseline.launch_on_temporaries(pooled_in_c, LAUNCHES, 1024)
+    end,
+  },
+}
+count[1] = 0
+
 local TRIPS = 200
 local pinned = cuda.pinned_array("float32", 1)
 local trip_in_c = in_c("four", pinned)

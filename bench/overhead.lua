@@ -32,6 +32,15 @@ measure.row {
     end),
   },
   {
+    "4 arguments, one a new temporary",
+    measure.timed(function()
+      for _ = 1, LAUNCHES do
+        local result <close> = cuda.device_array("float32", { shape = 256, zeroed = false })
+        four(config, 1, a, result, 1)
+      end
+    end),
+  },
+  {
     "16 arguments",
     measure.timed(function()
       for _ = 1, LAUNCHES do

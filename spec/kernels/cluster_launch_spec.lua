@@ -286,10 +286,14 @@ describe("#device cuda.tune", function()
     end)
     assert.same({ false, "my own" }, { ok, problem })
   end)
+end)
 
-  it("#fake raises a failure of the driver in a launch", function()
-    local candidate = { launches = 1, cluster = 2 }
+describe("#fake cuda.tune", function()
+  it("raises a failure of the driver in a launch", function()
+    local kernel = cuda.kernel "__global__ void tuned() {}"
     support.fake.fail(1, support.RESULT.UNKNOWN, "cuLaunchKernelEx")
-    refuses("CUDA_ERROR_UNKNOWN", cuda.tune, { candidate, candidate }, work)
+    refuses("CUDA_ERROR_UNKNOWN", cuda.tune, { 1, 2 }, function(grid)
+      kernel { grid = grid, block = 1 }
+    end)
   end)
 end)

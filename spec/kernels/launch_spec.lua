@@ -128,15 +128,16 @@ describe("#fake a launch", function()
     local saxpy, x, config = kernel "saxpy", floats(4), { grid = 1, cluster = 2, block = { 4, 4 } }
     saxpy(config, 1, x, x, 4)
     support.settle()
+    cuda.Device():sync()
     collectgarbage "stop"
     saxpy(config, 1, x, x, 4)
     local bytes, calls = collectgarbage "count", fake.calls()
-    for _ = 1, 1000 do
+    for _ = 1, 100 do -- fewer than bring the queue to a checkpoint
       saxpy(config, 1, x, x, 4)
     end
     bytes = collectgarbage "count" - bytes
     collectgarbage "restart"
-    assert.same({ 0, 2000 }, { bytes, fake.calls() - calls })
+    assert.same({ 0, 200 }, { bytes, fake.calls() - calls })
   end)
 
   it("never reuses what it learnt of an earlier argument or configuration", function()

@@ -106,12 +106,6 @@ describe("#device a graph", function()
       {
         "allocate",
         function()
-          ints("device", 1)
-        end,
-      },
-      {
-        "allocate",
-        function()
           ints("pinned", 1)
         end,
       },

@@ -8,7 +8,10 @@ describe("#device a random sequence", function()
     local before = model.baseline()
     for seed = 1, tonumber(os.getenv "SPEC_SEEDS") or fake and 25 or 15 do
       assert.is_true(model.play(seed, 1000) > 50)
-      assert.same(before, support.settle(), "seed " .. seed)
+      local after = support.settle()
+      if fake then -- only it can count what is alive
+        assert.same(before, after, "seed " .. seed)
+      end
     end
   end)
 end)
@@ -104,7 +107,7 @@ describe("#fake failing each driver call in turn", function()
           break
         end
       end
-      assert.is_true(refusals > 50)
+      assert.is_true(refusals > (result == "UNKNOWN" and 50 or 0), refusals)
     end)
   end
 end)

@@ -178,6 +178,35 @@ describe("#device a new array", function()
     assert.same({ 0, 3 }, { array[1], array[1 << 20] })
   end)
 
+  it("never shows a freed one's bytes while a write to all of it is still queued", function()
+    for _, write in ipairs {
+      function(array, stream)
+        array:fill(0, stream)
+      end,
+      function(array, stream)
+        array:copy_from({ 0 }, stream)
+      end,
+      function(array, stream)
+        array:copy_from(ints("pinned", 1), stream)
+      end,
+    } do
+      local stream, busy, seen = cuda.Stream(), ints("pinned", 1), ints("pinned", { 1 })
+      support.settle()
+      ints("device", { 12345 }):close()
+      local flag = ints("device", 1)
+      slow_copy(busy, busy, stream, 300)
+      write(flag, stream)
+      assert.same({ 0, 0 }, { flag:unsynchronized()[1], seen:copy_from(flag, cuda.Stream())[1] })
+      local _ <close> = support.hold()
+      assert.is_false(stream:done())
+    end
+  end)
+
+  it("keeps its zeros when copied onto itself", function()
+    local array = recycled(4)
+    assert.same({ 0, 0, 0, 0 }, array:copy_from(array):to_table())
+  end)
+
   it("is zero behind its raw address", function()
     local array, seen = recycled(4), ints("pinned", { 1, 1, 1, 1 })
     if fake then
@@ -257,6 +286,15 @@ describe("#device streams and events", function()
     end
     cuda.Device():sync()
     assert.same({ 1, 2 }, results:unsynchronized():to_table())
+  end)
+
+  it("keep the default stream open for its other holders", function()
+    local mine = cuda.Device().default_stream
+    do
+      local _ <close> = cuda.Device().default_stream
+      cuda.Device().default_stream:close()
+    end
+    assert.same({ false, 2 }, { mine.closed, ints("device", 1):fill(2, mine)[1] })
   end)
 
   it("refuse what has no meaning", function()

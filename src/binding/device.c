@@ -1,17 +1,16 @@
 #include "binding/device.h"
 
+#include "binding/streams/current.h"
 #include "runtime/reclaim.h"
 #include "runtime/streams/wait.h"
 
 #include <limits.h>
 
-enum { DEFAULT_STREAM_VALUE = 1 };
-
 void push_device(lua_State *L, int ordinal) {
   push_state_value(L, VALUE_DEVICES);
   if (lua_rawgeti(L, -1, ordinal) == LUA_TNIL) {
     lua_pop(L, 1);
-    *(int *)push_object(L, TYPE_DEVICE, sizeof(int), 1) = ordinal;
+    *(int *)push_object(L, TYPE_DEVICE, sizeof(int), 0) = ordinal;
     lua_pushvalue(L, -1);
     lua_rawseti(L, -3, ordinal);
   }
@@ -28,7 +27,7 @@ static struct device *own_device(lua_State *L) {
 static int core_device(lua_State *L) {
   check_no_more(L, 1, "Device");
   lua_Integer ordinal = lua_isnoneornil(L, 1)
-                            ? state_of(L)->current_ordinal
+                            ? current_ordinal(L)
                             : check_integer(L, 1, "Device", LUA_MININTEGER, LUA_MAXINTEGER);
   struct runtime *runtime = runtime_of(L);
   require_ok(L, runtime, NULL, runtime_device(runtime, ordinal) != NULL);
@@ -106,24 +105,13 @@ static int get_total_memory(lua_State *L) {
   return 1;
 }
 
-/* The device keeps the stream itself, so closing this object harms nobody else. */
 static int get_default_stream(lua_State *L) {
-  own_ordinal(L);
-  lua_getiuservalue(L, 1, DEFAULT_STREAM_VALUE);
-  struct object *object = test_object(L, -1, TYPE_STREAM);
-  if (object && object->resource)
-    return 1;
-  object = push_object(L, TYPE_STREAM, sizeof *object, 0);
-  lua_pushvalue(L, -1);
-  lua_setiuservalue(L, 1, DEFAULT_STREAM_VALUE);
-  struct stream *stream = device_default_stream(own_device(L));
-  if (stream)
-    resource_retain(&stream->resource);
-  return adopt(L, object, NULL, stream);
+  push_default_stream(L, own_ordinal(L));
+  return 1;
 }
 
 static int device_set_current(lua_State *L) {
-  state_of(L)->current_ordinal = own_ordinal(L);
+  set_current_ordinal(L, own_ordinal(L));
   return 0;
 }
 
@@ -153,9 +141,21 @@ static int device_trim(lua_State *L) {
   return 0;
 }
 
+static int core_set_idle_limit(lua_State *L) {
+  check_no_more(L, 1, "set_idle_limit");
+  size_t limit = (size_t)check_integer(L, 1, "set_idle_limit", 0, LUA_MAXINTEGER);
+  struct runtime *runtime = runtime_of(L);
+  lua_pushinteger(L, (lua_Integer)runtime->idle_limit);
+  runtime->idle_limit = limit;
+  reclaim(runtime);
+  runtime_leave(runtime);
+  return 1;
+}
+
 void device_open(lua_State *L) {
   static const luaL_Reg functions[] = {{"Device", core_device},
                                        {"driver", core_driver},
+                                       {"set_idle_limit", core_set_idle_limit},
                                        {"started_driver_version", core_started_driver_version},
                                        {"device_attribute", core_device_attribute},
                                        {NULL, NULL}};

@@ -7,10 +7,38 @@
 #define PARTS(X)                                                                                   \
   X(errors)                                                                                        \
   X(error_kinds)                                                                                   \
-  X(describe) X(suggest) X(system) X(device) X(array) X(array_constructors) X(views) X(access)     \
-      X(tables) X(echo) X(compiler) X(program) X(kernel) X(launch_config) X(launch) X(occupancy)   \
-          X(packed) X(tensor_map) X(work_queue) X(stream) X(event) X(graph) X(borrow) X(dlpack)    \
-              X(array_file) X(host_api) X(compare) X(random) X(process) X(dtype)
+  X(locals)                                                                                        \
+  X(describe)                                                                                      \
+  X(suggest)                                                                                       \
+  X(system)                                                                                        \
+  X(device)                                                                                        \
+  X(array)                                                                                         \
+  X(array_constructors)                                                                            \
+  X(views)                                                                                         \
+  X(access)                                                                                        \
+  X(tables)                                                                                        \
+  X(echo)                                                                                          \
+  X(compiler)                                                                                      \
+  X(program)                                                                                       \
+  X(kernel)                                                                                        \
+  X(launch_config)                                                                                 \
+  X(launch)                                                                                        \
+  X(occupancy)                                                                                     \
+  X(packed)                                                                                        \
+  X(tensor_map)                                                                                    \
+  X(work_queue)                                                                                    \
+  X(stream)                                                                                        \
+  X(current)                                                                                       \
+  X(event)                                                                                         \
+  X(graph)                                                                                         \
+  X(borrow)                                                                                        \
+  X(dlpack)                                                                                        \
+  X(array_file)                                                                                    \
+  X(host_api)                                                                                      \
+  X(compare)                                                                                       \
+  X(random)                                                                                        \
+  X(process)                                                                                       \
+  X(dtype)
 
 #define DECLARE(part) void part##_open(lua_State *L);
 PARTS(DECLARE)
@@ -31,6 +59,8 @@ static int close_state(lua_State *L) {
 static uintptr_t current_hook(void *main_thread) { return (uintptr_t)lua_gethook(main_thread); }
 
 static int assemble(lua_State *L) {
+  lua_newtable(L);
+  lua_setiuservalue(L, STATE_INDEX, VALUE_KEYS);
   lua_newtable(L);
 #define OPEN(part) part##_open(L);
   PARTS(OPEN)

@@ -12,6 +12,7 @@ extern "C" {
 
 #include <lauxlib.h>
 #include <lua.h>
+#include <stddef.h>
 
 /* Changes only when old hosts would break. New functions go at the end of the table. */
 #define LUA_CUDA_API_VERSION 1
@@ -40,6 +41,15 @@ typedef struct lua_cuda_array {
   const lua_Integer *shape;
 } lua_cuda_array;
 
+/* Good for as long as its `array`, whose `data` points to the first element. */
+typedef struct lua_cuda_view {
+  lua_cuda_array array;
+  const lua_Integer *strides; /* in elements; one may be negative or 0 */
+} lua_cuda_view;
+
+/* The same type as CUcontext. */
+typedef struct CUctx_st *lua_cuda_context;
+
 typedef struct lua_cuda_api {
   size_t size;
   int version;
@@ -50,18 +60,35 @@ typedef struct lua_cuda_api {
   void (*pushstream)(lua_State *L, lua_cuda_stream stream);
   lua_cuda_stream (*checkstream)(lua_State *L, int index);
   void (*commit)(lua_State *L, int stream_index);
+  lua_cuda_view (*checkview)(lua_State *L, int index, const char *dtype, int stream_index,
+                             lua_cuda_access access);
+  void (*newarray)(lua_State *L, const char *kind, const char *dtype, int rank,
+                   const lua_Integer *shape, int zeroed);
+  void (*pushcurrentstream)(lua_State *L);
+  lua_cuda_context (*enter)(lua_State *L, int stream_index);
+  void (*leave)(lua_State *L, lua_cuda_context previous);
 } lua_cuda_api;
 
-static inline const lua_cuda_api *lua_cuda_getapi(lua_State *L) {
+/* `size` is how much of the table the caller needs, so that an older lua-cuda serves what it can.
+ */
+static inline const lua_cuda_api *lua_cuda_getapi_upto(lua_State *L, size_t size) {
   luaL_checkstack(L, 1, NULL);
   lua_getfield(L, LUA_REGISTRYINDEX, LUA_CUDA_API_KEY);
   const lua_cuda_api *api = (const lua_cuda_api *)lua_touserdata(L, -1);
   lua_pop(L, 1);
-  if (api && api->version == LUA_CUDA_API_VERSION && api->size >= sizeof *api)
+  if (api && api->version == LUA_CUDA_API_VERSION && api->size >= size)
     return api;
   luaL_error(L, api ? "this program's lua_cuda.h does not match the lua-cuda that is loaded"
                     : "lua-cuda is not loaded in this Lua state: require \"cuda\" first");
   __builtin_unreachable();
+}
+
+static inline const lua_cuda_api *lua_cuda_getapi(lua_State *L) {
+  return lua_cuda_getapi_upto(L, offsetof(lua_cuda_api, checkview));
+}
+
+static inline const lua_cuda_api *lua_cuda_getlibraryapi(lua_State *L) {
+  return lua_cuda_getapi_upto(L, sizeof(lua_cuda_api));
 }
 
 /* Pushes an array over device, pinned or managed memory. `release(owner)` is called once, when the
@@ -94,6 +121,38 @@ static inline void lua_cuda_pushstream(lua_State *L, lua_cuda_stream stream) {
 
 static inline lua_cuda_stream lua_cuda_checkstream(lua_State *L, int index) {
   return lua_cuda_getapi(L)->checkstream(L, index);
+}
+
+/* The rest is for binding a library, such as cuBLAS or NCCL. */
+
+/* As lua_cuda_checkarray, but the caller heeds the strides, and its work orders itself: the stream
+   waits, on the GPU, for conflicting work on other streams, and later work on those waits for it.
+ */
+static inline lua_cuda_view lua_cuda_checkview(lua_State *L, int index, const char *dtype,
+                                               int stream_index, lua_cuda_access access) {
+  return lua_cuda_getlibraryapi(L)->checkview(L, index, dtype, stream_index, access);
+}
+
+/* Pushes a new array of `kind`, as cuda.device_array and its kin do. Finalizers may run, so make a
+   call's results before checking its arguments. */
+static inline void lua_cuda_newarray(lua_State *L, const char *kind, const char *dtype, int rank,
+                                     const lua_Integer *shape, int zeroed) {
+  lua_cuda_getlibraryapi(L)->newarray(L, kind, dtype, rank, shape, zeroed);
+}
+
+/* Pushes the cuda.Stream that work goes to when it names none. */
+static inline void lua_cuda_pushcurrentstream(lua_State *L) {
+  lua_cuda_getlibraryapi(L)->pushcurrentstream(L);
+}
+
+/* Makes the context of the stream's device current, and returns the one that was, for
+   lua_cuda_leave. A Lua error in between would skip the leave, so check all arguments first. */
+static inline lua_cuda_context lua_cuda_enter(lua_State *L, int stream_index) {
+  return lua_cuda_getlibraryapi(L)->enter(L, stream_index);
+}
+
+static inline void lua_cuda_leave(lua_State *L, lua_cuda_context previous) {
+  lua_cuda_getlibraryapi(L)->leave(L, previous);
 }
 
 #ifdef __cplusplus

@@ -29,8 +29,8 @@ static struct device *device_new(struct runtime *runtime, int ordinal) {
   device->context = &contexts[ordinal];
   device->ordinal = ordinal;
   list_init(&device->spare_streams);
-  pool_init(&device->device_pool, device, false);
-  pool_init(&device->pinned_pool, device, true);
+  for (int kind = 0; kind < MEMORY_KIND_COUNT; kind++)
+    pool_init(&device->pools[kind], device, kind);
   if (ASK(device, DeviceGet, &device->handle, ordinal) &&
       ASK(device, DeviceTotalMem, &device->total_memory, device->handle) &&
       device_attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &device->major) &&
@@ -135,6 +135,26 @@ bool device_claim_context(struct device *device) {
   return true;
 }
 
+bool device_make_current(struct device *device, CUcontext *previous) {
+  if (!device_usable(device) || !ASK(device, CtxGetCurrent, previous) ||
+      !device_claim_context(device))
+    return false;
+  device->runtime->restores_context = false;
+  return true;
+}
+
+bool device_enter(struct device *device) {
+  struct runtime *runtime = device->runtime;
+  if (!device_enter_context(device))
+    return false;
+  if (!runtime->restores_capture_mode) {
+    runtime->host_capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    runtime->restores_capture_mode =
+        ASK(device, ThreadExchangeStreamCaptureMode, &runtime->host_capture_mode);
+  }
+  return runtime->restores_capture_mode;
+}
+
 void device_report_loss(struct device *device) {
   struct runtime *runtime = device->runtime;
   if (driver_lost_to_fork) {
@@ -159,7 +179,11 @@ void device_report_result(struct device *device, const char *call, CUresult resu
     device_report_loss(device);
     return;
   }
-  enum error_kind kind = result == CUDA_ERROR_OUT_OF_MEMORY ? ERROR_OUT_OF_MEMORY : ERROR_OTHER;
+  enum error_kind kind = ERROR_OTHER;
+  if (result == CUDA_ERROR_OUT_OF_MEMORY)
+    kind = ERROR_OUT_OF_MEMORY;
+  else if (result == CUDA_ERROR_INVALID_CLUSTER_SIZE)
+    kind = ERROR_LAUNCH;
   runtime_set_error(device->runtime, kind, "%s failed: %s (%s)", call, result_name(result),
                     result_cause(result));
   device->runtime->result = result;

@@ -27,7 +27,7 @@ struct device {
   struct stream *default_stream;
   struct stream *service_stream; /* zeroing and blocking copies, clear of the user's work */
   struct link spare_streams;
-  struct pool device_pool, pinned_pool;
+  struct pool pools[MEMORY_KIND_COUNT]; /* host memory has none */
 };
 
 struct device_identity {
@@ -44,6 +44,9 @@ bool device_identify(struct device *device, struct device_identity *identity);
 bool device_attribute(struct device *device, int attribute, int *value);
 
 bool device_memory_info(struct device *device, size_t *free_bytes, size_t *total_bytes);
+
+/* For a host: leaves the context current past runtime_leave, and gives the one that was. */
+bool device_make_current(struct device *device, CUcontext *previous);
 
 /* The device whose primary context this is. */
 struct device *device_of_context(struct runtime *runtime, CUcontext context);
@@ -62,10 +65,15 @@ static inline bool device_usable(struct device *device) {
   return !device_lost(device) || (device_report_loss(device), false);
 }
 
-static inline bool device_enter(struct device *device) {
+/* Enough for queuing work, which no capture by another thread forbids. */
+static inline bool device_enter_context(struct device *device) {
   return device_usable(device) &&
          (device->runtime->entered == device || device_claim_context(device));
 }
+
+/* Also relaxes the thread's capture mode. Otherwise a poll, an allocation or a free of ours would
+   fail during a host's capture in global mode, on any thread, and would ruin that capture. */
+bool device_enter(struct device *device);
 
 static inline bool device_check(struct device *device, const char *call, CUresult result) {
   return result == CUDA_SUCCESS || (device_report_result(device, call, result), false);
@@ -76,6 +84,10 @@ static inline bool device_check(struct device *device, const char *call, CUresul
 
 /* Calls the driver in the device's context. */
 #define CALL(device, name, ...) (device_enter(device) && ASK(device, name, __VA_ARGS__))
+
+/* For a call whose first parameter receives a new handle. A failed call leaves garbage there. */
+#define CREATE(device, name, handle, ...)                                                          \
+  (CALL(device, name, handle, __VA_ARGS__) || (*(handle) = 0, false))
 
 /* Gives a handle back; true when it need not be tried again. */
 #define GIVE_BACK(device, name, handle)                                                            \

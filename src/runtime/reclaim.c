@@ -3,10 +3,6 @@
 #include "runtime/memory/loan.h"
 #include "runtime/streams/wait.h"
 
-/* How far the host may run ahead of the GPU, in bytes dropped but still in use. */
-#define DYING_BYTES_CAP ((size_t)1 << 30)
-#define DEFERRED_COUNT_CAP 64
-
 static struct resource *first_resource(struct link *list) {
   return CONTAINER(list->next, struct resource, link);
 }
@@ -19,7 +15,7 @@ static bool has_passed(struct stream *stream, uint64_t number) {
 static bool park(struct resource *resource) {
   for (unsigned i = 0; i < resource->stamp_count; i++) {
     struct stream *stream = resource->stamps[i].stream;
-    if (has_passed(stream, resource->stamps[i].used))
+    if (has_passed(stream, resource->stamps[i].any.used))
       continue;
     /* Waiting for the stream's latest submission keeps its queue in order. */
     resource->parked_until = stream->submitted;
@@ -60,23 +56,16 @@ static void poll_parked(struct runtime *runtime) {
   reclaim_finished(runtime);
 }
 
-static bool all_streams_idle(struct runtime *runtime) {
-  LIST_EACH (at, &runtime->streams) {
-    struct stream *stream = CONTAINER(at, struct stream, in_runtime);
-    if (!stream_poll(stream, stream->submitted) && !device_lost(stream->device))
-      return false;
-  }
-  return true;
-}
-
 /* The driver waits for the whole device in each of these calls. */
-static bool free_blocking(struct runtime *runtime, size_t idle_bytes_to_keep) {
+static bool free_blocking(struct runtime *runtime, size_t pooled_bytes_to_keep) {
   bool freed = true;
+  pools_evict(runtime, pooled_bytes_to_keep);
+  reclaim_finished(runtime);
   LIST_EACH (at, &runtime->deferred) {
     struct resource *resource = CONTAINER(at, struct resource, link);
     freed = resource->kind->destroy(resource) && freed;
   }
-  return pools_shrink(runtime, idle_bytes_to_keep) && freed;
+  return freed;
 }
 
 void reclaim(struct runtime *runtime) {
@@ -85,59 +74,53 @@ void reclaim(struct runtime *runtime) {
   runtime->calls_since_reclaim = 0;
   reclaim_finished(runtime);
   poll_parked(runtime);
-  if ((!list_empty(&runtime->deferred) || runtime->idle_bytes > POOL_IDLE_CAP) &&
-      all_streams_idle(runtime))
-    free_blocking(runtime, POOL_IDLE_CAP);
+  if ((!list_empty(&runtime->deferred) || runtime->pooled_bytes > runtime->idle_limit) &&
+      streams_poll(runtime))
+    free_blocking(runtime, runtime->idle_limit);
 }
 
-static bool wait_for_oldest_parked(struct runtime *runtime) {
-  struct stream *stream =
-      CONTAINER(runtime->streams_with_parked.next, struct stream, in_streams_with_parked);
-  if (!wait_for_submission(stream, first_resource(&stream->parked)->parked_until) &&
-      !device_lost(stream->device))
-    return false;
-  unpark(stream, false);
-  reclaim_finished(runtime);
-  return true;
-}
-
-static bool many_deferred(struct runtime *runtime) {
-  size_t count = 0;
-  LIST_EACH (at, &runtime->deferred) {
-    count++;
-  }
-  return count > DEFERRED_COUNT_CAP;
-}
-
-bool reclaim_before_growing(struct runtime *runtime) {
-  if (runtime->capture)
-    return true;
+void reclaim_before_blocking(struct runtime *runtime) {
   reclaim(runtime);
-  if (runtime->idle_bytes > POOL_IDLE_CAP || many_deferred(runtime) ||
-      (runtime->dying_bytes > DYING_BYTES_CAP && !list_empty(&runtime->deferred)))
-    free_blocking(runtime, POOL_IDLE_CAP);
-  while (runtime->dying_bytes > DYING_BYTES_CAP && !list_empty(&runtime->streams_with_parked))
-    if (!wait_for_oldest_parked(runtime))
+  if (!runtime->capture)
+    free_blocking(runtime, runtime->idle_limit);
+}
+
+static bool wait_for_parked(struct runtime *runtime) {
+  reclaim_finished(runtime);
+  while (!list_empty(&runtime->streams_with_parked)) {
+    struct stream *stream =
+        CONTAINER(runtime->streams_with_parked.next, struct stream, in_streams_with_parked);
+    uint64_t number = first_resource(&stream->parked)->parked_until;
+    if (!wait_for_submission(stream, number) && !device_lost(stream->device))
       return false;
+    if (!has_passed(stream, number))
+      break; /* it is behind work that a C host has announced, and has yet to enqueue */
+    unpark(stream, false);
+    reclaim_finished(runtime);
+  }
   return true;
 }
 
 bool reclaim_all(struct runtime *runtime) {
   if (!runtime_outside_capture(runtime, "free memory"))
     return false;
+  /* Freeing one thing can release others: a graph's blocks return to the pools. */
   do {
-    reclaim_finished(runtime);
-    while (!list_empty(&runtime->streams_with_parked))
-      if (!wait_for_oldest_parked(runtime))
-        return false;
-    if (!free_blocking(runtime, 0))
+    pools_evict(runtime, 0);
+    if (!wait_for_parked(runtime) || !free_blocking(runtime, SIZE_MAX))
       return false;
-  } while (!list_empty(&runtime->dropped));
+  } while (!list_empty(&runtime->dropped) || runtime->pooled_bytes > 0);
   return true;
 }
 
+/* The driver allows frees during a relaxed capture, and each capturing stream has a marker that
+   covers its earlier work. So for this last resort, the capture is set aside. */
 bool reclaim_for_retry(struct runtime *runtime) {
-  return runtime->result == CUDA_ERROR_OUT_OF_MEMORY && !runtime->capture && reclaim_all(runtime);
+  struct capture *capture = runtime->capture;
+  runtime->capture = NULL;
+  bool freed = reclaim_all(runtime);
+  runtime->capture = capture;
+  return freed;
 }
 
 static void move_all(struct link *from, struct link *to) {
@@ -149,6 +132,7 @@ void reclaim_by_force(struct runtime *runtime) {
   LIST_EACH (at, &runtime->streams) {
     unpark(CONTAINER(at, struct stream, in_runtime), true);
   }
+  pools_evict(runtime, 0);
   move_all(&runtime->dropped, &runtime->live);
   move_all(&runtime->deferred, &runtime->live);
   runtime->destroying = true;
@@ -157,5 +141,4 @@ void reclaim_by_force(struct runtime *runtime) {
     if (!resource->kind->destroy(resource))
       list_remove(&resource->link);
   }
-  pools_shrink(runtime, 0);
 }

@@ -16,14 +16,13 @@ static inline void reclaim_sometimes(struct runtime *runtime) {
     reclaim(runtime);
 }
 
-/* Before a call that takes more from the driver: blocks if that is the only way to keep dead and
-   idle memory within their caps. */
-bool reclaim_before_growing(struct runtime *runtime);
+/* Before a call that waits for the whole device anyway: also makes the frees that do. */
+void reclaim_before_blocking(struct runtime *runtime);
 
 /* Waits for every dropped resource, frees it and empties the pools. */
 bool reclaim_all(struct runtime *runtime);
 
-/* After a call failed: if it lacked memory, frees all that can be, and says to try again. */
+/* After a call lacked memory: as reclaim_all, but during a capture too. */
 bool reclaim_for_retry(struct runtime *runtime);
 
 /* Destroys everything, referenced or not. */

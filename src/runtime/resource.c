@@ -11,7 +11,7 @@ void resource_init(struct resource *resource, struct runtime *runtime,
                                 .runtime = runtime,
                                 .references = 1,
                                 .is_ready = !kind->prepare,
-                                .record = resource,
+                                .tracker = resource,
                                 .stamps = resource->inline_stamps,
                                 .stamp_capacity = INLINE_STAMPS};
   list_init(&resource->link);
@@ -40,47 +40,69 @@ void resource_free(struct resource *resource) {
   free(resource);
 }
 
+void resource_set_weight(struct resource *resource, size_t weight) {
+  resource->runtime->live_weight += weight - resource->weight;
+  resource->weight = weight;
+}
+
+void resource_revive(struct resource *resource) {
+  resource->references = 1;
+  resource->runtime->live_weight += resource->weight;
+  list_move(&resource->link, &resource->runtime->live);
+}
+
 void resource_release(struct resource *resource) {
   if (--resource->references > 0)
     return;
+  resource->runtime->live_weight -= resource->weight;
   list_move(&resource->link, &resource->runtime->dropped);
   if (resource->kind->dropped)
     resource->kind->dropped(resource);
 }
 
-static bool grow_stamps(struct resource *record) {
-  unsigned capacity = 2 * record->stamp_capacity;
-  struct stamp *stamps = runtime_calloc(record->runtime, capacity, sizeof *stamps);
+static bool grow_stamps(struct resource *resource) {
+  unsigned capacity = 2 * resource->stamp_capacity;
+  struct stamp *stamps = runtime_calloc(resource->runtime, capacity, sizeof *stamps);
   if (!stamps)
     return false;
-  memcpy(stamps, record->stamps, record->stamp_count * sizeof *stamps);
-  free_stamps(record);
-  record->stamps = stamps;
-  record->stamp_capacity = capacity;
+  memcpy(stamps, resource->stamps, resource->stamp_count * sizeof *stamps);
+  free_stamps(resource);
+  resource->stamps = stamps;
+  resource->stamp_capacity = capacity;
   return true;
 }
 
-void resource_forget_finished(struct resource *record) {
-  unsigned kept = 0;
-  for (unsigned i = 0; i < record->stamp_count; i++)
-    if (record->stamps[i].used > record->stamps[i].stream->completed)
-      record->stamps[kept++] = record->stamps[i];
-  record->stamp_count = kept;
-  record->last_stamp = NULL;
+bool resource_is_free_for(const struct resource *resource, const struct stream *stream) {
+  for (unsigned i = 0; i < resource->stamp_count; i++) {
+    const struct stamp *stamp = &resource->stamps[i];
+    if (!stream_follows(stream, stamp->stream, stamp->any.used))
+      return false;
+  }
+  return true;
 }
 
-struct stamp *resource_find_stamp(struct resource *record, struct stream *stream) {
+void resource_forget_finished(struct resource *resource) {
+  unsigned kept = 0;
+  for (unsigned i = 0; i < resource->stamp_count; i++)
+    if (resource->stamps[i].any.used > resource->stamps[i].stream->completed)
+      resource->stamps[kept++] = resource->stamps[i];
+  resource->stamp_count = kept;
+  resource->last_stamp = NULL;
+  resource->has_ordered_stamps &= kept > 0;
+}
+
+struct stamp *resource_find_stamp(struct resource *resource, struct stream *stream) {
   /* Starting after the last hit finds each of many streams, taken in turn, at once. */
-  size_t i = record->last_stamp ? (size_t)(record->last_stamp - record->stamps) : 0;
-  for (unsigned left = record->stamp_count; left > 0; left--) {
-    i = i + 1 < record->stamp_count ? i + 1 : 0;
-    if (record->stamps[i].stream == stream)
-      return record->last_stamp = &record->stamps[i];
+  size_t i = resource->last_stamp ? (size_t)(resource->last_stamp - resource->stamps) : 0;
+  for (unsigned left = resource->stamp_count; left > 0; left--) {
+    i = i + 1 < resource->stamp_count ? i + 1 : 0;
+    if (resource->stamps[i].stream == stream)
+      return resource->last_stamp = &resource->stamps[i];
   }
-  resource_forget_finished(record);
-  if (record->stamp_count == record->stamp_capacity && !grow_stamps(record))
+  resource_forget_finished(resource);
+  if (resource->stamp_count == resource->stamp_capacity && !grow_stamps(resource))
     return NULL;
-  struct stamp *stamp = &record->stamps[record->stamp_count++];
+  struct stamp *stamp = &resource->stamps[resource->stamp_count++];
   *stamp = (struct stamp){.stream = stream};
-  return record->last_stamp = stamp;
+  return resource->last_stamp = stamp;
 }

@@ -1,4 +1,4 @@
-/* What every GPU object shares: references, and a record of the work that still uses it. */
+/* What every GPU object shares: references, and stamps of the work that still uses it. */
 #ifndef LUA_CUDA_RESOURCE_H
 #define LUA_CUDA_RESOURCE_H
 
@@ -17,22 +17,43 @@ struct resource_kind {
 };
 
 /* The last submissions on one stream that used a resource, and that may have written to it. */
-struct stamp {
-  struct stream *stream;
+struct access {
   uint64_t used, written;
 };
 
+struct stamp {
+  struct stream *stream;
+  struct access any;
+  struct access ordered; /* counting only operations, which other streams wait for */
+};
+
+/* The last submission that a read, or a write, must come after. */
+static inline uint64_t last_conflict(struct access access, bool writes) {
+  return writes ? access.used : access.written;
+}
+
+static inline void note_access(struct access *access, uint64_t number, bool writes) {
+  access->used = number;
+  if (writes)
+    access->written = number;
+}
+
 #define INLINE_STAMPS 2
+
+/* What the driver and this runtime spend on keeping track of one small thing. */
+#define HANDLE_WEIGHT ((size_t)1 << 10)
 
 struct resource {
   struct link link;
   const struct resource_kind *kind;
   struct runtime *runtime;
   size_t references;
+  size_t weight;       /* roughly the bytes that it holds, on the host and the device together */
   bool is_ready;       /* `prepare` has nothing left to do, for any stream */
   bool destroy_blocks; /* the driver waits for the whole device when it frees this */
 
-  struct resource *record; /* whose stamps count: itself, or a variable's program */
+  struct resource *tracker; /* holds its stamps: itself, its block, or a variable's program */
+  bool has_ordered_stamps;
   struct stamp *stamps;
   unsigned stamp_count, stamp_capacity;
   struct stamp *last_stamp; /* where the last search ended, or NULL */
@@ -46,6 +67,7 @@ struct resource {
 struct use {
   struct resource *resource;
   bool writes;
+  bool ordered; /* by an operation, which orders itself against work on other streams */
 };
 
 /* Both start with one reference. */
@@ -56,6 +78,12 @@ void *resource_new(struct runtime *runtime, const struct resource_kind *kind, si
 /* The last step of a `destroy`, before the memory is freed or reused. */
 void resource_finish(struct resource *resource);
 void resource_free(struct resource *resource);
+
+/* For a resource that has references. */
+void resource_set_weight(struct resource *resource, size_t weight);
+
+/* Gives one reference to a resource that had none, and was not destroyed. */
+void resource_revive(struct resource *resource);
 
 static inline void resource_retain(struct resource *resource) { resource->references++; }
 
@@ -68,15 +96,19 @@ static inline void resource_release_held(struct resource *holder, struct resourc
     resource_release(held);
 }
 
-struct stamp *resource_find_stamp(struct resource *record, struct stream *stream);
+struct stamp *resource_find_stamp(struct resource *resource, struct stream *stream);
 
 /* The stamp of `stream`, made if need be. */
-static inline struct stamp *resource_stamp(struct resource *record, struct stream *stream) {
-  struct stamp *last = record->last_stamp;
-  return last && last->stream == stream ? last : resource_find_stamp(record, stream);
+static inline struct stamp *resource_stamp(struct resource *resource, struct stream *stream) {
+  struct stamp *last = resource->last_stamp;
+  return last && last->stream == stream ? last : resource_find_stamp(resource, stream);
 }
 
+/* Whether all work on it is known to be done, or to come before later work on `stream`, which may
+   be NULL. */
+bool resource_is_free_for(const struct resource *resource, const struct stream *stream);
+
 /* Keeps the stamps to those of busy streams, so that their number does not grow with history. */
-void resource_forget_finished(struct resource *record);
+void resource_forget_finished(struct resource *resource);
 
 #endif

@@ -3,7 +3,7 @@
 #include "runtime/device.h"
 #include "runtime/memory/loan.h"
 #include "runtime/reclaim.h"
-#include "runtime/streams/graph.h"
+#include "runtime/streams/capture.h"
 #include "runtime/streams/wait.h"
 
 #include <stdarg.h>
@@ -11,6 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
+
+#define DEFAULT_IDLE_LIMIT ((size_t)1 << 30)
 
 /* compute-sanitizer finds an overrun only if each array is an allocation of its exact size. */
 static bool wants_exact_allocations(void) {
@@ -28,7 +31,8 @@ struct runtime *runtime_new(void) {
   list_init(&runtime->deferred);
   list_init(&runtime->streams);
   list_init(&runtime->streams_with_parked);
-  list_init(&runtime->idle_blocks);
+  list_init(&runtime->pooled);
+  runtime->idle_limit = DEFAULT_IDLE_LIMIT;
   pthread_mutex_init(&runtime->loan_lock, NULL);
   runtime->pools_disabled = wants_exact_allocations();
   return runtime;
@@ -100,4 +104,11 @@ double monotonic_seconds(void) {
   struct timespec now;
   clock_gettime(CLOCK_MONOTONIC, &now);
   return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+size_t host_memory_size(void) {
+  static _Atomic size_t known; /* asking is a system call */
+  if (!known)
+    known = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+  return known;
 }

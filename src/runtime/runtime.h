@@ -30,22 +30,25 @@ struct runtime {
   struct device *entered; /* whose context is current, during a call */
   CUcontext host_context;
   bool restores_context;
+  CUstreamCaptureMode host_capture_mode;
+  bool restores_capture_mode;
+  bool in_host_call; /* a function of lua_cuda.h is running */
 
   /* Every resource is on one of these lists, or parked on a stream. */
   struct link live;
   struct link dropped;  /* no references are left */
   struct link deferred; /* unused, but freeing it would block while the GPU works */
+  struct link pooled;   /* blocks that wait to be reused, oldest first */
 
   struct link streams;
   struct link streams_with_parked;
-  struct link idle_blocks; /* of all pools, oldest first */
-  size_t owned_bytes;      /* in allocations that still have references */
-  size_t dying_bytes;      /* in allocations that have none, and are not yet free */
-  size_t idle_bytes;       /* in the pools */
+  size_t live_weight; /* of the resources that have references */
+  size_t pooled_bytes, idle_limit;
+  size_t closed_host_bytes; /* in pinned and managed blocks that are closed, and not yet freed */
   bool pools_disabled;
   unsigned calls_since_reclaim;
 
-  struct graph *capture; /* the graph being captured, if any */
+  struct capture *capture; /* the one that is running, if any */
   uint64_t capture_count;
 
   /* Lets a long wait end early. `watch` gives a value that changes on an interrupt. */
@@ -87,9 +90,13 @@ void *runtime_calloc(struct runtime *runtime, size_t count, size_t size);
 /* Refuses `action` ("allocate memory") while a graph is being captured. */
 bool runtime_outside_capture(struct runtime *runtime, const char *action);
 
-/* Gives the thread back the context that the host had made current. */
+/* Gives the thread back the context and the capture mode that the host had set. */
 static inline void runtime_leave(struct runtime *runtime) {
   runtime->entered = NULL;
+  if (runtime->restores_capture_mode) {
+    runtime->restores_capture_mode = false;
+    cu.ThreadExchangeStreamCaptureMode(&runtime->host_capture_mode);
+  }
   if (runtime->restores_context) {
     runtime->restores_context = false;
     cu.CtxSetCurrent(runtime->host_context);
@@ -97,5 +104,6 @@ static inline void runtime_leave(struct runtime *runtime) {
 }
 
 double monotonic_seconds(void);
+size_t host_memory_size(void);
 
 #endif

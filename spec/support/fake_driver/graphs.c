@@ -79,13 +79,6 @@ void capture_wait(CUstream stream, CUevent event) {
   graph->forked = true;
 }
 
-bool thread_is_capturing(void) {
-  for (CUgraph graph = captures; graph; graph = graph->next)
-    if (pthread_equal(graph->thread, pthread_self()))
-      return true;
-  return false;
-}
-
 static bool forbids_unsafe_calls(CUgraph graph) {
   if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED)
     return false;

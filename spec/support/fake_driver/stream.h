@@ -31,6 +31,5 @@ CUstream resolve_stream(CUstream handle);
 void capture_operation(CUstream stream, const struct operation *operation);
 void capture_record(CUevent event, CUstream stream);
 void capture_wait(CUstream stream, CUevent event);
-bool thread_is_capturing(void);
 
 #endif

@@ -99,11 +99,7 @@ void run_everything(void) {
 
 long stream_backlog(CUstream stream) { return (long)(stream->queued - stream->done); }
 
-void note_blocking_free(void) {
-  if (thread_is_capturing())
-    misuse("a free during a capture");
-  fake.blocking_frees += fake.queued > 0;
-}
+void note_blocking_free(void) { fake.blocking_frees += fake.queued > 0; }
 
 static CUresult await(CUstream stream, uint64_t count, bool captured, bool blocks) {
   if (captured)

@@ -1,6 +1,7 @@
-/* Reading and writing an array's elements, one at a time and in bulk. */
+#include "binding/arrays/access.h"
+
 #include "binding/arrays/tables.h"
-#include "binding/device.h"
+#include "binding/streams/current.h"
 #include "binding/support/scratch.h"
 
 static inline struct span element_span(lua_State *L, const struct array *array, lua_Integer index) {
@@ -14,7 +15,7 @@ static int read_element(lua_State *L, const struct array *array, lua_Integer ind
   uint64_t copy = 0;
   const void *element = span_address(&span);
   if (!span_is_at_hand(&span, false)) {
-    require_ok(L, runtime_of(L), NULL, transfer_read(&span, &copy, NULL));
+    read_array(L, array, span.offset - array->offset, span.size, &copy);
     element = &copy;
   }
   push_element(L, array->dtype, element);
@@ -29,13 +30,19 @@ static void check_element(lua_State *L, int index, const struct array *array, ui
   }
 }
 
+static bool try_write_element(lua_State *L, const struct array *array, lua_Integer index,
+                              const void *element) {
+  struct span span = element_span(L, array, index);
+  return transfer_write(&span, element, NULL);
+}
+
 static int write_element(lua_State *L, const struct array *array, lua_Integer index, int value) {
   struct span span = element_span(L, array, index);
   if (span_is_at_hand(&span, true) && to_element(L, value, array->dtype, span_address(&span)))
     return 0;
   uint64_t element = 0;
   check_element(L, value, array, &element);
-  require_ok(L, runtime_of(L), NULL, transfer_write(&span, &element, NULL));
+  require_ok(L, runtime_of(L), NULL, WITH_RETRY(L, try_write_element(L, array, index, &element)));
   return 0;
 }
 
@@ -103,28 +110,49 @@ static int array_set(lua_State *L) {
 }
 
 /* NULL for "ordered like host access", which in a capture becomes "captured". */
-static struct stream *resolve_transfer_stream(lua_State *L, const struct object *named) {
+static struct stream *transfer_stream(lua_State *L, const struct object *named) {
   if (named)
     return resolve(L, named, TYPE_STREAM);
-  const struct graph *capture = runtime_of(L)->capture;
-  return capture ? capture->origin : NULL;
+  return runtime_of(L)->capture ? implicit_stream(L, NULL) : NULL;
 }
 
-static int return_self(lua_State *L, const char *what, bool ok) {
-  require_ok(L, runtime_of(L), what, ok);
-  lua_settop(L, 1);
-  return 1;
+static bool try_write(lua_State *L, const struct array *target, const void *bytes,
+                      const struct object *stream) {
+  struct span span = resolve_array(L, target);
+  return transfer_write(&span, bytes, transfer_stream(L, stream));
+}
+
+static bool try_copy(lua_State *L, const struct array *target, const struct array *source,
+                     const struct object *stream) {
+  struct span to = resolve_array(L, target), from = resolve_array(L, source);
+  return transfer_copy(&to, &from, transfer_stream(L, stream));
+}
+
+void write_array(lua_State *L, const struct array *target, const void *bytes,
+                 const struct object *stream, const char *what) {
+  require_ok(L, runtime_of(L), what, WITH_RETRY(L, try_write(L, target, bytes, stream)));
+}
+
+void copy_array(lua_State *L, const struct array *target, const struct array *source,
+                const struct object *stream, const char *what) {
+  require_ok(L, runtime_of(L), what, WITH_RETRY(L, try_copy(L, target, source, stream)));
+}
+
+static bool try_fill(lua_State *L, const struct array *array, const void *element,
+                     const struct object *stream) {
+  struct span span = resolve_array(L, array);
+  return transfer_fill(&span, element, dtypes[array->dtype].size, transfer_stream(L, stream));
 }
 
 static int array_fill(lua_State *L) {
   const struct array *array = check_array(L, 1, NULL);
   const struct object *stream = optional_stream(L, 3, "fill");
-  struct span span = resolve_array(L, array);
+  resolve_array(L, array);
   uint64_t element = 0;
   check_element(L, 2, array, &element);
-  return return_self(L, "fill",
-                     transfer_fill(&span, &element, dtypes[array->dtype].size,
-                                   resolve_transfer_stream(L, stream)));
+  require_ok(L, runtime_of(L), "fill", WITH_RETRY(L, try_fill(L, array, &element, stream)));
+  lua_settop(L, 1);
+  return 1;
 }
 
 static void check_same_length(lua_State *L, const struct array *target, lua_Integer length) {
@@ -149,23 +177,28 @@ static const void *source_bytes(lua_State *L, const struct array *target) {
   return push_table_bytes(L, 2, target->dtype, &shape);
 }
 
-static int array_copy_from(lua_State *L) {
-  const struct array *target = check_array(L, 1, NULL);
-  const struct object *stream = optional_stream(L, 3, "copy_from");
-  const struct array *source = test_object(L, 2, TYPE_ARRAY);
-  struct span to = resolve_array(L, target);
-  if (!source) {
-    const void *bytes = source_bytes(L, target);
-    to = resolve_array(L, target);
-    return return_self(L, "copy_from",
-                       transfer_write(&to, bytes, resolve_transfer_stream(L, stream)));
-  }
-  struct span from = resolve_array(L, source);
+static void check_source_array(lua_State *L, const struct array *target,
+                               const struct array *source) {
+  resolve_array(L, source);
   if (source->dtype != target->dtype)
     raise_error(L, "copy_from: expected %s array, got %s", dtypes[target->dtype].with_article,
                 dtype_names[source->dtype]);
   check_same_length(L, target, source->length);
-  return return_self(L, "copy_from", transfer_copy(&to, &from, resolve_transfer_stream(L, stream)));
+}
+
+static int array_copy_from(lua_State *L) {
+  const struct array *target = check_array(L, 1, NULL);
+  const struct object *stream = optional_stream(L, 3, "copy_from");
+  const struct array *source = test_object(L, 2, TYPE_ARRAY);
+  resolve_array(L, target);
+  if (source) {
+    check_source_array(L, target, source);
+    copy_array(L, target, source, stream, "copy_from");
+  } else {
+    write_array(L, target, source_bytes(L, target), stream, "copy_from");
+  }
+  lua_settop(L, 1);
+  return 1;
 }
 
 static int array_to_bytes(lua_State *L) {
@@ -174,7 +207,7 @@ static int array_to_bytes(lua_State *L) {
   check_no_more(L, 1, "to_bytes");
   check_host_room(L, 2.0 * (double)array_bytes(array), "to_bytes: making the string");
   luaL_Buffer buffer;
-  read_array(L, array, luaL_buffinitsize(L, &buffer, array_bytes(array)));
+  read_array(L, array, 0, array_bytes(array), luaL_buffinitsize(L, &buffer, array_bytes(array)));
   luaL_pushresultsize(&buffer, array_bytes(array));
   return 1;
 }

@@ -2,15 +2,37 @@
 #include "binding/arrays/array.h"
 
 #include "binding/device.h"
+#include "binding/support/locals.h"
 
 struct array *push_array(lua_State *L, enum dtype dtype, const struct shape *shape) {
   size_t extent_bytes = (size_t)shape->rank * sizeof(lua_Integer);
-  struct array *array = push_object(L, TYPE_ARRAY, sizeof *array + extent_bytes, 0);
+  struct array *array = push_object(L, TYPE_ARRAY, sizeof *array + 2 * extent_bytes, 0);
   array->dtype = dtype;
   array->rank = shape->rank;
   array->length = shape->length;
   memcpy(array->extents, shape->extents, extent_bytes);
+  lua_Integer stride = 1;
+  for (int axis = shape->rank - 1; axis >= 0; axis--) {
+    array->extents[shape->rank + axis] = stride;
+    stride *= shape->extents[axis] ? shape->extents[axis] : 1;
+  }
   return array;
+}
+
+void join_scope(lua_State *L) {
+  if (!push_local(L, LOCAL_SCOPE))
+    return;
+  lua_pushvalue(L, -2);
+  lua_pushboolean(L, true);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+}
+
+static int core_swap_scope(lua_State *L) {
+  lua_settop(L, 1);
+  luaL_argexpected(L, lua_isnil(L, 1) || lua_istable(L, 1), 1, "table");
+  swap_local(L, LOCAL_SCOPE);
+  return 1;
 }
 
 void get_shape(const struct array *array, struct shape *shape) {
@@ -25,16 +47,31 @@ struct array *check_own_array(lua_State *L) {
   return array;
 }
 
-void read_array(lua_State *L, const struct array *array, void *target) {
+static bool try_read(lua_State *L, const struct array *array, size_t offset, size_t size,
+                     void *target) {
+  struct span whole = resolve_array(L, array), part = span_part(&whole, offset, size);
+  return transfer_read(&part, target, NULL);
+}
+
+void read_array(lua_State *L, const struct array *array, size_t offset, size_t size, void *target) {
+  require_ok(L, runtime_of(L), NULL, WITH_RETRY(L, try_read(L, array, offset, size, target)));
+}
+
+static bool try_await(lua_State *L, const struct array *array, bool writes) {
   struct span span = resolve_array(L, array);
-  require_ok(L, runtime_of(L), NULL, transfer_read(&span, target, NULL));
+  return span_await(&span, writes);
+}
+
+struct span await_array(lua_State *L, const struct array *array, bool writes, const char *what) {
+  require_ok(L, runtime_of(L), what, WITH_RETRY(L, try_await(L, array, writes)));
+  return resolve_array(L, array);
 }
 
 static int array_close(lua_State *L) {
-  const struct array *array = check_array(L, 1, NULL);
+  struct array *array = check_array(L, 1, NULL);
   if (array->revokes && array->object.resource && state_of(L)->runtime)
     allocation_revoke((struct allocation *)array->object.resource);
-  return object_close(L);
+  return release_object(L, &array->object);
 }
 
 static int array_length(lua_State *L) {
@@ -74,8 +111,8 @@ static int get_device(lua_State *L) {
 
 /* Nothing tracks a raw address, so a zeroing that is still to come must not race with its use. */
 static void *raw_address(lua_State *L) {
+  require_ok(L, runtime_of(L), NULL, WITH_RETRY(L, allocation_await_ready(own_span(L).allocation)));
   struct span span = own_span(L);
-  require_ok(L, runtime_of(L), NULL, allocation_await_zeroing(span.allocation));
   return span_address(&span);
 }
 
@@ -101,6 +138,7 @@ void array_open(lua_State *L) {
   static const luaL_Reg metamethods[] = {{"__len", array_length}, {NULL, NULL}};
   define_class(L, &(struct class){TYPE_ARRAY, NULL, fields, metamethods, array_close,
                                   .collect = object_close, .describe = describe_array});
+  set_functions(L, (luaL_Reg[]){{"swap_scope", core_swap_scope}, {NULL, NULL}});
   luaL_getsubtable(L, -1, "shape_metatable");
   lua_setiuservalue(L, STATE_INDEX, VALUE_SHAPE_METATABLE);
 }

@@ -14,8 +14,12 @@ struct array {
   bool revokes; /* closing it takes borrowed memory away from its views too */
   int rank;
   lua_Integer length;
-  lua_Integer extents[];
+  lua_Integer extents[]; /* then the strides, in elements */
 };
+
+static inline const lua_Integer *array_strides(const struct array *array) {
+  return array->extents + array->rank;
+}
 
 static inline struct array *check_array(lua_State *L, int index, const char *what) {
   return check_object(L, index, TYPE_ARRAY, what);
@@ -37,8 +41,12 @@ static inline struct span resolve_array(lua_State *L, const struct array *array)
 struct array *push_array(lua_State *L, enum dtype dtype, const struct shape *shape);
 void get_shape(const struct array *array, struct shape *shape);
 
-/* Copies all the elements to the host, once the work that writes them is done. */
-void read_array(lua_State *L, const struct array *array, void *target);
+/* Adds the array on top of the stack to the coroutine's scope, if it has one. It may allocate. */
+void join_scope(lua_State *L);
+
+/* Both wait as host access does, and may run the collector. */
+void read_array(lua_State *L, const struct array *array, size_t offset, size_t size, void *target);
+struct span await_array(lua_State *L, const struct array *array, bool writes, const char *what);
 
 /* The array that a method was called on, which must be open. */
 struct array *check_own_array(lua_State *L);

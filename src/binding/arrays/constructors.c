@@ -1,47 +1,8 @@
 #include "binding/arrays/constructors.h"
 
+#include "binding/arrays/access.h"
 #include "binding/arrays/tables.h"
-#include "binding/device.h"
-#include "runtime/reclaim.h"
-
-#define BYTES_PER_STEP ((size_t)16 << 20)
-#define LEAST_BYTES_PER_CYCLE ((size_t)256 << 20)
-
-static bool collector_runs(lua_State *L) { return lua_gc(L, LUA_GCISRUNNING) > 0; }
-
-static void collect_fully(lua_State *L, struct state *state) {
-  lua_gc(L, LUA_GCCOLLECT);
-  state->bytes_after_cycle = state->bytes_after_step = runtime_of(L)->owned_bytes;
-}
-
-static void step_collector(lua_State *L, size_t bytes) {
-#if LUA_VERSION_NUM == 504
-  lua_gc(L, LUA_GCSTEP, (int)(bytes >> 10 < INT32_MAX ? bytes >> 10 : INT32_MAX));
-#else
-  lua_gc(L, LUA_GCSTEP, bytes);
-#endif
-}
-
-/* The collector sees only small userdata, so tell it of the memory behind them. Only net growth
-   counts, so a program that closes its arrays pays nothing. Steps never reach old objects in
-   generational mode, hence a full cycle whenever the total has doubled. */
-static void pace_collector(lua_State *L) {
-  struct state *state = state_of(L);
-  size_t owned = runtime_of(L)->owned_bytes;
-  if (owned < state->bytes_after_step)
-    state->bytes_after_step = owned;
-  if (owned < state->bytes_after_cycle)
-    state->bytes_after_cycle = owned;
-  if (owned - state->bytes_after_step < BYTES_PER_STEP || !collector_runs(L))
-    return;
-  size_t heap = (size_t)lua_gc(L, LUA_GCCOUNT) << 10;
-  if (owned > 2 * state->bytes_after_cycle + heap + LEAST_BYTES_PER_CYCLE) {
-    collect_fully(L, state);
-    return;
-  }
-  step_collector(L, owned - state->bytes_after_step);
-  state->bytes_after_step = runtime_of(L)->owned_bytes;
-}
+#include "binding/streams/current.h"
 
 static void add_memory_figures(struct device *device) {
   struct runtime *runtime = device->runtime;
@@ -51,25 +12,26 @@ static void add_memory_figures(struct device *device) {
                          total_bytes);
 }
 
+static struct allocation *allocate(lua_State *L, enum memory_kind kind, size_t size, bool zeroed) {
+  struct runtime *runtime = runtime_of(L);
+  if (kind == MEMORY_HOST)
+    return allocation_new(runtime, kind, NULL, size, zeroed);
+  if (!runtime->capture)
+    return allocation_new(runtime, kind, current_device(L), size, zeroed);
+  if (kind == MEMORY_DEVICE)
+    return allocation_new_captured(implicit_stream(L, NULL), size, zeroed);
+  runtime_outside_capture(runtime, "allocate a pinned or managed array");
+  return NULL;
+}
+
 struct array *push_new_array(lua_State *L, enum memory_kind kind, enum dtype dtype,
                              const struct shape *shape, bool zeroed) {
   struct array *array = push_array(L, dtype, shape);
-  pace_collector(L);
-  struct runtime *runtime = runtime_of(L);
-  struct device *device = kind == MEMORY_HOST ? NULL : current_device(L);
-  if (device)
-    require_ok(L, runtime, NULL, runtime_outside_capture(runtime, "allocate an array"));
-  size_t size = array_bytes(array);
-  struct allocation *allocation = allocation_new(runtime, kind, device, size, zeroed);
-  if (!allocation && runtime->result == CUDA_ERROR_OUT_OF_MEMORY && !runtime->capture) {
-    runtime_leave(runtime);
-    collect_fully(L, state_of(L));
-    if (reclaim_all(runtime))
-      allocation = allocation_new(runtime, kind, device, size, zeroed);
-    if (!allocation && device && kind == MEMORY_DEVICE &&
-        runtime->result == CUDA_ERROR_OUT_OF_MEMORY)
-      add_memory_figures(device);
-  }
+  join_scope(L);
+  struct allocation *allocation = NULL;
+  if (!WITH_RETRY(L, allocation = allocate(L, kind, array_bytes(array), zeroed)) &&
+      kind == MEMORY_DEVICE && runtime_of(L)->result == CUDA_ERROR_OUT_OF_MEMORY)
+    add_memory_figures(current_device(L));
   adopt(L, array, NULL, allocation);
   return array;
 }
@@ -78,9 +40,7 @@ static void push_copy(lua_State *L, enum memory_kind kind, const struct array *s
   struct shape shape;
   resolve_array(L, source);
   get_shape(source, &shape);
-  const struct array *copy = push_new_array(L, kind, source->dtype, &shape, false);
-  struct span to = resolve_array(L, copy), from = resolve_array(L, source);
-  require_ok(L, runtime_of(L), NULL, transfer_copy(&to, &from, NULL));
+  copy_array(L, push_new_array(L, kind, source->dtype, &shape, false), source, NULL, NULL);
 }
 
 static void push_from_values(lua_State *L, enum memory_kind kind, enum dtype dtype) {
@@ -93,44 +53,65 @@ static void push_from_values(lua_State *L, enum memory_kind kind, enum dtype dty
   measure_table(L, 2, &shape);
   finish_shape(L, &shape, dtype);
   const void *bytes = push_table_bytes(L, 2, dtype, &shape);
-  struct span span = resolve_array(L, push_new_array(L, kind, dtype, &shape, false));
-  require_ok(L, runtime_of(L), NULL, transfer_write(&span, bytes, NULL));
+  write_array(L, push_new_array(L, kind, dtype, &shape, false), bytes, NULL, NULL);
+}
+
+enum option { OPTION_SHAPE, OPTION_ZEROED };
+static const char *const option_names[] = {
+    [OPTION_SHAPE] = "shape", [OPTION_ZEROED] = "zeroed", NULL};
+
+static _Noreturn void refuse_key(lua_State *L, bool has_shape) {
+  if (lua_type(L, -2) == LUA_TSTRING)
+    check_name(L, -2, "array option", option_names);
+  raise_error(L, has_shape ? "a table holds either values or a shape, not both: make the array "
+                             "from the values, then reshape it"
+                           : "the values must be a list that starts at index 1");
+}
+
+static bool has_shape_key(lua_State *L, int index) {
+  lua_pushliteral(L, "shape");
+  bool found = lua_rawget(L, index) != LUA_TNIL;
+  lua_pop(L, 1);
+  return found;
 }
 
 /* True when the table holds options and not values. */
-static bool read_options(lua_State *L, int index, struct shape *shape) {
-  static const char *const keys[] = {"shape", NULL};
-  lua_pushliteral(L, "shape");
-  bool has_shape = lua_rawget(L, index) != LUA_TNIL;
-  if (has_shape)
-    check_shape_list(L, -1, shape, 0);
-  lua_pop(L, 1);
-  if (!has_shape && lua_rawlen(L, index) > 0)
+static bool read_options(lua_State *L, int index, struct shape *shape, bool *zeroed) {
+  if (lua_rawlen(L, index) > 0 && !has_shape_key(L, index))
     return false;
+  bool has_shape = false, has_zeroed = false;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
-    if (lua_type(L, -2) != LUA_TSTRING)
-      raise_error(L, has_shape ? "a table holds either values or a shape, not both: make the array "
-                                 "from the values, then reshape it"
-                               : "the values must be a list that starts at index 1");
-    check_name(L, -2, "array option", keys);
+    int option = find_key(L, -2, KEYS_ARRAY);
+    if (option == OPTION_SHAPE) {
+      check_shape_list(L, -1, shape, 0);
+      has_shape = true;
+    } else if (option == OPTION_ZEROED) {
+      *zeroed = check_boolean(L, -1, "zeroed");
+      has_zeroed = true;
+    } else {
+      refuse_key(L, has_shape_key(L, index));
+    }
   }
+  if (has_zeroed && !has_shape)
+    raise_error(L, "array: the option zeroed needs a shape beside it");
   return has_shape;
 }
 
 static int new_array(lua_State *L, enum memory_kind kind) {
-  const struct array *source = test_object(L, 1, TYPE_ARRAY);
-  if (source) {
+  if (lua_type(L, 1) != LUA_TSTRING) {
+    const struct array *source = test_object(L, 1, TYPE_ARRAY);
+    if (!source)
+      raise_expected(L, 1, "array", "a dtype such as \"float32\", or an array to copy");
     check_no_more(L, 1, "copying an array");
     push_copy(L, kind, source);
     return 1;
   }
-  if (lua_type(L, 1) != LUA_TSTRING)
-    raise_expected(L, 1, "array", "a dtype such as \"float32\", or an array to copy");
   enum dtype dtype = check_dtype(L, 1);
   struct shape shape;
+  bool zeroed = true;
   if (lua_istable(L, 2)) {
     check_no_more(L, 2, "array");
-    if (!read_options(L, 2, &shape)) {
+    if (!read_options(L, 2, &shape, &zeroed)) {
       push_from_values(L, kind, dtype);
       return 1;
     }
@@ -138,7 +119,7 @@ static int new_array(lua_State *L, enum memory_kind kind) {
     check_shape_arguments(L, 2, &shape, 0);
   }
   finish_shape(L, &shape, dtype);
-  push_new_array(L, kind, dtype, &shape, true);
+  push_new_array(L, kind, dtype, &shape, zeroed);
   return 1;
 }
 
@@ -154,4 +135,5 @@ void array_constructors_open(lua_State *L) {
                                        {"managed_array", core_managed_array},
                                        {NULL, NULL}};
   set_functions(L, functions);
+  intern_keys(L, KEYS_ARRAY, option_names);
 }

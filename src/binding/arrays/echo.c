@@ -5,11 +5,11 @@
 static int core_await_writers(lua_State *L) {
   const struct array *array = check_array(L, 1, "array");
   double timeout = check_timeout(L, 2);
-  const struct resource *record = resolve_array(L, array).allocation->resource.record;
+  const struct resource *tracker = resolve_array(L, array).allocation->resource.tracker;
   bool ok = true, done = true;
-  for (unsigned i = 0; ok && done && !array->unsynchronized && i < record->stamp_count; i++) {
-    struct stream *stream = record->stamps[i].stream;
-    done = record->stamps[i].written <= stream->completed;
+  for (unsigned i = 0; ok && done && !array->unsynchronized && i < tracker->stamp_count; i++) {
+    struct stream *stream = tracker->stamps[i].stream;
+    done = tracker->stamps[i].any.written <= stream->completed;
     ok = done || stream->borrowed || wait_for_stream(stream, timeout, &done);
   }
   require_ok(L, runtime_of(L), NULL, ok);

@@ -128,7 +128,7 @@ static char *elements_of(lua_State *L, const struct array *array) {
   if (array->rank == 1 && span_is_at_hand(&span, false))
     return span_address(&span);
   char *bytes = push_scratch(L, array_bytes(array));
-  read_array(L, array, bytes);
+  read_array(L, array, 0, array_bytes(array), bytes);
   return bytes;
 }
 

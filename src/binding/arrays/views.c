@@ -4,6 +4,8 @@
 static struct array *push_view(lua_State *L, const struct array *source, enum dtype dtype,
                                const struct shape *shape, size_t offset) {
   struct array *view = push_array(L, dtype, shape);
+  if (!resolve_array(L, source).allocation->borrowed)
+    join_scope(L);
   view->offset = source->offset + offset;
   view->unsynchronized = source->unsynchronized;
   view->object.resource = &resolve_array(L, source).allocation->resource;

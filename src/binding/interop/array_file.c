@@ -80,12 +80,10 @@ static int core_read_elements(lua_State *L) {
 
 static bool write_from_device(lua_State *L, const struct array *array) {
   char *chunk = push_scratch(L, smaller(array_bytes(array), DOWNLOAD_CHUNK));
-  FILE *file = check_file(L, 1);
-  struct span span = resolve_array(L, array);
-  for (size_t offset = 0; offset < span.size; offset += DOWNLOAD_CHUNK) {
-    struct span part = span_part(&span, offset, smaller(span.size - offset, DOWNLOAD_CHUNK));
-    require_ok(L, runtime_of(L), "save_npy", transfer_read(&part, chunk, NULL));
-    if (fwrite(chunk, 1, part.size, file) != part.size)
+  for (size_t offset = 0; offset < array_bytes(array); offset += DOWNLOAD_CHUNK) {
+    size_t size = smaller(array_bytes(array) - offset, DOWNLOAD_CHUNK);
+    read_array(L, array, offset, size, chunk);
+    if (fwrite(chunk, 1, size, check_file(L, 1)) != size)
       return false;
   }
   return true;
@@ -93,12 +91,11 @@ static bool write_from_device(lua_State *L, const struct array *array) {
 
 /* (file, array) gives true, or nil and the cause. */
 static int core_write_elements(lua_State *L) {
-  FILE *file = check_file(L, 1);
   const struct array *array = check_array(L, 2, "save_npy");
-  struct span span = resolve_array(L, array);
-  if (span.allocation->kind == MEMORY_DEVICE)
+  if (resolve_array(L, array).allocation->kind == MEMORY_DEVICE)
     return luaL_fileresult(L, write_from_device(L, array), NULL);
-  require_ok(L, runtime_of(L), "save_npy", span_await(&span, false));
+  struct span span = await_array(L, array, false, "save_npy");
+  FILE *file = check_file(L, 1);
   return luaL_fileresult(
       L, span.size == 0 || fwrite(span_address(&span), 1, span.size, file) == span.size, NULL);
 }

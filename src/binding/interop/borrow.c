@@ -1,6 +1,6 @@
 #include "binding/interop/borrow.h"
 
-#include "binding/device.h"
+#include "binding/streams/current.h"
 #include "runtime/memory/foreign.h"
 
 void read_foreign_shape(lua_State *L, const char *what, int rank, const void *extents,
@@ -12,14 +12,14 @@ void read_foreign_shape(lua_State *L, const char *what, int rank, const void *ex
   *shape = (struct shape){.rank = rank};
   if (rank > 0)
     memcpy(shape->extents, extents, (size_t)rank * sizeof *shape->extents);
+  for (int axis = 0; axis < shape->rank; axis++)
+    if (shape->extents[axis] < 0)
+      raise_error(L, "%s: shape %s has a negative dimension", what,
+                  push_shape_text(L, shape->rank, shape->extents));
 }
 
 static void check_layout(lua_State *L, const struct borrowing *borrowing, enum dtype dtype,
                          struct shape *shape) {
-  for (int axis = 0; axis < shape->rank; axis++)
-    if (shape->extents[axis] < 0)
-      raise_error(L, "%s: shape %s has a negative dimension", borrowing->what,
-                  push_shape_text(L, shape->rank, shape->extents));
   finish_shape(L, shape, dtype);
   if (!borrowing->address && shape->length > 0)
     raise_error(L, "%s: the address is null", borrowing->what);
@@ -47,6 +47,7 @@ void push_borrowed_array(lua_State *L, const struct borrowing *borrowing, enum d
   if (allocation) {
     allocation->release = borrowing->release;
     allocation->owner = borrowing->owner;
+    resource_set_weight(&allocation->resource, borrowing->release ? allocation->size : 0);
   }
   array->revokes = !borrowing->release;
   adopt(L, array, borrowing->what, allocation);
@@ -54,7 +55,7 @@ void push_borrowed_array(lua_State *L, const struct borrowing *borrowing, enum d
 
 void push_borrowed_stream(lua_State *L, const char *what, CUstream handle) {
   struct object *object = push_object(L, TYPE_STREAM, sizeof *object, 0);
-  adopt(L, object, what, foreign_borrow_stream(current_device(L), handle));
+  ADOPT_WITH_RETRY(L, object, what, foreign_borrow_stream(current_device(L), handle));
 }
 
 static int core_wrap(lua_State *L) {

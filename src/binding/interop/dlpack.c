@@ -46,12 +46,12 @@ static void describe_export(struct exported *exported, const struct array *array
 static int array_to_dlpack(lua_State *L) {
   const struct array *array = check_array(L, 1, NULL);
   check_no_more(L, 1, "to_dlpack");
-  struct span span = resolve_array(L, array);
+  /* The consumer knows nothing of our streams, and may write. */
+  struct span span = await_array(L, array, true, "to_dlpack");
   struct runtime *runtime = runtime_of(L);
   reclaim(runtime);
   size_t size = sizeof(struct exported) + 2 * (size_t)array->rank * sizeof(int64_t);
-  /* The consumer knows nothing of our streams, and may write. */
-  struct exported *exported = span_await(&span, true) ? runtime_calloc(runtime, 1, size) : NULL;
+  struct exported *exported = runtime_calloc(runtime, 1, size);
   require_ok(L, runtime, "to_dlpack", exported != NULL);
   describe_export(exported, array, &span);
   loan_begin(&exported->loan, span.allocation);

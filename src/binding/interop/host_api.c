@@ -1,6 +1,9 @@
 /* The function table behind lua_cuda.h. */
+#include "binding/arrays/constructors.h"
 #include "binding/interop/borrow.h"
+#include "binding/streams/current.h"
 #include "include/lua_cuda.h"
+#include "runtime/streams/submission.h"
 
 /* The bindings find the state in an upvalue, which a host's function lacks. So each entry describes
    its call, and has one closure of ours run it. */
@@ -9,8 +12,13 @@ struct request {
   int index, stream_index; /* the host's; these values become arguments 1 and 2 */
   struct borrowing borrowing;
   lua_cuda_array array;
+  const lua_Integer *strides;
   lua_cuda_access access;
+  bool is_operation, zeroed;
   CUstream stream;
+  CUcontext context;
+  struct runtime *runtime; /* set once it runs */
+  bool was_in_host_call;
 };
 
 enum { VALUE = 1, STREAM, REQUEST };
@@ -19,6 +27,9 @@ static const char runner_key;
 
 static int run_request(lua_State *L) {
   struct request *request = lua_touserdata(L, REQUEST);
+  request->runtime = runtime_of(L);
+  request->was_in_host_call = request->runtime->in_host_call;
+  request->runtime->in_host_call = true;
   return request->run(L, request);
 }
 
@@ -38,7 +49,11 @@ static void submit(lua_State *L, struct request *request) {
   push_argument(L, request->index, top);
   push_argument(L, request->stream_index, top);
   lua_pushlightuserdata(L, request);
-  lua_call(L, REQUEST, LUA_MULTRET);
+  int status = lua_pcall(L, REQUEST, LUA_MULTRET, 0);
+  if (request->runtime)
+    request->runtime->in_host_call = request->was_in_host_call;
+  if (status != LUA_OK)
+    lua_error(L);
 }
 
 static enum dtype check_dtype_name(lua_State *L, const char *name) {
@@ -63,11 +78,27 @@ static int run_pusharray(lua_State *L, struct request *request) {
   return 1;
 }
 
-static bool begin_use(struct allocation *allocation, struct stream *stream, bool writes) {
+static int run_newarray(lua_State *L, struct request *request) {
+  const lua_cuda_array *wanted = &request->array;
+  lua_pushstring(L, wanted->kind);
+  enum memory_kind kind = check_name(L, -1, "kind", memory_kind_names);
+  enum dtype dtype = check_dtype_name(L, wanted->dtype);
+  struct shape shape;
+  read_foreign_shape(L, "lua_cuda_newarray", wanted->rank, wanted->shape, &shape);
+  finish_shape(L, &shape, dtype);
+  push_new_array(L, kind, dtype, &shape, request->zeroed);
+  return 1;
+}
+
+static bool announce(struct allocation *allocation, struct stream *stream,
+                     const struct request *request) {
   if (allocation->kind == MEMORY_HOST)
     return FAIL(stream->device->runtime, "a stream cannot use a host array: use a pinned array");
-  return allocation_reachable(allocation, stream->device) &&
-         stream_begin(stream, &(struct use){&allocation->resource, writes}, 1);
+  if (!allocation_reachable(allocation, stream->device) || !allocation_settle(allocation, stream))
+    return false;
+  struct use use = allocation_use(allocation, request->access != LUA_CUDA_READ);
+  use.ordered = request->is_operation;
+  return stream_announce(stream, &use);
 }
 
 static int run_checkarray(lua_State *L, struct request *request) {
@@ -80,10 +111,11 @@ static int run_checkarray(lua_State *L, struct request *request) {
                 dtypes[check_dtype_name(L, wanted)].with_article, dtype_names[array->dtype]);
   struct span span = resolve_array(L, array);
   struct allocation *allocation = span.allocation;
-  bool writes = request->access != LUA_CUDA_READ;
+  /* No retry, as a finalizer could close an array that the host has already checked. */
   require_ok(L, runtime_of(L), NULL,
-             stream ? begin_use(allocation, resolve(L, stream, TYPE_STREAM), writes)
-                    : span_await(&span, writes));
+             stream ? announce(allocation, resolve(L, stream, TYPE_STREAM), request)
+                    : span_await(&span, request->access != LUA_CUDA_READ));
+  request->strides = array_strides(array);
   request->array = (lua_cuda_array){.data = span_address(&span),
                                     .nbytes = span.size,
                                     .length = array->length,
@@ -110,7 +142,19 @@ static int run_checkstream(lua_State *L, struct request *request) {
 }
 
 static int run_commit(lua_State *L, struct request *request) {
-  require_ok(L, runtime_of(L), "lua_cuda_commit", stream_end(requested_stream(L, request), true));
+  require_ok(L, runtime_of(L), "lua_cuda_commit", stream_commit(requested_stream(L, request)));
+  return 0;
+}
+
+static int run_pushcurrentstream(lua_State *L, struct request *request) {
+  (void)request;
+  push_implicit_stream(L);
+  return 1;
+}
+
+static int run_enter(lua_State *L, struct request *request) {
+  require_ok(L, runtime_of(L), "lua_cuda_enter",
+             device_make_current(requested_stream(L, request)->device, &request->context));
   return 0;
 }
 
@@ -143,9 +187,42 @@ static void commit(lua_State *L, int stream_index) {
   submit(L, &(struct request){run_commit, .stream_index = stream_index});
 }
 
+static lua_cuda_view checkview(lua_State *L, int index, const char *dtype, int stream_index,
+                               lua_cuda_access access) {
+  struct request request = {run_checkarray,   index,
+                            stream_index,     .array.dtype = dtype,
+                            .access = access, .is_operation = true};
+  submit(L, &request);
+  return (lua_cuda_view){request.array, request.strides};
+}
+
+static void newarray(lua_State *L, const char *kind, const char *dtype, int rank,
+                     const lua_Integer *shape, int zeroed) {
+  submit(L,
+         &(struct request){run_newarray, .zeroed = zeroed,
+                           .array = {.kind = kind, .dtype = dtype, .rank = rank, .shape = shape}});
+}
+
+static void pushcurrentstream(lua_State *L) {
+  submit(L, &(struct request){.run = run_pushcurrentstream});
+}
+
+static lua_cuda_context enter(lua_State *L, int stream_index) {
+  struct request request = {run_enter, .stream_index = stream_index};
+  submit(L, &request);
+  return request.context;
+}
+
+static void leave(lua_State *L, lua_cuda_context previous) {
+  (void)L;
+  if (driver_started_version())
+    cu.CtxSetCurrent(previous);
+}
+
 void host_api_open(lua_State *L) {
   static const lua_cuda_api api = {sizeof api, LUA_CUDA_API_VERSION, pusharray, checkarray,
-                                   pushstream, checkstream,          commit};
+                                   pushstream, checkstream,          commit,    checkview,
+                                   newarray,   pushcurrentstream,    enter,     leave};
   push_function(L, run_request);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &runner_key);
   lua_pushlightuserdata(L, (void *)&api);

@@ -6,6 +6,8 @@ struct argument {
   lua_State *L;
   struct kernel *kernel;
   const struct device *device;
+  struct stream
+      *ordered_on; /* NULL if the kernel may start before the stream's earlier work ends */
   int kernel_index;
   int position; /* from 0 */
   int index;    /* on the stack */
@@ -57,7 +59,7 @@ static inline void use_allocation(const struct argument *argument, struct alloca
       !allocation_reachable(allocation, argument->device))
     refuse_memory(argument, allocation);
   struct kernel *kernel = argument->kernel;
-  kernel->uses[kernel->use_count++] = (struct use){&allocation->resource, writes};
+  kernel->uses[kernel->use_count++] = allocation_use(allocation, writes);
 }
 
 static _Noreturn void refuse_pointer(const struct argument *argument,
@@ -69,24 +71,30 @@ static _Noreturn void refuse_pointer(const struct argument *argument,
          lua_isnil(L, argument->index) ? " (a null pointer is cuda.null)" : "");
 }
 
-static void *pointer_argument(const struct argument *argument, const struct parameter *parameter) {
+static bool read_pointer(const struct argument *argument, const struct parameter *parameter,
+                         void **value) {
   lua_State *L = argument->L;
   const struct array *array = test_object(L, argument->index, TYPE_ARRAY);
   if (!array) {
     if (!lua_islightuserdata(L, argument->index))
       refuse_pointer(argument, parameter);
-    return lua_touserdata(L, argument->index);
+    *value = lua_touserdata(L, argument->index);
+    return true;
   }
   struct allocation *allocation = open_resource(argument, &array->object, TYPE_ARRAY);
   if (!(parameter->accepted >> array->dtype & 1))
     REFUSE(argument, "expected %s array, got %s", dtypes[parameter->dtype].with_article,
            dtype_names[array->dtype]);
+  if (!allocation_settle(allocation, argument->ordered_on))
+    return false;
+  runtime_leave(allocation->resource.runtime);
   use_allocation(argument, allocation, parameter->writes);
   char *address = allocation->address + array->offset;
   if ((uintptr_t)address & (parameter->alignment - 1))
     REFUSE(argument, "needs memory aligned to %u bytes, and this view starts at byte %zu",
            parameter->alignment, array->offset);
-  return address;
+  *value = address;
+  return true;
 }
 
 static void read_vector(const struct argument *argument, const struct parameter *parameter,
@@ -154,7 +162,7 @@ static void read_work_queue(const struct argument *argument, void *value) {
   argument->kernel->queue_value = value;
 }
 
-static void read_argument(const struct argument *argument, const struct parameter *parameter,
+static bool read_argument(const struct argument *argument, const struct parameter *parameter,
                           void *value) {
   switch (parameter->kind) {
   case PARAMETER_SCALAR:
@@ -162,8 +170,7 @@ static void read_argument(const struct argument *argument, const struct paramete
       raise_bad_element(argument->L, argument->index, parameter->dtype, push_label(argument));
     break;
   case PARAMETER_POINTER:
-    *(void **)value = pointer_argument(argument, parameter);
-    break;
+    return read_pointer(argument, parameter, value);
   case PARAMETER_VECTOR:
   case PARAMETER_DIM3:
     read_vector(argument, parameter, value);
@@ -179,16 +186,25 @@ static void read_argument(const struct argument *argument, const struct paramete
     read_work_queue(argument, value);
     break;
   }
+  return true;
 }
 
-void read_arguments(lua_State *L, int kernel_index, int first_argument, struct kernel *kernel,
-                    const struct device *device) {
+bool read_arguments(lua_State *L, const struct launch_call *call, struct stream *stream) {
+  struct kernel *kernel = call->kernel;
   /* A kernel may write any of its program's variables. */
-  kernel->uses[0] = (struct use){kernel->object.resource, true};
+  kernel->uses[0] = (struct use){kernel->object.resource, .writes = true};
   kernel->use_count = 1;
   kernel->queue = NULL;
-  struct argument argument = {L, kernel, device, kernel_index, 0, first_argument};
+  struct argument argument = {L,
+                              kernel,
+                              stream->device,
+                              call->config->programmatic_stream_serialization ? NULL : stream,
+                              call->kernel_index,
+                              0,
+                              call->first_argument};
   for (; argument.position < kernel->parameter_count; argument.position++, argument.index++)
-    read_argument(&argument, &kernel->parameters[argument.position],
-                  kernel->values[argument.position]);
+    if (!read_argument(&argument, &kernel->parameters[argument.position],
+                       kernel->values[argument.position]))
+      return false;
+  return true;
 }

@@ -4,8 +4,15 @@
 
 #include "binding/kernels/kernel.h"
 
-/* Fills the kernel's `values` and `uses` from the stack. */
-void read_arguments(lua_State *L, int kernel_index, int first_argument, struct kernel *kernel,
-                    const struct device *device);
+/* A call of kernel(config, ...) or cuda.launch(stream, config, kernel, ...). */
+struct launch_call {
+  struct kernel *kernel;
+  const struct launch_config *config;
+  int kernel_index, first_argument; /* on the stack */
+};
+
+/* Fills the kernel's `values` and `uses` from the stack. Raises for a bad argument, and returns
+   false if the runtime failed. */
+bool read_arguments(lua_State *L, const struct launch_call *call, struct stream *stream);
 
 #endif

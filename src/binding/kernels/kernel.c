@@ -1,7 +1,7 @@
 /* The Kernel type: making one from a signature, and finding its code on a device. */
 #include "binding/kernels/kernel.h"
 
-#include "binding/device.h"
+#include "binding/streams/current.h"
 #include "binding/support/scratch.h"
 
 #define MOST_PARAMETER_BYTES 32764
@@ -127,22 +127,43 @@ static bool sizes_agree(const struct kernel *kernel, struct function *function) 
   return true;
 }
 
-struct function *bind_function(lua_State *L, struct kernel *kernel, struct device *device) {
-  struct program *program = resolve(L, kernel, TYPE_KERNEL);
+bool bind_new_function(struct kernel *kernel, struct device *device) {
+  struct program *program = (struct program *)kernel->object.resource;
   struct function *function = program_function(program, device, kernel->symbol);
-  require_ok(L, device->runtime, kernel->name, function && sizes_agree(kernel, function));
+  if (!function || !sizes_agree(kernel, function))
+    return false;
   memcpy(function->own_block, kernel->own_block, sizeof kernel->own_block);
   function->grid_counts_clusters = kernel->grid_counts_clusters;
+  function->parameter_bytes = 0;
+  for (int i = 0; i < kernel->parameter_count; i++)
+    function->parameter_bytes += kernel->parameters[i].size;
   forget_plan(kernel);
-  return kernel->function = function;
+  kernel->function = function;
+  return true;
+}
+
+struct function *require_function(lua_State *L, struct kernel *kernel) {
+  resolve(L, kernel, TYPE_KERNEL);
+  require_ok(L, runtime_of(L), kernel->name,
+             WITH_RETRY(L, bind_function(L, kernel, current_device(L))));
+  return kernel->function;
+}
+
+static int kernel_load(lua_State *L) {
+  struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
+  check_no_more(L, 1, "load");
+  require_function(L, kernel);
+  lua_settop(L, 1);
+  return 1;
 }
 
 /* Returns nothing for an attribute that this driver or device does not know. */
 static int core_kernel_attribute(lua_State *L) {
   struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
   int attribute = (int)check_integer(L, 2, "attribute", 0, INT32_MAX), value = 0;
-  struct device *device = current_device(L);
-  bool known = function_attribute(function_on(L, kernel, device), attribute, &value);
+  struct function *function = require_function(L, kernel);
+  struct device *device = function->device;
+  bool known = function_attribute(function, attribute, &value);
   require_ok(L, device->runtime, kernel->name,
              known || device->runtime->result == CUDA_ERROR_INVALID_VALUE);
   lua_pushinteger(L, value);
@@ -154,8 +175,9 @@ void kernel_open(lua_State *L) {
                                        {"kernel_record", core_kernel_record},
                                        {"kernel_attribute", core_kernel_attribute},
                                        {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"load", kernel_load}, {NULL, NULL}};
   set_functions(L, functions);
-  define_class(L, &(struct class){TYPE_KERNEL, .close = object_close});
+  define_class(L, &(struct class){TYPE_KERNEL, methods, .close = object_close});
   lua_pushlightuserdata(L, NULL);
   lua_setfield(L, -2, "null");
 }

@@ -48,14 +48,17 @@ struct kernel {
 /* No launch has a block of zero threads. */
 static inline void forget_plan(struct kernel *kernel) { kernel->planned.block[0] = 0; }
 
-struct function *bind_function(lua_State *L, struct kernel *kernel, struct device *device);
+bool bind_new_function(struct kernel *kernel, struct device *device);
 
-/* Good until the collector next runs. */
-static inline struct function *function_on(lua_State *L, struct kernel *kernel,
-                                           struct device *device) {
+/* Sets `function` to the kernel's code on the device, which is loaded if need be. As with resolve,
+   that is invalid once Lua allocates. */
+static inline bool bind_function(lua_State *L, struct kernel *kernel, struct device *device) {
   resolve(L, kernel, TYPE_KERNEL);
-  return kernel->function && kernel->function->device == device ? kernel->function
-                                                                : bind_function(L, kernel, device);
+  return (kernel->function && kernel->function->device == device) ||
+         bind_new_function(kernel, device);
 }
+
+/* The same for the current device. It raises, and may run the collector first. */
+struct function *require_function(lua_State *L, struct kernel *kernel);
 
 #endif

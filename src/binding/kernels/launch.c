@@ -1,15 +1,19 @@
 /* A launch: from the call's arguments to the runtime. */
-#include "binding/device.h"
 #include "binding/kernels/arguments.h"
 #include "binding/kernels/launch_config.h"
+#include "binding/streams/current.h"
 #include "runtime/kernels/work_queue.h"
 
 enum { CONFIG_INDEX = 2 };
 
-static void plan_anew(lua_State *L, struct kernel *kernel, const struct launch_config *config) {
+static bool use_plan_for(struct kernel *kernel, const struct launch_config *config) {
+  if (launch_configs_equal(config, &kernel->planned))
+    return true;
   forget_plan(kernel);
-  require_ok(L, runtime_of(L), kernel->name, launch_plan(&kernel->plan, kernel->function, config));
+  if (!launch_plan(&kernel->plan, kernel->function, config))
+    return false;
   kernel->planned = *config;
+  return true;
 }
 
 static bool launch_with_queue(struct kernel *kernel, struct stream *stream) {
@@ -18,28 +22,35 @@ static bool launch_with_queue(struct kernel *kernel, struct stream *stream) {
                            kernel->values, kernel->uses, kernel->use_count);
 }
 
+/* Only an error runs the collector in here. */
+static bool try_launch(lua_State *L, const struct launch_call *call,
+                       const struct object *named_stream) {
+  struct kernel *kernel = call->kernel;
+  struct stream *stream =
+      named_stream ? resolve(L, named_stream, TYPE_STREAM) : implicit_stream(L, NULL);
+  if (!stream || !bind_function(L, kernel, stream->device))
+    return false;
+  runtime_leave(stream->device->runtime); /* as an argument may be refused */
+  if (!read_arguments(L, call, stream) || !use_plan_for(kernel, call->config))
+    return false;
+  return kernel->queue
+             ? launch_with_queue(kernel, stream)
+             : launch(&kernel->plan, stream, kernel->values, kernel->uses, kernel->use_count);
+}
+
 static int launch_from(lua_State *L, const struct object *named_stream, int kernel_index) {
   int first_argument = (kernel_index > CONFIG_INDEX ? kernel_index : CONFIG_INDEX) + 1;
   int count = lua_gettop(L) - first_argument + 1;
   struct kernel *kernel = check_object(L, kernel_index, TYPE_KERNEL, "launch");
   resolve(L, kernel, TYPE_KERNEL);
   struct launch_config storage;
-  const struct launch_config *config = check_launch_config(L, CONFIG_INDEX, &storage, true);
-  /* From here on, only an error may run the collector. */
+  const struct launch_call call = {kernel, check_launch_config(L, CONFIG_INDEX, &storage, true),
+                                   kernel_index, first_argument};
   if (count != kernel->parameter_count)
     raise_error(L, "%s: expected %d argument%s after the launch configuration, got %d",
                 kernel->name, kernel->parameter_count, kernel->parameter_count == 1 ? "" : "s",
                 count);
-  struct stream *stream =
-      named_stream ? resolve(L, named_stream, TYPE_STREAM) : implicit_stream(L, current_device(L));
-  function_on(L, kernel, stream->device);
-  read_arguments(L, kernel_index, first_argument, kernel, stream->device);
-  if (!launch_configs_equal(config, &kernel->planned))
-    plan_anew(L, kernel, config);
-  require_ok(L, runtime_of(L), kernel->name,
-             kernel->queue
-                 ? launch_with_queue(kernel, stream)
-                 : launch(&kernel->plan, stream, kernel->values, kernel->uses, kernel->use_count));
+  require_ok(L, runtime_of(L), kernel->name, WITH_RETRY(L, try_launch(L, &call, named_stream)));
   return 0;
 }
 

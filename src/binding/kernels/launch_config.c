@@ -4,7 +4,7 @@
 
 enum key { GRID, CLUSTER, BLOCK, SHMEM_SIZE, IS_COOPERATIVE, PROGRAMMATIC, POLICY };
 
-static const char *const keys[CONFIG_KEY_COUNT + 1] = {
+static const char *const keys[MOST_KEYS_IN_SET + 1] = {
     [GRID] = "grid",
     [CLUSTER] = "cluster",
     [BLOCK] = "block",
@@ -56,11 +56,10 @@ static void parse_size(lua_State *L, const char *name, uint32_t size[3]) {
   }
 }
 
-static enum key check_key(lua_State *L, const struct state *state, int index) {
-  const void *word = lua_topointer(L, index);
-  for (int key = 0; key < CONFIG_KEY_COUNT; key++)
-    if (word == state->config_keys[key])
-      return key;
+static enum key check_key(lua_State *L, int index) {
+  int key = find_key(L, index, KEYS_LAUNCH);
+  if (key >= 0)
+    return key;
   if (lua_type(L, index) != LUA_TSTRING)
     raise_error(L,
                 "launch configuration: expected named keys, as in { grid = 4, block = 32 }, "
@@ -118,10 +117,9 @@ static void parse_launch_config(lua_State *L, int index, struct launch_config *c
   /* Keys are read raw, so an inherited `cluster` would silently go missing. */
   if (luaL_getmetafield(L, index, "__index") != LUA_TNIL)
     raise_error(L, "launch configuration: expected a plain table, got one with __index");
-  const struct state *state = state_of(L);
   *config = (struct launch_config){.cluster = {1, 1, 1}};
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
-    parse_entry(L, check_key(L, state, -2), config);
+    parse_entry(L, check_key(L, -2), config);
   if (needs_grid && !config->grid[0])
     raise_error(L, "launch configuration: grid is required");
   if (!config->block[0])
@@ -211,14 +209,7 @@ void launch_config_open(lua_State *L) {
   set_functions(L, (luaL_Reg[]){{"LaunchConfig", core_launch_config}, {NULL, NULL}});
   define_class(L, &(struct class){TYPE_LAUNCH_CONFIG, .fields = fields});
 
-  lua_createtable(L, CONFIG_KEY_COUNT, 0);
-  for (int key = 0; key < CONFIG_KEY_COUNT; key++) {
-    lua_pushstring(L, keys[key]);
-    state_of(L)->config_keys[key] = lua_topointer(L, -1);
-    lua_rawseti(L, -2, key + 1);
-  }
-  lua_setiuservalue(L, STATE_INDEX, VALUE_CONFIG_KEYS);
-
+  intern_keys(L, KEYS_LAUNCH, keys);
   luaL_getsubtable(L, -1, "size_metatable");
   lua_setiuservalue(L, STATE_INDEX, VALUE_SIZE_METATABLE);
 }

@@ -1,7 +1,6 @@
 /* A kernel's methods that ask how much of a launch fits on the device. */
 #include "runtime/kernels/occupancy.h"
 
-#include "binding/device.h"
 #include "binding/kernels/kernel.h"
 #include "binding/kernels/launch_config.h"
 
@@ -9,7 +8,7 @@ static int ask_occupancy(lua_State *L, bool (*ask)(struct launch_plan *, int *),
   struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
   resolve(L, kernel, TYPE_KERNEL);
   struct launch_config storage, config = *check_launch_config(L, 2, &storage, false);
-  struct function *function = function_on(L, kernel, current_device(L));
+  struct function *function = require_function(L, kernel);
   memset(config.grid, 0, sizeof config.grid); /* divides into any cluster */
   config.has_cluster |= any_cluster && function->needs_cluster && !function->own_cluster[0];
   struct launch_plan plan;
@@ -36,8 +35,7 @@ static int kernel_best_block_size(lua_State *L) {
   struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
   lua_Integer shmem_size =
       lua_isnoneornil(L, 2) ? 0 : check_integer(L, 2, "shmem_size", 0, INT32_MAX);
-  resolve(L, kernel, TYPE_KERNEL);
-  struct function *function = function_on(L, kernel, current_device(L));
+  struct function *function = require_function(L, kernel);
   int block = 0, grid = 0;
   require_ok(L, runtime_of(L), kernel->name,
              occupancy_best_block(function, (uint32_t)shmem_size, &block, &grid));

@@ -19,6 +19,7 @@ static int core_struct(lua_State *L) {
     void *address = lua_touserdata(L, index + 1);
     if (!lua_islightuserdata(L, index + 1)) {
       struct span span = resolve_array(L, check_array(L, index + 1, "struct"));
+      require_ok(L, runtime_of(L), "struct", allocation_settle(span.allocation, NULL));
       packed_hold(packed, span.allocation);
       address = span_address(&span);
     }

@@ -1,7 +1,7 @@
 /* The Program type. What the compiler said about it is a Lua table, kept as its user value. */
 #include "runtime/kernels/program.h"
 #include "binding/arrays/array.h"
-#include "binding/device.h"
+#include "binding/streams/current.h"
 
 static int core_program(lua_State *L) {
   size_t size = 0;
@@ -14,6 +14,8 @@ static int core_program(lua_State *L) {
   return adopt(L, object, "Program", program_new(runtime_of(L), image, size, target));
 }
 
+static struct program *own_program(lua_State *L) { return resolve_self(L, TYPE_PROGRAM); }
+
 static int core_program_record(lua_State *L) {
   resolve_self(L, TYPE_PROGRAM);
   lua_getiuservalue(L, 1, 1);
@@ -23,10 +25,9 @@ static int core_program_record(lua_State *L) {
 /* Kernel number `index` of the image, from 1, by the driver's count; nothing past the last. */
 static int core_program_symbol(lua_State *L) {
   unsigned index = (unsigned)check_integer(L, 2, "index", 1, INT32_MAX) - 1;
-  struct device *device = current_device(L);
   const char *symbol = NULL;
-  require_ok(L, device->runtime, NULL,
-             program_symbol(resolve_self(L, TYPE_PROGRAM), device, index, &symbol));
+  require_ok(L, runtime_of(L), NULL,
+             WITH_RETRY(L, program_symbol(own_program(L), current_device(L), index, &symbol)));
   lua_pushstring(L, symbol);
   return 1;
 }
@@ -35,9 +36,11 @@ static int core_program_symbol(lua_State *L) {
 static int core_parameter_size(lua_State *L) {
   const char *symbol = check_text(L, 2, "symbol");
   size_t index = (size_t)check_integer(L, 3, "index", 1, INT32_MAX) - 1, size = 0;
-  struct device *device = current_device(L);
-  struct function *function = program_function(resolve_self(L, TYPE_PROGRAM), device, symbol);
-  require_ok(L, device->runtime, NULL, function && function_parameter_size(function, index, &size));
+  struct function *function = NULL;
+  require_ok(
+      L, runtime_of(L), NULL,
+      WITH_RETRY(L, function = program_function(own_program(L), current_device(L), symbol)) &&
+          function_parameter_size(function, index, &size));
   lua_pushinteger(L, (lua_Integer)size);
   return 1;
 }
@@ -46,11 +49,9 @@ static int core_parameter_size(lua_State *L) {
 static int core_variable(lua_State *L) {
   const char *symbol = check_text(L, 2, "variable");
   struct array *array = push_array(L, DTYPE_UINT8, &(struct shape){.rank = 1});
-  struct device *device = current_device(L);
-  struct allocation *variable = program_variable(resolve_self(L, TYPE_PROGRAM), device, symbol);
-  if (variable)
-    array->length = array->extents[0] = (lua_Integer)variable->size;
-  return adopt(L, array, symbol, variable);
+  ADOPT_WITH_RETRY(L, array, symbol, program_variable(own_program(L), current_device(L), symbol));
+  array->length = array->extents[0] = (lua_Integer)resolve_array(L, array).allocation->size;
+  return 1;
 }
 
 void program_open(lua_State *L) {

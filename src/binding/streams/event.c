@@ -1,11 +1,13 @@
 /* The Event type. */
 #include "binding/device.h"
+#include "binding/streams/current.h"
 #include "runtime/streams/wait.h"
 
 static int core_event(lua_State *L) {
   bool timing = check_boolean(L, 1, "timing");
   struct object *object = push_object(L, TYPE_EVENT, sizeof *object, 0);
-  return adopt(L, object, "Event", event_new(current_device(L), timing));
+  ADOPT_WITH_RETRY(L, object, "Event", event_new(current_device(L), timing));
+  return 1;
 }
 
 static int sync_within(lua_State *L, double timeout) {

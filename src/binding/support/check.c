@@ -42,6 +42,16 @@ int check_name(lua_State *L, int index, const char *what, const char *const *nam
   raise_error(L, "unknown %s '%.64s'%s", what, word, suggest(L, word, names));
 }
 
+void intern_keys(lua_State *L, enum key_set set, const char *const *names) {
+  push_state_value(L, VALUE_KEYS);
+  for (int key = 0; names[key]; key++) {
+    lua_pushstring(L, names[key]);
+    state_of(L)->interned_keys[set][key] = lua_topointer(L, -1);
+    lua_rawseti(L, -2, set * MOST_KEYS_IN_SET + key);
+  }
+  lua_pop(L, 1);
+}
+
 FILE *check_file(lua_State *L, int index) {
   const luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
   luaL_argcheck(L, stream->closef, index, "closed file");

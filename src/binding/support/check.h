@@ -21,6 +21,19 @@ const char *check_text(lua_State *L, int index, const char *what);
 /* The place in `names` of the string at `index`. */
 int check_name(lua_State *L, int index, const char *what, const char *const *names);
 
+/* Keeps Lua's copies of the `names`, which must be short strings, for find_key. */
+void intern_keys(lua_State *L, enum key_set set, const char *const *names);
+
+/* The place in its set of the value at `index`, or -1. */
+static inline int find_key(lua_State *L, int index, enum key_set set) {
+  const void *word = lua_topointer(L, index);
+  const void *const *keys = state_of(L)->interned_keys[set];
+  for (int key = 0; key < MOST_KEYS_IN_SET && keys[key]; key++)
+    if (word == keys[key])
+      return key;
+  return -1;
+}
+
 /* An open file of Lua's io library. */
 FILE *check_file(lua_State *L, int index);
 

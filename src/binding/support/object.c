@@ -22,6 +22,7 @@ void raise_closed(lua_State *L, enum type type) {
 }
 
 void *push_object(lua_State *L, enum type type, size_t size, int user_values) {
+  pace_collector(L);
   void *object = lua_newuserdatauv(L, size, user_values);
   memset(object, 0, size);
   push_state_value(L, VALUE_METATABLES + type);
@@ -29,14 +30,15 @@ void *push_object(lua_State *L, enum type type, size_t size, int user_values) {
   return object;
 }
 
-int object_close(lua_State *L) {
-  struct object *object = check_object(L, 1, own_type(L), NULL);
+int release_object(lua_State *L, struct object *object) {
   struct resource *resource = object->resource;
   object->resource = NULL;
   if (resource && state_of(L)->runtime)
     resource_release(resource);
   return 0;
 }
+
+int object_close(lua_State *L) { return release_object(L, check_object(L, 1, own_type(L), NULL)); }
 
 static int get_closed(lua_State *L) {
   const struct object *object = check_object(L, 1, own_type(L), NULL);

@@ -3,6 +3,7 @@
 #define LUA_CUDA_OBJECT_H
 
 #include "binding/support/check.h"
+#include "binding/support/collector.h"
 #include "runtime/resource.h"
 
 /* The first member of every userdata that holds a resource. NULL when closed. */
@@ -29,7 +30,10 @@ int object_index(lua_State *L);
 int object_newindex(lua_State *L);
 int object_close(lua_State *L);
 
-/* Pushes a zeroed, and so closed, object. */
+/* Closes an object that has been checked. Returns 0. */
+int release_object(lua_State *L, struct object *object);
+
+/* Pushes a zeroed, and so closed, object. Every constructor thereby paces the collector. */
 void *push_object(lua_State *L, enum type type, size_t size, int user_values);
 
 _Noreturn void raise_wrong_object(lua_State *L, int index, enum type type, const char *what);
@@ -62,5 +66,10 @@ static inline int adopt(lua_State *L, void *object, const char *what, void *reso
   require_ok(L, runtime_of(L), what, resource != NULL);
   return 1;
 }
+
+/* The same for `make`, a call that may need memory, as WITH_RETRY's attempt does. */
+#define ADOPT_WITH_RETRY(L, holder, what, make)                                                    \
+  require_ok(L, runtime_of(L), what,                                                               \
+             WITH_RETRY(L, ((struct object *)(holder))->resource = (void *)(make)))
 
 #endif

@@ -1,7 +1,5 @@
 #include "binding/support/scratch.h"
 
-#include "runtime/memory/allocation.h"
-
 void check_host_room(lua_State *L, double bytes, const char *what) {
   if (bytes > (double)host_memory_size())
     raise_as(L, ERROR_OUT_OF_MEMORY, "%s would take %.0f bytes, and this machine has %zu", what,

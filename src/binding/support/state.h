@@ -35,19 +35,26 @@ extern const char *const type_names[TYPE_COUNT];
 /* Pushes a few words on an object, where they say more than its type's name. */
 typedef const char *(*describer)(lua_State *L, const void *object);
 
+/* What each coroutine has of its own. */
+enum coroutine_local { LOCAL_STREAM, LOCAL_SCOPE, LOCAL_COUNT };
+
 /* The user values of the state's userdata. */
 enum state_value {
   VALUE_METATABLES = 1, /* one for each type, in order */
   VALUE_DEVICES = VALUE_METATABLES + TYPE_COUNT,
-  VALUE_CONFIG_KEYS,
+  VALUE_DEFAULT_STREAMS,
+  VALUE_KEYS,
   VALUE_SHAPE_METATABLE,
   VALUE_SIZE_METATABLE,
   VALUE_NEWER_ERRORS,
   VALUE_OLDER_ERRORS,
-  VALUE_END
+  VALUE_LOCALS, /* a table by coroutine for each local, in order */
+  VALUE_END = VALUE_LOCALS + LOCAL_COUNT
 };
 
-#define CONFIG_KEY_COUNT 7
+/* The option tables that are read often enough for their keys to be compared by address. */
+enum key_set { KEYS_LAUNCH, KEYS_ARRAY, KEY_SET_COUNT };
+#define MOST_KEYS_IN_SET 8
 
 struct state {
   struct runtime *runtime; /* NULL once the Lua state is closing */
@@ -55,9 +62,10 @@ struct state {
   int newer_error_count;
   const void *metatables[TYPE_COUNT];
   describer describers[TYPE_COUNT];
-  const void *config_keys[CONFIG_KEY_COUNT];  /* interned, so compared by address */
-  size_t bytes_after_step, bytes_after_cycle; /* the least owned since each kind of collection */
-  char module_folder[4096];                   /* frames from here are not the caller's */
+  const void *interned_keys[KEY_SET_COUNT][MOST_KEYS_IN_SET];
+  size_t weight_after_step, weight_after_cycle; /* the least since each kind of collection */
+  lua_Integer local_counts[LOCAL_COUNT];        /* how many coroutines may have each local */
+  char module_folder[4096];                     /* frames from here are not the caller's */
 };
 
 /* Every function of the module has the state as its first upvalue. */

@@ -20,6 +20,7 @@ struct packed *packed_new(struct runtime *runtime, size_t size, size_t capacity)
   if (packed) {
     packed->bytes = (char *)packed + header;
     packed->size = size;
+    resource_set_weight(&packed->resource, header + size);
   }
   return packed;
 }

@@ -14,6 +14,8 @@ struct packed {
 
 /* With zeroed bytes, and room for `capacity` calls of packed_hold. */
 struct packed *packed_new(struct runtime *runtime, size_t size, size_t capacity);
+
+/* For memory that has settled. */
 void packed_hold(struct packed *packed, struct allocation *allocation);
 
 #endif

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Measured on an H100, for an empty kernel. */
+#define MODULE_WEIGHT ((size_t)18 << 10)
+
 static bool destroy_program(struct resource *resource) {
   struct program *program = (struct program *)resource;
   for (struct module *module; (module = program->modules);) {
@@ -32,6 +35,7 @@ struct program *program_new(struct runtime *runtime, const char *image, size_t s
   if (!program)
     return NULL;
   memcpy(program->image, image, size);
+  resource_set_weight(&program->resource, size + HANDLE_WEIGHT);
   snprintf(program->target, sizeof program->target, "%s", target);
   bool may_be_compressed = size >= 4 && memcmp(image, "\x50\xed\x55\xba", 4) == 0;
   program->may_print = may_be_compressed || memmem(image, size, "vprintf", 7);
@@ -59,17 +63,22 @@ static bool load_image(struct program *program, struct device *device, CUmodule 
   return false;
 }
 
+/* A module's variables can be far larger than its image, and only this shows what they took. */
+static size_t free_bytes_of(struct device *device) {
+  size_t free_bytes = 0, total_bytes = 0;
+  return device_memory_info(device, &free_bytes, &total_bytes) ? free_bytes : 0;
+}
+
 static struct module *load_module(struct program *program, struct device *device) {
   for (struct module *module = program->modules; module; module = module->next)
     if (module->device == device)
       return module;
-  if (!reclaim_before_growing(device->runtime))
-    return NULL;
+  reclaim_before_blocking(device->runtime);
   struct module *module = runtime_calloc(device->runtime, 1, sizeof *module);
   if (!module)
     return NULL;
-  if (!load_image(program, device, &module->handle) &&
-      !(reclaim_for_retry(device->runtime) && load_image(program, device, &module->handle))) {
+  size_t free_before = free_bytes_of(device);
+  if (!load_image(program, device, &module->handle)) {
     free(module);
     return NULL;
   }
@@ -77,6 +86,9 @@ static struct module *load_module(struct program *program, struct device *device
   module->next = program->modules;
   program->modules = module;
   program->resource.destroy_blocks = true;
+  size_t free_after = free_bytes_of(device);
+  size_t taken = free_before > free_after ? free_before - free_after : 0;
+  resource_set_weight(&program->resource, program->resource.weight + MODULE_WEIGHT + taken);
   return module;
 }
 
@@ -150,7 +162,7 @@ struct allocation *program_variable(struct program *program, struct device *devi
   struct allocation *variable =
       allocation_borrow(device->runtime, MEMORY_DEVICE, device, (void *)address, size);
   if (variable) {
-    variable->resource.record = &program->resource;
+    variable->resource.tracker = &program->resource;
     resource_retain(&program->resource);
   }
   return variable;

@@ -20,6 +20,7 @@ struct function {
   bool needs_cluster;
   uint32_t own_block[3]; /* from __block_size__; the driver does not tell, so the binding does */
   bool grid_counts_clusters;
+  size_t parameter_bytes;
   bool may_print;
 
   uint32_t dynamic_shared_limit;

@@ -10,6 +10,8 @@ static bool encode(CUtensorMap *map, const struct span *memory, const struct til
   if (device->major < 9)
     return FAIL(runtime, "bulk copies need compute capability 9.0, and device %d has %d.%d",
                 device->ordinal, device->major, device->minor);
+  if (!allocation_settle(memory->allocation, NULL))
+    return false;
   if ((uintptr_t)span_address(memory) % 16 != 0)
     return FAIL(runtime, "needs memory aligned to 16 bytes, and this view starts at byte %zu",
                 memory->offset);

@@ -86,10 +86,11 @@ bool work_queue_launch(struct work_queue *queue, void *value, struct launch_plan
   struct allocation *counter = shrink_to_resident(plan) ? take_counter(queue, stream) : NULL;
   if (!counter)
     return false;
+  bool launched = allocation_settle(counter, NULL);
   parameter.tickets = counter->address;
   memcpy(value, &parameter, sizeof parameter);
-  uses[use_count] = (struct use){&counter->resource, true};
-  bool launched = launch(plan, stream, parameters, uses, use_count + 1);
+  uses[use_count] = allocation_use(counter, true);
+  launched = launched && launch(plan, stream, parameters, uses, use_count + 1);
   resource_release(&counter->resource);
   return launched;
 }

@@ -2,13 +2,9 @@
 #ifndef LUA_CUDA_ALLOCATION_H
 #define LUA_CUDA_ALLOCATION_H
 
-#include "runtime/streams/stream.h"
+#include "runtime/memory/block.h"
 
-enum memory_kind { MEMORY_HOST, MEMORY_PINNED, MEMORY_DEVICE, MEMORY_MANAGED };
 extern const char *const memory_kind_names[];
-
-/* Device memory is zeroed on first use, which a copy or fill of all of it makes needless. */
-#define NOT_YET_ZEROED UINT64_MAX
 
 struct allocation {
   struct resource resource;
@@ -16,9 +12,10 @@ struct allocation {
   struct device *device; /* NULL for host memory */
   char *address;
   size_t size;
-  uint64_t zeroed_at; /* the service stream's submission that zeroes it; 0 when ready */
 
-  struct block *block;
+  struct block *block; /* NULL for host and borrowed memory */
+  bool may_move;       /* its block is busy, and nobody has seen the address yet */
+
   bool borrowed;
   bool revoked;                 /* its owner took it back */
   void (*release)(void *owner); /* for borrowed memory, once no work uses it */
@@ -28,12 +25,27 @@ struct allocation {
 struct allocation *allocation_new(struct runtime *runtime, enum memory_kind kind,
                                   struct device *device, size_t size, bool zeroed);
 
-/* A record for memory that someone else owns. */
+/* Device memory that belongs to the graph that `stream` is capturing. */
+struct allocation *allocation_new_captured(struct stream *stream, size_t size, bool zeroed);
+
+/* Tracks memory that someone else owns. */
 struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind kind,
                                      struct device *device, void *address, size_t size);
 
-/* Has the next use zero the memory first. */
-void allocation_owe_zeroing(struct allocation *allocation);
+bool allocation_choose_block(struct allocation *allocation, struct stream *stream);
+
+/* Call before reading the address. New device memory is at first the block that was closed last,
+   which the stream that last used it can use again at once. If the first user is another `stream`,
+   or NULL for any other, this moves it to a block that it need not wait for. */
+static inline bool allocation_settle(struct allocation *allocation, struct stream *stream) {
+  return !allocation->may_move || allocation_choose_block(allocation, stream);
+}
+
+/* For memory that has settled. */
+static inline struct use allocation_use(struct allocation *allocation, bool writes) {
+  return (struct use){allocation->block ? &allocation->block->resource : &allocation->resource,
+                      .writes = writes};
+}
 
 /* Gives borrowed memory back to its owner, so that every later use is refused. */
 void allocation_revoke(struct allocation *allocation);
@@ -41,12 +53,10 @@ void allocation_revoke(struct allocation *allocation);
 /* Refuses memory that was taken back, or lost to a fork. */
 bool allocation_present(struct allocation *allocation);
 
-/* Waits until the memory has its first value. */
-bool allocation_await_zeroing(struct allocation *allocation);
+/* Settles the memory, and waits until it has its first value. */
+bool allocation_await_ready(struct allocation *allocation);
 
 /* Refuses another device's memory, which only copies may touch. */
 bool allocation_reachable(const struct allocation *allocation, const struct device *device);
-
-size_t host_memory_size(void);
 
 #endif

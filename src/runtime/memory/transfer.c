@@ -2,6 +2,8 @@
 
 #include "runtime/memory/bulk_copy.h"
 #include "runtime/reclaim.h"
+#include "runtime/streams/queue_limit.h"
+#include "runtime/streams/submission.h"
 
 #include <string.h>
 
@@ -15,13 +17,16 @@ static struct runtime *runtime_of(const struct span *span) {
   return span->allocation->resource.runtime;
 }
 
+/* Leaves any zeroing that is owed to the transfer that follows. */
 static bool await_streams(const struct span *span, bool writes) {
-  return allocation_present(span->allocation) &&
-         (span->unsynchronized || wait_for_resource(span->allocation->resource.record, writes));
+  struct allocation *allocation = span->allocation;
+  return allocation_present(allocation) && allocation_settle(allocation, NULL) &&
+         (!allocation->block || block_await_queued(allocation->block)) &&
+         (span->unsynchronized || wait_for_resource(allocation->resource.tracker, writes));
 }
 
 bool span_await(const struct span *span, bool writes) {
-  return await_streams(span, writes) && allocation_await_zeroing(span->allocation);
+  return await_streams(span, writes) && allocation_await_ready(span->allocation);
 }
 
 /* Where a transfer with no stream runs, once earlier work on the span is done. */
@@ -33,40 +38,51 @@ static struct stream *service_stream_for(const struct span *span, bool writes) {
 
 static bool drain(struct stream *stream) { return wait_for_submission(stream, stream->submitted); }
 
-/* A write to all of a new allocation replaces its zeroing. Captured work may never run. */
-static bool skip_zeroing(const struct span *target) {
-  struct allocation *allocation = target->allocation;
-  bool skips = allocation->zeroed_at == NOT_YET_ZEROED && target->size == allocation->size &&
-               !allocation->resource.runtime->capture;
-  if (skips)
-    allocation->zeroed_at = 0;
-  return skips;
+/* A write that the host waits for. One to all of a new array replaces its zeroing, since
+   nobody can look before it is done. On a user's stream somebody could. */
+struct blocking_write {
+  struct stream *stream;
+  struct block *spared; /* the block whose zeroing is skipped, if any */
+};
+
+static bool begin_blocking_write(struct blocking_write *write, const struct span *target) {
+  *write = (struct blocking_write){service_stream_for(target, true), NULL};
+  struct block *block = target->allocation->block;
+  if (write->stream && block && block->bytes_to_zero == target->size && target->offset == 0) {
+    write->spared = block;
+    block->bytes_to_zero = 0;
+  }
+  return write->stream != NULL;
 }
 
-static bool keep_zeroing_unless(bool written, const struct span *target, bool skipped) {
-  if (skipped && !written)
-    allocation_owe_zeroing(target->allocation);
+static bool end_blocking_write(const struct blocking_write *write, const struct span *target,
+                               bool queued) {
+  bool written = queued && drain(write->stream);
+  if (!written && write->spared)
+    block_owe_zeroing(write->spared, target->size);
   return written;
 }
 
 static bool queue_copy(const struct span *target, const struct span *source,
                        struct stream *stream) {
-  const struct use uses[] = {{&target->allocation->resource, true},
-                             {&source->allocation->resource, false}};
+  if (!allocation_settle(target->allocation, stream) ||
+      !allocation_settle(source->allocation, stream))
+    return false;
+  const struct use uses[] = {allocation_use(target->allocation, true),
+                             allocation_use(source->allocation, false)};
   return stream_begin(stream, uses, 2) &&
          stream_end(stream, CALL(stream->device, MemcpyAsync, (CUdeviceptr)span_address(target),
                                  (CUdeviceptr)span_address(source), target->size, stream->handle));
 }
 
-static struct allocation *new_temporary(enum memory_kind kind, struct device *device, size_t size) {
-  struct allocation *memory = allocation_new(device->runtime, kind, device, size, false);
-  if (!memory && reclaim_for_retry(device->runtime))
-    memory = allocation_new(device->runtime, kind, device, size, false);
-  return memory;
+static struct allocation *new_temporary(enum memory_kind kind, struct stream *stream, size_t size) {
+  return stream->capture_bit
+             ? allocation_new_captured(stream, size, false)
+             : allocation_new(stream->device->runtime, kind, stream->device, size, false);
 }
 
 static bool open_spare(struct span *spare, struct stream *stream, size_t size) {
-  *spare = (struct span){new_temporary(MEMORY_DEVICE, stream->device, size), .size = size};
+  *spare = (struct span){new_temporary(MEMORY_DEVICE, stream, size), .size = size};
   return spare->allocation != NULL;
 }
 
@@ -123,7 +139,7 @@ static bool open_staging(struct staging *staging, struct stream *stream, size_t 
   if (!runtime_outside_capture(runtime, "copy a table, a string or a host array (a graph can "
                                         "copy a pinned array)"))
     return false;
-  struct allocation *memory = new_temporary(MEMORY_PINNED, stream->device, size);
+  struct allocation *memory = new_temporary(MEMORY_PINNED, stream, size);
   *staging = (struct staging){{.allocation = memory, .size = size}, total, chunk};
   return memory != NULL;
 }
@@ -137,7 +153,6 @@ static bool staged_write(const struct span *target, const char *source, struct s
   struct staging staging;
   if (!open_staging(&staging, stream, target->size))
     return false;
-  bool skipped = skip_zeroing(target);
   bool written = true;
   for (size_t offset = 0; written && offset < target->size; offset += staging.chunk) {
     struct span chunk = staging_chunk(&staging, offset);
@@ -147,7 +162,7 @@ static bool staged_write(const struct span *target, const char *source, struct s
     written = (!refills_other_chunk || drain(stream)) && submit_copy(&part, &chunk, stream);
   }
   resource_release(&staging.memory.allocation->resource);
-  return keep_zeroing_unless(written, target, skipped);
+  return written;
 }
 
 static bool fetch_chunk(const struct staging *staging, const struct span *source, size_t offset,
@@ -196,19 +211,20 @@ bool transfer_write(const struct span *target, const void *source, struct stream
     memmove(span_address(target), source, target->size);
     return true;
   }
-  struct stream *on = stream ? stream : service_stream_for(target, true);
-  return on && staged_write(target, source, on) && (stream || drain(on));
+  if (stream)
+    return staged_write(target, source, stream);
+  struct blocking_write write;
+  return begin_blocking_write(&write, target) &&
+         end_blocking_write(&write, target, staged_write(target, source, write.stream));
 }
 
 static bool copy_on(const struct span *target, const struct span *source, struct stream *stream) {
   uintptr_t to = (uintptr_t)span_address(target), from = (uintptr_t)span_address(source);
   /* The driver's copies are undefined where they overlap. */
   if (to < from + source->size && from < to + target->size)
-    return runtime_outside_capture(runtime_of(target), "copy between overlapping views") &&
-           copy_through_spare(target, source, target->size, stream);
+    return copy_through_spare(target, source, target->size, stream);
   reclaim_sometimes(runtime_of(target));
-  bool skipped = skip_zeroing(target);
-  return keep_zeroing_unless(submit_copy(target, source, stream), target, skipped);
+  return submit_copy(target, source, stream);
 }
 
 bool transfer_copy(const struct span *target, const struct span *source, struct stream *stream) {
@@ -221,9 +237,13 @@ bool transfer_copy(const struct span *target, const struct span *source, struct 
     return span_await(target, true) && transfer_read(source, span_address(target), stream);
   if (stream)
     return copy_on(target, source, stream);
-  struct stream *service = service_stream_for(target, true);
-  return service && await_streams(source, false) && copy_on(target, source, service) &&
-         drain(service);
+  /* Copied onto itself, a new array must first have its zeros. */
+  if (!(source->allocation == target->allocation ? span_await(source, false)
+                                                 : await_streams(source, false)))
+    return false;
+  struct blocking_write write;
+  return begin_blocking_write(&write, target) &&
+         end_blocking_write(&write, target, copy_on(target, source, write.stream));
 }
 
 static void fill_on_host(char *memory, size_t size, const void *element, size_t width) {
@@ -278,6 +298,22 @@ static bool fill_through_spare(const struct span *target, const void *element, s
   return filled;
 }
 
+static bool fill_on(const struct span *target, const void *element, size_t width,
+                    struct stream *stream) {
+  if (!allocation_reachable(target->allocation, stream->device))
+    return false;
+  bool doubles = needs_doubling(element, width);
+  if (doubles && would_block(target, target))
+    return fill_through_spare(target, element, width, stream);
+  reclaim_sometimes(runtime_of(target));
+  unsigned doublings = doubles ? 62 - (unsigned)__builtin_clzll(target->size) : 0;
+  if (!queue_reserve(stream, doublings) || !allocation_settle(target->allocation, stream))
+    return false;
+  const struct use use = allocation_use(target->allocation, true);
+  return stream_begin(stream, &use, 1) &&
+         stream_end(stream, queue_fill(target, element, width, stream));
+}
+
 bool transfer_fill(const struct span *target, const void *element, size_t width,
                    struct stream *stream) {
   if (target->size == 0)
@@ -288,14 +324,9 @@ bool transfer_fill(const struct span *target, const void *element, size_t width,
     fill_on_host(span_address(target), target->size, element, width);
     return true;
   }
-  struct stream *on = stream ? stream : service_stream_for(target, true);
-  if (!on || !allocation_reachable(target->allocation, on->device))
-    return false;
-  if (needs_doubling(element, width) && would_block(target, target))
-    return fill_through_spare(target, element, width, on);
-  reclaim_sometimes(runtime_of(target));
-  bool skipped = skip_zeroing(target);
-  bool queued = stream_begin(on, &(struct use){&target->allocation->resource, true}, 1) &&
-                stream_end(on, queue_fill(target, element, width, on));
-  return keep_zeroing_unless(queued, target, skipped) && (stream || drain(on));
+  if (stream)
+    return fill_on(target, element, width, stream);
+  struct blocking_write write;
+  return begin_blocking_write(&write, target) &&
+         end_blocking_write(&write, target, fill_on(target, element, width, write.stream));
 }

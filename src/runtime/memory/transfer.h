@@ -27,11 +27,12 @@ static inline struct span span_part(const struct span *span, size_t offset, size
 /* True when the host can touch the memory at once, with no call at all. */
 static inline bool span_is_at_hand(const struct span *span, bool writes) {
   const struct allocation *allocation = span->allocation;
-  return allocation->kind != MEMORY_DEVICE && allocation->zeroed_at == 0 && !allocation->revoked &&
-         !driver_lost_to_fork && resource_is_quiet(allocation->resource.record, writes);
+  return allocation->kind != MEMORY_DEVICE && allocation->resource.tracker->is_ready &&
+         !allocation->revoked && !driver_lost_to_fork &&
+         resource_is_quiet(allocation->resource.tracker, writes);
 }
 
-/* Waits as host access does. */
+/* Waits as host access does. Only then is the address final. */
 bool span_await(const struct span *span, bool writes);
 
 bool transfer_read(const struct span *source, void *target, struct stream *stream);

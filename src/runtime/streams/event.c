@@ -1,7 +1,9 @@
 #include "runtime/streams/event.h"
 
 #include "runtime/reclaim.h"
-#include "runtime/streams/graph.h"
+#include "runtime/streams/capture.h"
+#include "runtime/streams/queue_limit.h"
+#include "runtime/streams/submission.h"
 #include "runtime/streams/wait.h"
 
 #include <math.h>
@@ -23,11 +25,10 @@ struct event *event_new(struct device *device, bool timing) {
     return NULL;
   event->device = device;
   event->timing = timing;
-  CUevent handle = NULL;
-  if (CALL(device, EventCreate, &handle, timing ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING)) {
-    event->handle = handle;
+  resource_set_weight(&event->resource, HANDLE_WEIGHT);
+  if (CREATE(device, EventCreate, &event->handle,
+             timing ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING))
     return event;
-  }
   resource_release(&event->resource);
   return NULL;
 }
@@ -37,11 +38,13 @@ bool event_record(struct event *event, struct stream *stream) {
   if (event->device != stream->device)
     return FAIL(runtime, "the event belongs to device %d, and the stream to device %d",
                 event->device->ordinal, stream->device->ordinal);
-  if ((runtime->capture && !capture_retain(stream, NULL, 0)) ||
-      !CALL(event->device, EventRecord, event->handle, stream->handle))
+  bool admitted = runtime->capture
+                      ? capture_submission(stream, NULL, 0)
+                      : stream_follow_thread(stream) && queue_reserve(stream, event->timing);
+  if (!admitted || !CALL(event->device, EventRecord, event->handle, stream->handle))
     return false;
   event->stream = stream;
-  event->number = stream->submitted;
+  event->number = stream_enqueued(stream);
   event->capture_id = runtime->capture ? runtime->capture_count : 0;
   return true;
 }
@@ -80,4 +83,13 @@ bool event_elapsed(struct event *start, struct event *finish, float *millisecond
   bool done = false;
   return wait_for_event(start, INFINITY, &done) && wait_for_event(finish, INFINITY, &done) &&
          CALL(start->device, EventElapsedTime, milliseconds, start->handle, finish->handle);
+}
+
+bool stream_follow(struct stream *stream, struct stream *other) {
+  struct event *event = event_new(other->device, false);
+  if (!event)
+    return false;
+  bool ordered = event_record(event, other) && event_precede(event, stream);
+  resource_release(&event->resource);
+  return ordered;
 }

@@ -24,6 +24,9 @@ bool event_was_recorded(struct event *event);
 /* Orders later work on `stream` after the event. This is how a stream joins a capture. */
 bool event_precede(struct event *event, struct stream *stream);
 
+/* Orders later work on `stream` after all that `other` holds now. */
+bool stream_follow(struct stream *stream, struct stream *other);
+
 /* Waits for both events. */
 bool event_elapsed(struct event *start, struct event *finish, float *milliseconds);
 

@@ -1,15 +1,25 @@
 #include "runtime/streams/stream.h"
 
 #include "runtime/reclaim.h"
-#include "runtime/streams/event.h"
-#include "runtime/streams/graph.h"
+
+/* Measured on an H100: nearly all of it is device memory. */
+#define STREAM_WEIGHT ((size_t)576 << 10)
+
+static bool destroy_event(struct device *device, CUevent *event) {
+  if (!GIVE_BACK(device, EventDestroy, *event))
+    return false;
+  *event = NULL;
+  return true;
+}
 
 static bool destroy_stream(struct resource *resource) {
   struct stream *stream = (struct stream *)resource;
   struct device *device = stream->device;
-  if (!GIVE_BACK(device, EventDestroy, stream->marker))
+  for (int i = 0; i < CHECKPOINT_COUNT; i++)
+    if (!destroy_event(device, &stream->backlog.checkpoints[i].event))
+      return false;
+  if (!destroy_event(device, &stream->marker))
     return false;
-  stream->marker = NULL;
   if (!stream->borrowed && !GIVE_BACK(device, StreamDestroy, stream->handle))
     return false;
   resource_finish(resource);
@@ -21,14 +31,14 @@ static bool destroy_stream(struct resource *resource) {
 /* A stream outlives its own work, because stamps are settled through its handles. */
 static void stamp_own_work(struct resource *resource) {
   struct stream *stream = (struct stream *)resource;
-  resource->stamps[0] = (struct stamp){.stream = stream, .used = stream->submitted};
+  resource->stamps[0] = (struct stamp){.stream = stream, .any.used = stream->submitted};
   resource->stamp_count = 1;
 }
 
 static const struct resource_kind stream_kind = {.destroy = destroy_stream,
                                                  .dropped = stamp_own_work};
 
-static struct stream *take_record(struct device *device) {
+static struct stream *take_struct(struct device *device) {
   if (!list_empty(&device->spare_streams))
     return CONTAINER(device->spare_streams.next, struct stream, in_runtime);
   struct stream *stream = runtime_calloc(device->runtime, 1, sizeof *stream);
@@ -41,22 +51,8 @@ static struct stream *take_record(struct device *device) {
   return stream;
 }
 
-/* A call that fails leaves garbage in its output, which must not reach the record. */
-static bool create_handles(struct stream *stream, int priority) {
-  CUevent marker = NULL;
-  CUstream handle = stream->handle;
-  if (!CALL(stream->device, EventCreate, &marker, CU_EVENT_DISABLE_TIMING))
-    return false;
-  stream->marker = marker;
-  if (!stream->borrowed &&
-      !CALL(stream->device, StreamCreateWithPriority, &handle, CU_STREAM_NON_BLOCKING, priority))
-    return false;
-  stream->handle = handle;
-  return true;
-}
-
 static struct stream *open_stream(struct device *device, CUstream borrowed, int priority) {
-  struct stream *stream = take_record(device);
+  struct stream *stream = take_struct(device);
   if (!stream)
     return NULL;
   resource_init(&stream->resource, device->runtime, &stream_kind);
@@ -64,8 +60,13 @@ static struct stream *open_stream(struct device *device, CUstream borrowed, int 
   stream->handle = borrowed;
   stream->borrowed = borrowed != NULL;
   stream->may_print = false;
-  stream->zeroing_seen = 0;
-  if (create_handles(stream, priority))
+  stream->thread = stream->announced = 0;
+  stream->backlog = (struct backlog){0};
+  stream->followed = NULL;
+  resource_set_weight(&stream->resource, borrowed ? HANDLE_WEIGHT : STREAM_WEIGHT);
+  if (CREATE(device, EventCreate, &stream->marker, CU_EVENT_DISABLE_TIMING) &&
+      (borrowed ||
+       CREATE(device, StreamCreateWithPriority, &stream->handle, CU_STREAM_NON_BLOCKING, priority)))
     return stream;
   resource_release(&stream->resource);
   return NULL;
@@ -92,32 +93,17 @@ struct stream *device_service_stream(struct device *device) {
   return device->service_stream;
 }
 
-bool stream_begin(struct stream *stream, const struct use *uses, size_t count) {
-  if (!device_enter(stream->device))
-    return false;
-  if (stream->device->runtime->capture)
-    return capture_retain(stream, uses, count);
-  for (size_t i = 0; i < count; i++) {
-    struct resource *resource = uses[i].resource;
-    if (!resource->is_ready && !resource->kind->prepare(resource, stream))
-      return false;
-  }
-  uint64_t number = ++stream->submitted;
-  for (size_t i = 0; i < count; i++) {
-    struct stamp *stamp = resource_stamp(uses[i].resource->record, stream);
-    if (!stamp)
-      return false;
-    stamp->used = number;
-    if (uses[i].writes)
-      stamp->written = number;
-  }
-  return true;
+/* A host enqueues what it announced before it runs more Lua, but it may call lua_cuda.h first. */
+uint64_t stream_enqueued(struct stream *stream) {
+  if (!stream->device->runtime->in_host_call)
+    stream->announced = 0;
+  return stream->announced ? stream->announced - 1 : stream->submitted;
 }
 
 bool stream_mark(struct stream *stream) {
   if (!CALL(stream->device, EventRecord, stream->marker, stream->handle))
     return false;
-  stream->marked = stream->submitted;
+  stream->marked = stream_enqueued(stream);
   return true;
 }
 
@@ -139,11 +125,11 @@ bool stream_poll(struct stream *stream, uint64_t number) {
   return number <= stream->completed;
 }
 
-bool stream_follow(struct stream *stream, struct stream *other) {
-  struct event *event = event_new(other->device, false);
-  if (!event)
-    return false;
-  bool ordered = event_record(event, other) && event_precede(event, stream);
-  resource_release(&event->resource);
-  return ordered;
+bool streams_poll(struct runtime *runtime) {
+  bool idle = true;
+  LIST_EACH (at, &runtime->streams) {
+    struct stream *stream = CONTAINER(at, struct stream, in_runtime);
+    idle &= stream_poll(stream, stream->submitted) || device_lost(stream->device);
+  }
+  return idle;
 }

@@ -5,20 +5,38 @@
 #include "runtime/device.h"
 #include "runtime/resource.h"
 
-/* A destroyed stream's record is reused and its numbers run on, so a stamp never dangles. */
+/* See queue_limit.h. */
+#define CHECKPOINT_COUNT 7
+
+struct backlog {
+  unsigned slots; /* of the driver's queue, taken since the last checkpoint */
+  size_t checkpoints_passed;
+  struct checkpoint {
+    CUevent event;
+    uint64_t number;
+  } checkpoints[CHECKPOINT_COUNT];
+};
+
+/* A destroyed stream's struct is reused and its numbers run on, so a stamp never dangles. */
 struct stream {
   struct resource resource;
   struct link in_runtime;
   struct device *device;
   CUstream handle;
-  bool borrowed; /* the host's: it may be destroyed at any time between our submissions */
-  bool capturing;
-  bool may_print; /* a kernel's output may still be in the driver's buffer */
+  bool borrowed;        /* the host's: it may be destroyed at any time between our submissions */
+  uint64_t thread;      /* the last to use it, if the handle means another stream on each thread */
+  uint64_t capture_bit; /* its bit in the running capture's sets of streams; 0 outside one */
+  bool may_print;       /* a kernel's output may still be in the driver's buffer */
 
   uint64_t submitted, completed;
   CUevent marker; /* passes when submission `marked` is done */
   uint64_t marked;
-  uint64_t zeroing_seen; /* the service stream's submission that this one is ordered after */
+  uint64_t announced; /* the first submission that a C host may have yet to enqueue, or 0 */
+  struct backlog backlog;
+
+  /* Its later work is known to follow this submission of another stream. */
+  const struct stream *followed;
+  uint64_t followed_number;
 
   struct link parked; /* dropped resources that wait for this stream, oldest first */
   struct link in_streams_with_parked;
@@ -26,31 +44,36 @@ struct stream {
 
 struct stream *stream_new(struct device *device, int priority);
 
-/* A record for a stream that someone else owns. */
+/* Tracks a stream that someone else owns. */
 struct stream *stream_adopt(struct device *device, CUstream handle);
 
 /* The device keeps these; the caller gets no reference. */
 struct stream *device_default_stream(struct device *device);
 struct stream *device_service_stream(struct device *device);
 
-/* Every submission is stream_begin, the driver calls, then stream_end, with nothing reclaimed in
-   between. Begin stamps what the work uses, or has the capture retain it. */
-bool stream_begin(struct stream *stream, const struct use *uses, size_t count);
-bool stream_mark(struct stream *stream);
+/* The last submission that has reached the driver, and that a wait or an event therefore covers. */
+uint64_t stream_enqueued(struct stream *stream);
 
-static inline bool stream_end(struct stream *stream, bool submitted) {
-  return submitted && (!stream->borrowed || stream_mark(stream));
-}
+/* Moves the marker behind all that is enqueued. */
+bool stream_mark(struct stream *stream);
 
 static inline void stream_note_completed(struct stream *stream, uint64_t number) {
   if (number > stream->completed)
     stream->completed = number;
 }
 
+/* Whether submission `number` of `other` is known to be done, or to come before later work on
+   `stream`, which may be NULL. */
+static inline bool stream_follows(const struct stream *stream, const struct stream *other,
+                                  uint64_t number) {
+  return stream == other || number <= other->completed ||
+         (stream && stream->followed == other && number <= stream->followed_number);
+}
+
 /* Finds out, without blocking, whether submission `number` is done. */
 bool stream_poll(struct stream *stream, uint64_t number);
 
-/* Orders later work on `stream` after all that `other` holds now. */
-bool stream_follow(struct stream *stream, struct stream *other);
+/* Polls every stream, and says whether all are idle. */
+bool streams_poll(struct runtime *runtime);
 
 #endif

@@ -1,6 +1,6 @@
 #include "runtime/streams/wait.h"
 
-#include "runtime/streams/graph.h"
+#include "runtime/streams/capture.h"
 
 #include <math.h>
 #include <time.h>
@@ -41,11 +41,14 @@ static bool poll_until(struct device *device, CUstream stream, CUevent event, do
 }
 
 bool wait_for_stream(struct stream *stream, double timeout, bool *done) {
-  if (!poll_until(stream->device, stream->handle, NULL, timeout, done))
+  if (!stream_follow_thread(stream) ||
+      !poll_until(stream->device, stream->handle, NULL, timeout, done))
     return false;
   if (!*done)
     return true;
-  stream->completed = stream->submitted;
+  stream_note_completed(stream, stream_enqueued(stream));
+  stream->backlog.slots = 0;
+  stream->backlog.checkpoints_passed = 0;
   /* Only a synchronizing call makes the driver write out what kernels printed. */
   bool flushes = stream->may_print;
   stream->may_print = false;
@@ -65,24 +68,48 @@ bool wait_for_event(struct event *event, double timeout, bool *done) {
   return true;
 }
 
+bool wait_for_mark(struct stream *stream, CUevent event, uint64_t number) {
+  bool done = false;
+  if (!wait_for_handle(stream, event, INFINITY, &done))
+    return false;
+  stream_note_completed(stream, number);
+  return true;
+}
+
 bool wait_for_submission(struct stream *stream, uint64_t number) {
   bool done = false;
   if (number <= stream->completed)
     return true;
-  if (number <= stream->marked) {
-    if (!wait_for_handle(stream, stream->marker, INFINITY, &done))
-      return false;
-    stream->completed = stream->marked;
-    return true;
-  }
+  if (number <= stream->marked)
+    return wait_for_mark(stream, stream->marker, stream->marked);
   if (!stream->borrowed)
     return wait_for_stream(stream, INFINITY, &done);
   /* No marker covers this work and the host's stream may be gone, which leaves one safe wait. */
   if (!runtime_outside_capture(stream->device->runtime, "wait for the GPU") ||
       !CALL(stream->device, CtxSynchronize))
     return false;
-  stream->completed = stream->submitted;
+  stream_note_completed(stream, stream_enqueued(stream));
   return true;
+}
+
+/* Unlike a pthread_t, it is never given to a second thread. */
+static uint64_t thread_number(void) {
+  static _Atomic uint64_t last;
+  static _Thread_local uint64_t own;
+  if (!own)
+    own = ++last;
+  return own;
+}
+
+bool stream_follow_thread(struct stream *stream) {
+  if (stream->handle != CU_STREAM_PER_THREAD || stream->thread == thread_number())
+    return true;
+  bool followed = stream->marked < stream->submitted
+                      ? wait_for_submission(stream, stream->submitted)
+                      : CALL(stream->device, StreamWaitEvent, stream->handle, stream->marker, 0);
+  if (followed)
+    stream->thread = thread_number();
+  return followed;
 }
 
 bool wait_for_device(struct device *device) {
@@ -101,15 +128,16 @@ bool wait_for_device(struct device *device) {
   return true;
 }
 
-bool wait_for_resource(struct resource *record, bool writes) {
-  if (capture_conflicts(record, writes))
-    return FAIL(record->runtime, "cannot read or write an array that captured work uses during "
-                                 "a graph capture: that work runs only when the graph is launched");
-  for (unsigned i = 0; i < record->stamp_count; i++) {
-    const struct stamp *stamp = &record->stamps[i];
-    if (!wait_for_submission(stamp->stream, writes ? stamp->used : stamp->written))
+bool wait_for_resource(struct resource *tracker, bool writes) {
+  if (capture_conflicts(tracker, writes))
+    return FAIL(tracker->runtime,
+                "cannot read or write an array that captured work uses during "
+                "a graph capture: that work runs only when the graph is launched");
+  for (unsigned i = 0; i < tracker->stamp_count; i++) {
+    const struct stamp *stamp = &tracker->stamps[i];
+    if (!wait_for_submission(stamp->stream, last_conflict(stamp->any, writes)))
       return false;
   }
-  resource_forget_finished(record);
+  resource_forget_finished(tracker);
   return true;
 }

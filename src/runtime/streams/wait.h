@@ -12,19 +12,26 @@ bool wait_for_event(struct event *event, double timeout, bool *done);
 bool wait_for_submission(struct stream *stream, uint64_t number);
 bool wait_for_device(struct device *device);
 
-/* Waits until the host may read, or write, what `record` describes. */
-bool wait_for_resource(struct resource *record, bool writes);
+/* Waits for an event that was recorded after submission `number`. */
+bool wait_for_mark(struct stream *stream, CUevent event, uint64_t number);
+
+/* CU_STREAM_PER_THREAD names another stream on each thread, and a Lua state can move between
+   threads. This orders the calling thread's after the last one, so that they act as one stream. */
+bool stream_follow_thread(struct stream *stream);
+
+/* Waits until the host may read, or write, what `tracker` holds the stamps of. */
+bool wait_for_resource(struct resource *tracker, bool writes);
 
 /* True when wait_for_resource would have nothing to do, not even stamps to forget. */
-static inline bool resource_is_quiet(const struct resource *record, bool writes) {
-  if (record->stamp_count > INLINE_STAMPS)
+static inline bool resource_is_quiet(const struct resource *tracker, bool writes) {
+  if (tracker->stamp_count > INLINE_STAMPS)
     return false;
-  for (unsigned i = 0; i < record->stamp_count; i++) {
-    const struct stamp *stamp = &record->stamps[i];
-    if ((writes ? stamp->used : stamp->written) > stamp->stream->completed)
+  for (unsigned i = 0; i < tracker->stamp_count; i++) {
+    const struct stamp *stamp = &tracker->stamps[i];
+    if (last_conflict(stamp->any, writes) > stamp->stream->completed)
       return false;
   }
-  return !record->runtime->capture;
+  return !tracker->runtime->capture;
 }
 
 #endif

@@ -1,0 +1,14 @@
+/* Values that belong to the running coroutine: its current stream, and its scope. */
+#ifndef LUA_CUDA_LOCALS_H
+#define LUA_CUDA_LOCALS_H
+
+#include "binding/support/state.h"
+
+/* Pushes the value and returns true, or pushes nothing. Never allocates. */
+bool push_local(lua_State *L, enum coroutine_local local);
+
+/* Exchanges the value with the one on top of the stack; nil stands for none. It can allocate only
+   when the coroutine had none. */
+void swap_local(lua_State *L, enum coroutine_local local);
+
+#endif

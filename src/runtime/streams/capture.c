@@ -1,0 +1,213 @@
+#include "runtime/streams/capture.h"
+
+#include "runtime/reclaim.h"
+#include "runtime/streams/event.h"
+
+#include <stdlib.h>
+
+/* With more streams than this, some share a bit, and a few needless edges are added. */
+#define STREAM_BITS 64
+
+/* Stands in for a resource's stamps: each number is the set of streams that did that to it. */
+struct touches {
+  struct access any, ordered;
+};
+
+static bool append_use(struct capture *capture, struct resource *resource) {
+  struct graph *graph = capture->graph;
+  if (graph->use_count == capture->use_capacity) {
+    size_t capacity = 2 * capture->use_capacity + 8;
+    struct use *uses = realloc(graph->uses, capacity * sizeof *uses);
+    graph->uses = uses ? uses : graph->uses;
+    struct touches *touches = uses ? realloc(capture->touches, capacity * sizeof *touches) : NULL;
+    if (!touches)
+      return FAIL_AS(resource->runtime, ERROR_OUT_OF_MEMORY, "not enough host memory");
+    capture->touches = touches;
+    capture->use_capacity = capacity;
+  }
+  capture->touches[graph->use_count] = (struct touches){0};
+  graph->uses[graph->use_count++] = (struct use){.resource = resource};
+  return true;
+}
+
+static bool retain(struct resource *resource) {
+  struct runtime *runtime = resource->runtime;
+  if (resource->capture_id == runtime->capture_count)
+    return true;
+  if (!append_use(runtime->capture, resource))
+    return false;
+  resource_retain(resource);
+  resource->capture_id = runtime->capture_count;
+  resource->capture_slot = runtime->capture->graph->use_count - 1;
+  return true;
+}
+
+/* Orders `stream` after those of the capture's other streams that are in the set. */
+static bool follow_streams(struct stream *stream, uint64_t set) {
+  if (!set)
+    return true;
+  LIST_EACH (at, &stream->device->runtime->streams) {
+    struct stream *other = CONTAINER(at, struct stream, in_runtime);
+    if (other != stream && other->capture_bit & set && !stream_follow(stream, other))
+      return false;
+  }
+  return true;
+}
+
+static void add_touch(struct access *access, const struct stream *stream, bool writes) {
+  access->used |= stream->capture_bit;
+  if (writes)
+    access->written |= stream->capture_bit;
+}
+
+static bool add_use(struct stream *stream, const struct use *use) {
+  struct capture *capture = stream->device->runtime->capture;
+  struct resource *tracker = use->resource->tracker;
+  if (!retain(use->resource) || !retain(tracker))
+    return false;
+  struct touches *touches = &capture->touches[tracker->capture_slot];
+  uint64_t conflicting = last_conflict(use->ordered ? touches->any : touches->ordered, use->writes);
+  if (capture->stream_count > 1 && !follow_streams(stream, conflicting))
+    return false;
+  add_touch(&touches->any, stream, use->writes);
+  if (use->ordered)
+    add_touch(&touches->ordered, stream, use->writes);
+  struct use *on_replay = &capture->graph->uses[tracker->capture_slot];
+  on_replay->writes |= use->writes;
+  on_replay->ordered |= use->ordered;
+  return true;
+}
+
+bool capture_submission(struct stream *stream, const struct use *uses, size_t count) {
+  struct runtime *runtime = stream->device->runtime;
+  if (!stream->capture_bit)
+    return FAIL(runtime, "cannot use another stream during a graph capture: "
+                         "join it first, with other:wait(capturing_stream)");
+  for (size_t i = 0; i < count; i++) {
+    struct resource *resource = uses[i].resource;
+    if ((!resource->is_ready && !resource->kind->prepare(resource, stream)) ||
+        !add_use(stream, &uses[i]))
+      return false;
+  }
+  runtime->capture->graph->operation_count += count > 0;
+  return true;
+}
+
+bool capture_keep(struct stream *stream, struct resource *resource) {
+  return add_use(stream, &(struct use){resource, .writes = true});
+}
+
+bool capture_used_only_on(const struct resource *resource, const struct stream *stream) {
+  const struct capture *capture = resource->runtime->capture;
+  return capture->stream_count <= STREAM_BITS &&
+         capture->touches[resource->capture_slot].any.used == stream->capture_bit;
+}
+
+bool capture_conflicts(const struct resource *tracker, bool writes) {
+  const struct runtime *runtime = tracker->runtime;
+  return runtime->capture && tracker->capture_id == runtime->capture_count &&
+         last_conflict(runtime->capture->touches[tracker->capture_slot].any, writes);
+}
+
+/* A capturing stream cannot be asked about its earlier work, but a marker from before can. */
+static bool prepare_to_join(struct stream *stream) {
+  if (stream->borrowed)
+    return FAIL(stream->device->runtime,
+                "cannot capture a borrowed stream: capture a "
+                "cuda.Stream(), then launch the graph on the borrowed one");
+  return stream->submitted <= stream->completed || stream_mark(stream);
+}
+
+static void enlist(struct capture *capture, struct stream *stream) {
+  stream->capture_bit = (uint64_t)1 << capture->stream_count++ % STREAM_BITS;
+  resource_retain(&stream->resource);
+}
+
+static void free_capture(struct capture *capture) {
+  while (!list_empty(&capture->closed_blocks))
+    list_remove(capture->closed_blocks.next);
+  free(capture->touches);
+  free(capture);
+}
+
+bool capture_begin(struct stream *stream) {
+  struct runtime *runtime = stream->device->runtime;
+  if (!runtime_outside_capture(runtime, "start another capture"))
+    return false;
+  reclaim(runtime);
+  struct capture *capture =
+      prepare_to_join(stream) ? runtime_calloc(runtime, 1, sizeof *capture) : NULL;
+  if (!capture)
+    return false;
+  list_init(&capture->closed_blocks);
+  capture->origin = stream;
+  capture->graph = graph_new(stream->device);
+  /* Relaxed, because we police our own calls and must not forbid those of the host's threads. */
+  if (!capture->graph || !append_use(capture, &capture->graph->resource) ||
+      !CALL(stream->device, StreamBeginCapture, stream->handle, CU_STREAM_CAPTURE_MODE_RELAXED)) {
+    if (capture->graph)
+      resource_release(&capture->graph->resource);
+    free_capture(capture);
+    return false;
+  }
+  runtime->capture = capture;
+  runtime->capture_count++;
+  enlist(capture, stream);
+  return true;
+}
+
+bool capture_join(struct stream *stream, CUevent event) {
+  struct runtime *runtime = stream->device->runtime;
+  const struct device *device = runtime->capture->graph->device;
+  if (stream->device != device)
+    return FAIL(runtime, "a stream of device %d cannot join a graph capture on device %d",
+                stream->device->ordinal, device->ordinal);
+  if ((!stream->capture_bit && !prepare_to_join(stream)) ||
+      !CALL(stream->device, StreamWaitEvent, stream->handle, event, 0))
+    return false;
+  if (!stream->capture_bit)
+    enlist(runtime->capture, stream);
+  return true;
+}
+
+/* The driver demands that every joined stream leads back to the origin. */
+static bool rejoin_streams(struct capture *capture) {
+  return follow_streams(capture->origin, UINT64_MAX);
+}
+
+static bool stop_capturing(struct runtime *runtime) {
+  struct capture *capture = runtime->capture;
+  struct graph *graph = capture->graph;
+  bool ended = CALL(graph->device, StreamEndCapture, capture->origin->handle, &graph->captured);
+  if (!ended)
+    graph->captured = NULL;
+  LIST_EACH (at, &runtime->streams) {
+    struct stream *stream = CONTAINER(at, struct stream, in_runtime);
+    if (stream->capture_bit) {
+      stream->capture_bit = 0;
+      resource_release(&stream->resource);
+    }
+  }
+  runtime->capture = NULL;
+  free_capture(capture);
+  return ended;
+}
+
+struct graph *capture_end(struct runtime *runtime) {
+  struct graph *graph = runtime->capture->graph;
+  if (!device_enter(graph->device) || !rejoin_streams(runtime->capture)) {
+    capture_abandon(runtime);
+    return NULL;
+  }
+  if (stop_capturing(runtime))
+    return graph;
+  resource_release(&graph->resource);
+  return NULL;
+}
+
+void capture_abandon(struct runtime *runtime) {
+  struct graph *graph = runtime->capture->graph;
+  rejoin_streams(runtime->capture);
+  stop_capturing(runtime);
+  resource_release(&graph->resource);
+}

@@ -44,6 +44,7 @@ members.install(core.classes, {
   program.members,
   printing.members,
   { Array = { methods = { save_npy = on_demand("cuda.interop.npy", "save") } } },
+  { Stream = { methods = { run = on_demand "cuda.streams.run" } } },
 })
 core.shape_metatable.__tostring = format.list
 core.size_metatable.__tostring = format.list
@@ -73,6 +74,9 @@ local cuda = {
   pinned_array = core.pinned_array,
   device_array = core.device_array,
   managed_array = core.managed_array,
+  scope = on_demand("cuda.arrays.scope", "run"),
+  keep = on_demand("cuda.arrays.scope", "keep"),
+  set_idle_limit = core.set_idle_limit,
   wrap = core.wrap,
   from_dlpack = core.from_dlpack,
   load_npy = on_demand("cuda.interop.npy", "load"),

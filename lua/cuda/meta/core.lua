@@ -173,6 +173,25 @@ function core.work_queue(hardware) end
 ---@return cuda.Stream
 function core.stream(priority) end
 
+--- Sets the running coroutine's current stream. Checks only the type.
+---@param stream cuda.Stream?
+---@return cuda.Stream? previous
+function core.swap_current_stream(stream) end
+
+--- Where work that names no stream goes.
+---@return cuda.Stream
+function core.current_stream() end
+
+--- Sets the table in which each array and view that the running coroutine makes becomes a key,
+--- unless it is borrowed.
+---@param set table<cuda.Array, true>?
+---@return table<cuda.Array, true>? previous
+function core.swap_scope(set) end
+
+---@param bytes integer
+---@return integer previous
+function core.set_idle_limit(bytes) end
+
 ---@param timing boolean
 ---@return cuda.Event
 function core.event(timing) end

@@ -86,7 +86,7 @@ function cuda.Device(ordinal) end
 ---@field arch string # Such as `"sm_90"`.
 ---@field compute_capability integer[] # Such as `{ 9, 0 }`. Compares with lists: `>= { 9, 0 }`.
 ---@field total_memory integer # In bytes.
----@field default_stream cuda.Stream # Takes the work that names no stream. Not CUDA's stream 0.
+---@field default_stream cuda.Stream # Current outside `Stream:run`. Not CUDA's stream 0. Closing it does nothing.
 ---@field properties table<string, any> # Each `CU_DEVICE_ATTRIBUTE_*` in lower case; flags are booleans.
 local Device = {}
 
@@ -224,7 +224,7 @@ function cuda.link(programs, options) end
 ---@overload fun(source: string, options: cuda.ProgramOptions): cuda.Kernel
 function cuda.kernel(source, name, options) end
 
---- A `__global__` function. `kernel(config, ...)` launches it on the default stream and returns at
+--- A `__global__` function. `kernel(config, ...)` launches it on the current stream and returns at
 --- once. Each argument is converted to its parameter's C type, or refused.
 ---@class cuda.Kernel: cuda.Resource
 ---@field name string # As in the source.
@@ -232,6 +232,11 @@ function cuda.kernel(source, name, options) end
 ---@field attributes table<string, any> # Each `CU_FUNC_ATTRIBUTE_*` in lower case, such as `num_regs`.
 ---@overload fun(config: cuda.LaunchConfig|cuda.LaunchOptions, ...: any)
 local Kernel = {}
+
+--- Loads the kernel on the current device now. Loading waits for all running work, and is otherwise
+--- done by the first launch.
+---@return cuda.Kernel self
+function Kernel:load() end
 
 --- How many blocks can be resident on one multiprocessor.
 ---@param config cuda.LaunchConfig|cuda.LaunchOptions
@@ -321,7 +326,8 @@ function cuda.WorkQueue(options) end
 ---| "float32"
 ---| "float64"
 
---- An array in the current device's memory.
+--- An array in the current device's memory. In this and the other constructors,
+--- `{ shape = list, zeroed = false }` skips the zeroing, and leaves the elements undefined.
 ---@param dtype cuda.Dtype
 ---@param ... integer|table # Dimensions or `{ shape = list }` for zeros; or a list of values, maybe nested.
 ---@return cuda.Array
@@ -348,6 +354,23 @@ function cuda.managed_array(dtype, ...) end
 ---@return cuda.Array
 ---@overload fun(source: cuda.Array): cuda.Array
 function cuda.host_array(dtype, ...) end
+
+--- Calls a function, then closes the arrays and views that its coroutine made meanwhile, on an error
+--- too. Those that it returns, in tables too, pass to the enclosing scope. Borrowed ones stay open.
+---@param work function # May yield.
+---@param ... any # Its arguments.
+---@return any ... # Its results.
+function cuda.scope(work, ...) end
+
+--- Exempts an array from all scopes.
+---@param array cuda.Array
+---@return cuda.Array array
+function cuda.keep(array) end
+
+--- Sets how much closed memory the pools keep for reuse once the GPU is idle.
+---@param bytes integer # The limit starts as 1 GiB.
+---@return integer previous # The limit before.
+function cuda.set_idle_limit(bytes) end
 
 --- Contiguous, row-major elements. `a[i]`, `#a`, `ipairs` and `pairs` see them as one list from 1.
 --- Host access first waits for the work that uses the memory.
@@ -480,8 +503,16 @@ function Stream:record(event) end
 ---@param other cuda.Event|cuda.Stream
 function Stream:wait(other) end
 
+--- Calls a function with this as its coroutine's current stream, which takes the launches that name
+--- no stream. Outside a capture, `fill` and `copy_from` with no stream are still host access.
+---@param work function # May yield.
+---@param ... any # Its arguments.
+---@return any ... # Its results.
+function Stream:run(work, ...) end
+
 --- Records the work that a function queues, without running it. Work that names no stream goes to
---- this one. The function may not allocate, wait, yield or start another capture.
+--- this one. The function may make device arrays, which are zeroed on every replay. It may not make
+--- pinned or managed ones, wait, yield or start another capture.
 ---@param work fun(stream: cuda.Stream)
 ---@return cuda.Graph
 function Stream:capture(work) end
@@ -518,20 +549,20 @@ function Event:done() end
 local Graph = {}
 
 --- Queues all the recorded work, with the arguments that it was captured with.
----@param stream? cuda.Stream # Default: its device's default stream.
+---@param stream? cuda.Stream # Default: the current stream.
 function Graph:launch(stream) end
 
 --# Timing
 
 --- Times the work that a function queues, with events on the GPU.
----@param work fun(stream: cuda.Stream) # Must queue its work on this stream.
+---@param work fun(stream: cuda.Stream) # Must queue its work on this stream, which is current meanwhile.
 ---@param options? cuda.BenchOptions
 ---@return cuda.Timing
 function cuda.bench(work, options) end
 
 --- How to time.
 ---@class cuda.BenchOptions
----@field stream? cuda.Stream # Default: the default stream.
+---@field stream? cuda.Stream # Default: the current stream.
 ---@field warmup? integer # Runs that are not timed. Default 3.
 ---@field runs? integer # Default 20.
 

@@ -33,7 +33,7 @@ end
 ---@param annotation string such as "integer free # In bytes."
 ---@return cuda.reference.Item
 local function result_item(annotation)
-  local type, name, text = (annotation .. " # "):match "^(%S+) ?([%w_]*) # (.-) ?#? ?$"
+  local type, name, text = (annotation .. " # "):match "^(%S+) ?([%w_.]*) # (.-) ?#? ?$"
   return { name = name, type = type, text = text }
 end
 

@@ -25,13 +25,12 @@ local Timing = {
 }
 
 ---@param work fun(stream: cuda.Stream)
----@param options table?
+---@param stream cuda.Stream
+---@param warmup integer
+---@param runs integer
 ---@return cuda.Timing
-function timing.bench(work, options)
-  check.callable(work, "bench")
-  options = check.options(options, "bench", SCHEMA)
-  local stream, runs = options.stream or core.Device().default_stream, options.runs or 20
-  for _ = 1, options.warmup or 3 do
+local function measure(work, stream, warmup, runs)
+  for _ = 1, warmup do
     work(stream)
   end
   -- Reading the times afterwards lets the host run ahead, so that its own cost stays out of them.
@@ -49,6 +48,16 @@ function timing.bench(work, options)
   table.sort(times)
   local median = (times[(runs + 1) // 2] + times[runs // 2 + 1]) / 2
   return setmetatable({ median = median, min = times[1], max = times[runs], runs = runs }, Timing)
+end
+
+---@param work fun(stream: cuda.Stream)
+---@param options table?
+---@return cuda.Timing
+function timing.bench(work, options)
+  check.callable(work, "bench")
+  options = check.options(options, "bench", SCHEMA)
+  local stream = options.stream or core.current_stream()
+  return stream:run(measure, work, stream, options.warmup or 3, options.runs or 20)
 end
 
 ---@param value any

@@ -4,6 +4,7 @@ local core = require "cuda.core"
 local elements = require "cuda.testing.elements"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
+local scope = require "cuda.arrays.scope"
 local tables = require "cuda.support.tables"
 
 local guards = {}
@@ -76,10 +77,11 @@ function guards.guarded(dtype, ...)
   else
     inside:fill(poison)
   end
+  -- These last as long as the array does, even when it leaves the scope that made it.
   guard_of[array] = {
-    before = whole:slice(1, margin),
-    inside = inside,
-    after = whole:slice(-margin),
+    before = scope.keep(whole:slice(1, margin)),
+    inside = scope.keep(inside),
+    after = scope.keep(whole:slice(-margin)),
     band = band,
     poison = not has_values and poison or nil,
   }

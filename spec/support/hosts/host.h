@@ -8,7 +8,7 @@
 
 __attribute__((visibility("default"))) int luaopen_host(lua_State *L);
 
-extern const luaL_Reg mapping_functions[], state_functions[], tensor_functions[];
+extern const luaL_Reg mapping_functions[], state_functions[], tensor_functions[], work_functions[];
 
 /* A state with the standard libraries, in which `require "host"` works. */
 lua_State *new_host_state(void);
@@ -20,6 +20,9 @@ void count_release(void *owner);
 #define LOOK_UP(name, version) ((PFN_cu##name##_v##version)driver_lookup("cu" #name, version))
 
 void require_success(lua_State *L, CUresult result);
+
+/* Holds up the stream for under a second, so that a missing wait shows on a GPU. */
+CUresult delay_stream(CUstream stream, lua_Integer milliseconds);
 
 static inline void set_integer(lua_State *L, const char *name, lua_Integer value) {
   lua_pushinteger(L, value);

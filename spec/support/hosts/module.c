@@ -121,18 +121,6 @@ static int sum(lua_State *L) {
   return 2;
 }
 
-/* set_bytes(array, stream, byte, commits): the host's own work on Lua's array. */
-static int set_bytes(lua_State *L) {
-  lua_settop(L, 4);
-  CUstream stream = lua_cuda_checkstream(L, 2);
-  lua_cuda_array array = lua_cuda_checkarray(L, -4, NULL, -3, LUA_CUDA_WRITE);
-  require_success(L, cu.MemsetD8Async((CUdeviceptr)array.data, (unsigned char)lua_tointeger(L, 3),
-                                      array.nbytes, stream));
-  if (lua_toboolean(L, 4))
-    lua_cuda_commit(L, 2);
-  return 0;
-}
-
 static int pushstream(lua_State *L) {
   lua_cuda_pushstream(L, lua_touserdata(L, 1));
   return 1;
@@ -153,7 +141,6 @@ int luaopen_host(lua_State *L) {
                                        {"free", free_memory},
                                        {"pusharray", pusharray},
                                        {"sum", sum},
-                                       {"set_bytes", set_bytes},
                                        {"pushstream", pushstream},
                                        {NULL, NULL}};
   luaL_newlib(L, functions);
@@ -164,5 +151,6 @@ int luaopen_host(lua_State *L) {
   luaL_setfuncs(L, mapping_functions, 0);
   luaL_setfuncs(L, state_functions, 0);
   luaL_setfuncs(L, tensor_functions, 0);
+  luaL_setfuncs(L, work_functions, 0);
   return 1;
 }

@@ -105,6 +105,19 @@ static int run_on_threads(lua_State *L) {
   return 0;
 }
 
+static void *call_function(void *L) { return lua_pcall(L, 0, 0, 0) == LUA_OK ? NULL : L; }
+
+/* on_thread(f): moves this state to a new thread, calls f there, and comes back. */
+static int on_thread(lua_State *L) {
+  pthread_t thread;
+  void *failed = NULL;
+  lua_settop(L, 1);
+  if (pthread_create(&thread, NULL, call_function, L) != 0)
+    abort();
+  pthread_join(thread, &failed);
+  return failed ? lua_error(L) : 0;
+}
+
 /* in_child(f): whether f returned, in a forked process. */
 static int in_child(lua_State *L) {
   pid_t child = fork();
@@ -126,6 +139,10 @@ static int heap_bytes(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg state_functions[] = {{"call_failing", call_failing},     {"run", run},
-                                    {"run_on_threads", run_on_threads}, {"in_child", in_child},
-                                    {"heap_bytes", heap_bytes},         {NULL, NULL}};
+const luaL_Reg state_functions[] = {{"call_failing", call_failing},
+                                    {"run", run},
+                                    {"run_on_threads", run_on_threads},
+                                    {"on_thread", on_thread},
+                                    {"in_child", in_child},
+                                    {"heap_bytes", heap_bytes},
+                                    {NULL, NULL}};

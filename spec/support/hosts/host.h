@@ -8,7 +8,8 @@
 
 __attribute__((visibility("default"))) int luaopen_host(lua_State *L);
 
-extern const luaL_Reg mapping_functions[], state_functions[], tensor_functions[], work_functions[];
+extern const luaL_Reg mapping_functions[], operation_functions[], state_functions[],
+    tensor_functions[], work_functions[];
 
 /* A state with the standard libraries, in which `require "host"` works. */
 lua_State *new_host_state(void);
@@ -19,6 +20,8 @@ void count_release(void *owner);
 /* A driver function that the module itself does not use. */
 #define LOOK_UP(name, version) ((PFN_cu##name##_v##version)driver_lookup("cu" #name, version))
 
+/* Fills the host's own copy of `cu`. */
+void start_driver(lua_State *L);
 void require_success(lua_State *L, CUresult result);
 
 /* Holds up the stream for under a second, so that a missing wait shows on a GPU. */

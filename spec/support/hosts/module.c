@@ -18,7 +18,7 @@ void require_success(lua_State *L, CUresult result) {
     luaL_error(L, "the host's driver call failed with %d", (int)result);
 }
 
-static void start_driver(lua_State *L) {
+void start_driver(lua_State *L) {
   if (*driver_start()->problem)
     luaL_error(L, "%s", driver_start()->problem);
 }
@@ -149,6 +149,7 @@ int luaopen_host(lua_State *L) {
   push_pointer(L, CU_STREAM_PER_THREAD);
   lua_setfield(L, -2, "PER_THREAD_STREAM");
   luaL_setfuncs(L, mapping_functions, 0);
+  luaL_setfuncs(L, operation_functions, 0);
   luaL_setfuncs(L, state_functions, 0);
   luaL_setfuncs(L, tensor_functions, 0);
   luaL_setfuncs(L, work_functions, 0);

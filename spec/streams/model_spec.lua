@@ -40,6 +40,8 @@ describe("#fake a finalizer that closes an argument", function()
         function(a) return cuda.device_array(a)[1] end,
         function(a, s) return a:copy_from(a:to_table(), s)[1] end,
         function(a, s) s:record():sync(); s:capture(function() a:fill(7) end):launch(s); return a[1] end,
+        function(a, s) return s:run(cuda.scope, function() return cuda.device_array(a:slice(1)) end)[1] end,
+        function(a, s) local b; s:capture(function() b = cuda.device_array(a) end):launch(s); return b[1] end,
         function(a, s) cuda.launch(s, { grid = { 1 }, block = { 1 } }, kernel, a, a, 0, 0); return a[1] end,
       }
       support.collect_at_every_allocation()
@@ -74,12 +76,23 @@ describe("#fake failing each driver call in turn", function()
     cuda.launch(stream, { grid = 1, cluster = 16, block = 1, shmem_size = 100000 }, kernel, device)
     local graph = stream:capture(function()
       side:wait(stream)
-      device:copy_from(pinned, side)
+      local made <close> = cuda.device_array("int32", 4)
+      device:copy_from(made:copy_from(pinned, side), side)
     end)
     graph:launch(stream)
     device:slice(1, 2):copy_from({ 5, 6 }, stream)
     local managed = cuda.managed_array("int64", 2):fill(1 << 40, side)
+    local reused = stream:run(cuda.scope, function()
+      cuda.device_array("int32", { shape = 2, zeroed = false }):fill(7, stream):close()
+      local zeroed = cuda.device_array("int32", 2)
+      kernel:load()
+      kernel(support.ONE, zeroed)
+      zeroed:slice(2):fill(8, side)
+      cuda.device_array("int32", 2):fill(9, stream):close()
+      return { zeroed, cuda.device_array("int32", 2) }
+    end)
     local result = { device:to_table(), managed[2], stream:record() - start > 0 }
+    result[4], result[5] = reused[1]:to_table(), reused[2]:to_table()
     for _, object in ipairs { kernel, stream, side, device, pinned, graph, managed, start } do
       object:close()
     end
@@ -89,7 +102,7 @@ describe("#fake failing each driver call in turn", function()
 
   for _, result in ipairs { "UNKNOWN", "OUT_OF_MEMORY" } do
     it("with " .. result .. " leaves no leak and a usable state", function()
-      local expected = { { 5, 6, 3, 4 }, 1 << 40, true }
+      local expected = { { 5, 6, 3, 4 }, 1 << 40, true, { 0, 8 }, { 0, 0 } }
       assert.same(expected, scenario())
       local before, refusals = model.baseline(), 0
       for call = 1, math.huge do

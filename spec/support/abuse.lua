@@ -21,13 +21,13 @@ local NUMBERS = {
 local STRINGS = {
   "", "\0", "a\0b", "2", "%s%n%", "\xff\xfe", ("x"):rep(5000), ("\0"):rep(16), "float32", "int8",
   "uint64", "bool", "k", "wide", "counter", "iP", "c99999999999999999999", "sm_90", "spread",
-  "junk.ptx", "junk.cubin", "junk.fatbin", "junk.npy", "missing.cu",
+  "junk.ptx", "junk.cubin", "junk.fatbin", "junk.npy", "missing.cu", "gpu", "blas",
 }
 -- stylua: ignore
 local KEYS = {
   "grid", "cluster", "block", "shmem_size", "is_cooperative", "cluster_scheduling_policy", "shape",
   "priority", "timing", "stream", "runs", "warmup", "arch", "name", "headers", "define_macro",
-  "name_expressions", "box", "element_strides", "swizzle", "hardware", 1, 2, 3, 0.5, true,
+  "name_expressions", "box", "element_strides", "swizzle", "hardware", "zeroed", 1, 2, 3, 0.5, true,
 }
 
 local function pick(list)
@@ -177,6 +177,10 @@ local function examples_of(program)
     ["cuda.launch"] = { table.pack(stream, support.ONE, k, array, 1) },
     ["cuda.struct"] = { table.pack("iP", 1, array) },
     ["cuda.pinned_array"] = { table.pack("int8", 2, 2), table.pack("float32", { { 1 }, { 2 } }) },
+    ["cuda.device_array"] = { table.pack("int8", { shape = 4, zeroed = false }) },
+    ["cuda.scope"] = { table.pack(cuda.device_array, "int8", 4), table.pack(cyclic) },
+    ["cuda.keep"] = { table.pack(array) },
+    ["Stream:run"] = { table.pack(stream, k, support.ONE, array, 1) },
     ["Array:copy_from"] = { table.pack(array, { 1, 2, 3, 4 }, stream) },
     ["Array.__newindex"] = { table.pack(array, 1, 1) },
     ["Program:variable"] = { table.pack(program, "counter") },

@@ -106,6 +106,72 @@ function STEPS.allocate(world)
   )
 end
 
+local function adopt(world, array, values)
+  local view = { array = array, memory = { values = values }, first = 1, length = #values }
+  table.insert(world.views, view)
+  return view
+end
+
+local function repeated(value, length)
+  local values = {}
+  for i = 1, length do
+    values[i] = value
+  end
+  return values
+end
+
+local function pick_on_gpu(world)
+  local view = pick(world.views)
+  return view and view.array.kind ~= "host" and view or nil
+end
+
+-- Passes `source` through temporaries on the current stream. Returns a new array: the source's
+-- first `length` values, then zeros.
+local function through_temporaries(source, length)
+  local latest = source.array
+  for _ = 1, math.random(3) do
+    local copy = cuda.device_array("int64", { shape = source.length, zeroed = math.random(3) == 1 })
+    support.slow_copy(copy, latest, nil, 0.2)
+    if latest ~= source.array and math.random(2) == 1 then
+      latest:close()
+    end
+    latest = copy
+  end
+  local result = cuda.device_array("int64", source.length + 1)
+  support.slow_copy(result:slice(1, length), latest:slice(1, length), nil, 0.2)
+  return result
+end
+
+local function padded(source, length)
+  return table.move(modelled(source), 1, length, 1, repeated(0, source.length + 1))
+end
+
+function STEPS.compute(world)
+  local source, stream = pick_on_gpu(world), pick(world.streams)
+  if source then
+    local length = math.random(0, source.length)
+    order(stream, source)
+    local result = stream:run(cuda.scope, through_temporaries, source, length)
+    note(stream, source, adopt(world, result, padded(source, length)))
+  end
+end
+
+-- With no event between them, two streams each write their own part of a new array.
+function STEPS.share_new_array(world)
+  local length, zeroed = math.random(3, 70), math.random(2) == 1
+  local view = adopt(
+    world,
+    cuda.device_array("int64", { shape = length, zeroed = zeroed }),
+    repeated(0, length)
+  )
+  local first, second, value = pick(world.streams), pick(world.streams), math.random(0)
+  view.array:slice(1, 1):fill(value, first)
+  view.array:slice(2, zeroed and 2 or length):fill(0, second)
+  view.memory.values[1] = value
+  first:wait(second)
+  note(first, view)
+end
+
 function STEPS.view(world)
   local view = pick(world.views)
   world.views[#world.views + 1] = view and part_of(view, math.random(0, view.length))
@@ -163,6 +229,27 @@ function STEPS.capture(world)
   table.insert(world.graphs, { graph = graph, transfers = transfers })
 end
 
+function STEPS.capture_computation(world)
+  local source, origin, side = pick_on_gpu(world), pick(world.streams), pick(world.streams)
+  if not source then
+    return
+  end
+  local length, result = math.random(0, source.length), nil
+  local graph = origin:capture(function()
+    cuda.scope(through_temporaries, source, length):close()
+    side:wait(origin)
+    result = side:run(cuda.scope, through_temporaries, source, length)
+  end)
+  local target = adopt(world, result, repeated(0, source.length + 1))
+  local function apply()
+    store(target, padded(source, length))
+  end
+  table.insert(
+    world.graphs,
+    { graph = graph, transfers = { { views = { target, source }, apply = apply } } }
+  )
+end
+
 function STEPS.replay(world)
   local captured, stream = pick(world.graphs), pick(world.streams)
   for _, transfer in ipairs(captured and captured.transfers or {}) do
@@ -207,7 +294,15 @@ local MIX = {
   "write",
   "read",
   "read",
+  "compute",
+  "compute",
+  "share_new_array",
   "capture",
+  "capture_computation",
+  "replay",
+  "drop",
+  "drop",
+  "drop",
   "replay",
   "drop",
   "drop",

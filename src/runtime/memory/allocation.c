@@ -77,6 +77,16 @@ static size_t size_to_ask(const struct allocation *allocation) {
   return allocation->size ? allocation->size : 1;
 }
 
+/* The last resort. As in reclaim_for_retry, a capture is set aside: the work is from before it. */
+static bool wait_for_last_array(struct block *block) {
+  struct runtime *runtime = block->resource.runtime;
+  struct capture *capture = runtime->capture;
+  runtime->capture = NULL;
+  bool waited = wait_for_resource(&block->resource, true);
+  runtime->capture = capture;
+  return waited;
+}
+
 static bool leave_busy_block(struct allocation *allocation, const struct stream *stream) {
   struct block *busy = allocation->block;
   struct runtime *runtime = busy->resource.runtime;
@@ -87,17 +97,17 @@ static bool leave_busy_block(struct allocation *allocation, const struct stream 
       return true;
     other = pool_take(busy->pool, size_to_ask(allocation), stream);
   }
-  if (!give_block(allocation, other)) /* waiting for this one is all that is left */
-    return runtime->result == CUDA_ERROR_OUT_OF_MEMORY && !runtime->capture &&
-           wait_for_resource(&busy->resource, true);
+  if (!give_block(allocation, other))
+    return runtime->result == CUDA_ERROR_OUT_OF_MEMORY && wait_for_last_array(busy);
   block_owe_zeroing(other, busy->bytes_to_zero);
   resource_release(&busy->resource);
   return true;
 }
 
 bool allocation_choose_block(struct allocation *allocation, struct stream *stream) {
-  if (allocation->resource.runtime->capture)
-    stream = NULL; /* the graph may be launched on any */
+  /* A graph may be launched on any stream, and another device's cannot record the block's event. */
+  if (allocation->resource.runtime->capture || (stream && stream->device != allocation->device))
+    stream = NULL;
   if (!resource_is_free_for(&allocation->block->resource, stream) &&
       !leave_busy_block(allocation, stream))
     return false;

@@ -82,6 +82,26 @@ describe("#device a borrowed per-thread stream", function()
       end
     end)
   end
+
+  it("is waited for when its queue passes a checkpoint just as the state moves", function()
+    local SLOTS, CHECKPOINTS = 127, 7 -- as in queue_limit.h
+    host.use_primary_context()
+    local stream <close> = host.pushstream(host.PER_THREAD_STREAM)
+    local target, source = cuda.pinned_array("int32", 1), cuda.pinned_array("int32", { 1 })
+    local other = cuda.device_array("int64", { shape = 999, zeroed = false })
+    local function take_slots(count)
+      for _ = 1, count do
+        other:fill(0, stream)
+      end
+    end
+    take_slots(SLOTS - 3)
+    slow_copy(target, source, stream, 100)
+    host.on_thread(function()
+      other:fill(1, stream) -- takes a slot for each doubling
+      take_slots(SLOTS * CHECKPOINTS + 20)
+      assert.equal(1, target[1])
+    end)
+  end)
 end)
 
 describe("#device while another thread captures in global mode,", function()

@@ -1,6 +1,6 @@
 local cuda = require "cuda"
 local support = require "spec.support"
-local fake, slow_copy = support.fake, support.slow_copy
+local slow_copy = support.slow_copy
 
 local function ints(kind, values)
   return cuda[kind .. "_array"]("int32", values)

@@ -179,7 +179,13 @@ describe("#gpu a card full of garbage", function()
       local large = cuda.kernel "__device__ char big[1 << 28]; __global__ void k() { big[0] = 1; }"
       collectgarbage "stop"
       for _, action in ipairs {
-        function() local kept = {} for i = 1, 200 do kept[i] = cuda.Stream() end end,
+        function()
+          local kept = {}
+          for i = 1, 600 do
+            kept[i] = cuda.Stream()
+            support.slow_copy(result, result, kept[i], 0)
+          end
+        end,
         function() large(support.ONE) end,
         function() deep(support.ONE, result, 4096); assert(result[1] == 4095) end,
         function()

@@ -290,10 +290,10 @@ end)
 
 describe("#fake cuda.tune", function()
   it("raises a failure of the driver in a launch", function()
-    local kernel = cuda.kernel "__global__ void tuned() {}"
+    local tuned = cuda.kernel "__global__ void tuned() {}"
     support.fake.fail(1, support.RESULT.UNKNOWN, "cuLaunchKernelEx")
     refuses("CUDA_ERROR_UNKNOWN", cuda.tune, { 1, 2 }, function(grid)
-      kernel { grid = grid, block = 1 }
+      tuned { grid = grid, block = 1 }
     end)
   end)
 end)

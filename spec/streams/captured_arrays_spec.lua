@@ -101,6 +101,19 @@ describe("#device an array made in a capture", function()
 end)
 
 describe("#fake a graph's own arrays", function()
+  it("are not reused for a kernel that may start early", function()
+    local early = { grid = 1, block = 1, programmatic_stream_serialization = true }
+    local addresses = {}
+    cuda.Stream():capture(function()
+      for i, config in ipairs { support.ONE, support.ONE, early } do
+        local array <close> = cuda.device_array("int32", { shape = 1, zeroed = false })
+        support.delayed_copy()(config, array, cuda.null, 0, 0)
+        addresses[i] = array.address
+      end
+    end)
+    assert.same({ true, false }, { addresses[2] == addresses[1], addresses[3] == addresses[1] })
+  end)
+
   it("are freed with it", function()
     local stream = cuda.Stream()
     ints("device", 1):fill(1)

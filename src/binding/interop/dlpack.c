@@ -2,6 +2,7 @@
 #include "binding/interop/dlpack.h"
 
 #include "binding/interop/borrow.h"
+#include "binding/streams/current.h"
 #include "runtime/memory/loan.h"
 #include "runtime/reclaim.h"
 
@@ -78,7 +79,7 @@ static struct placement check_placement(lua_State *L, const struct dlpack_tensor
     return (struct placement){MEMORY_DEVICE, tensor->device_id};
   for (size_t kind = 0; kind < sizeof device_types / sizeof *device_types; kind++)
     if (device_types[kind] == tensor->device_type)
-      return (struct placement){kind, state_of(L)->current_ordinal};
+      return (struct placement){kind, current_ordinal(L)};
   raise_error(L, "from_dlpack: unknown device type %d: only CPU and CUDA memory can be imported",
               tensor->device_type);
 }

@@ -104,7 +104,23 @@ static bool leave_busy_block(struct allocation *allocation, const struct stream 
   return true;
 }
 
+/* The graph orders a reused block's users as its streams do, which a kernel that starts early
+   escapes. */
+static bool choose_captured_block(struct allocation *allocation, const struct stream *stream) {
+  struct block *reused = allocation->block;
+  if (!stream) {
+    if (!give_block(allocation, pool_take(reused->pool, size_to_ask(allocation), NULL)))
+      return false;
+    resource_release(&reused->resource);
+  }
+  allocation->may_move = false;
+  return stream || block_capture_set_up(allocation->block, reused->made_on, 0);
+}
+
 bool allocation_choose_block(struct allocation *allocation, struct stream *stream) {
+  const struct runtime *runtime = allocation->resource.runtime;
+  if (runtime->capture && allocation->block->made_in_capture == runtime->capture_count)
+    return choose_captured_block(allocation, stream);
   /* A graph may be launched on any stream, and another device's cannot record the block's event. */
   if (allocation->resource.runtime->capture || (stream && stream->device != allocation->device))
     stream = NULL;
@@ -174,6 +190,7 @@ static struct block *reuse_closed_in_capture(struct stream *stream, size_t size)
 static bool take_captured_block(struct allocation *allocation, struct stream *stream, bool zeroed) {
   size_t size = size_to_ask(allocation);
   struct block *block = reuse_closed_in_capture(stream, size);
+  allocation->may_move = block && !zeroed;
   if (!block)
     block = pool_take(&stream->device->pools[MEMORY_DEVICE], size, NULL);
   return give_block(allocation, block) &&

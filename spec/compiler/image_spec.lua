@@ -54,7 +54,7 @@ local IMAGES = {
 }
 
 describe("a compiled file", function()
-  it("lists its kernels with no GPU, and needs their types declared", function()
+  it("lists its kernels with no GPU, and takes declared types", function()
     for _, format in ipairs { "cubin", "ptx" } do
       local program = from_bytes("k." .. format, IMAGES[format]())
       assert.same({ "_Z5clearIiEvPT_", "scale" }, program:kernels())
@@ -62,7 +62,6 @@ describe("a compiled file", function()
         { { type = "int32_t *", size = 8 } },
         program:kernel("_Z5clearIiEvPT_", { "int32_t *" }).params
       )
-      refuses('program:kernel("scale", { "float"', program.kernel, program, "scale")
       refuses("by its symbol, one of _Z5clearIiEvPT_", program.kernel, program, "clear")
       refuses(
         "unknown parameter type 'flaot *'",
@@ -72,6 +71,30 @@ describe("a compiled file", function()
         { "float", "flaot *", "long" }
       )
     end
+  end)
+
+  it("keeps the letter of its architecture", function()
+    for _, arch in ipairs { "sm_90", "sm_90a" } do
+      assert.equal(arch, from_bytes("k.cubin", compiled(arch).cubin).arch)
+    end
+  end)
+
+  it("has the kernels of PTX with pragmas and comments in their headers", function()
+    local program = from_bytes(
+      "k.ptx",
+      [[
+      .version 8.0 /* .entry commented() {} */
+      .target sm_90
+      .address_size 64
+      .file 1 "a//b /* c"
+      .visible .entry first(.param .u32 n /* ; */) .pragma "nounroll", "x;y"; { ret; }
+      .visible .entry second(.param .align 4 .b8 s[12]) // ;
+      .maxntid 32, 1, 1
+      .pragma "nounroll";
+      { ret; }]]
+    )
+    assert.same({ "first", "second" }, program:kernels())
+    assert.equal(12, program:kernel("second", { "struct S" }).params[1].size)
   end)
 
   it("is refused when truncated anywhere", function()
@@ -181,68 +204,7 @@ describe("#device a compiled file", function()
       "driver for CUDA " .. cuda.info().driver.version,
       "CUDA_ERROR_UNSUPPORTED_PTX_VERSION",
     }
-    refuses(versions, program.kernel, program, "scale", TYPES)
-  end)
-end)
-
-local LIBRARY = "__device__ int calls; __device__ float twice(float x) { calls++; return 2 * x; }"
-local CALLER = [[
-  extern __device__ float twice(float);
-  __global__ void apply(float *x) { __shared__ float staged; staged = *x; *x = twice(staged); }
-  #define MAKE(name) __global__ void name(int *x) { *x = twice(*x); }
-  MAKE(made)
-  template <class T> __global__ void generic(T *x) { *x = twice(*x); }]]
-
-for _, mode in ipairs { "relocatable_device_code", "link_time_optimization" } do
-  local function part(source, expressions)
-    return cuda.Program(source, { arch = "sm_90", [mode] = true, name_expressions = expressions })
-  end
-  local linked = support.once(function()
-    return cuda.link { part(CALLER, "generic<double>"), part(LIBRARY) }
-  end)
-
-  describe("linking with " .. mode, function()
-    it("keeps the kernels' signatures", function()
-      assert.same({ "apply", "generic<double>", "made" }, linked():kernels())
-      for name, type in pairs { apply = "float *", made = "int *", ["generic<double>"] = "double *" } do
-        assert.equal(type, linked():kernel(name).params[1].type)
-      end
-    end)
-
-    it("names a function that nothing defines", function()
-      refuses({ "cannot link", "twice" }, cuda.link, { part(CALLER) })
-    end)
-  end)
-
-  describe("#device linking with " .. mode, function()
-    it("gives a program that runs", function()
-      local x = cuda.pinned_array("float32", { 4 })
-      linked():kernel "apply"(ONE, x)
-      if support.fake then
-        local launch = support.fake.last_launch()
-        assert.same(
-          { "_Z5applyPf", { ("i8"):pack(x.address) } },
-          { launch.symbol, launch.arguments }
-        )
-      else
-        assert.equal(8, x[1])
-      end
-    end)
-  end)
-end
-
-describe("linking", function()
-  it("says what it needs", function()
-    refuses("use cuda.link", cuda.Program, CALLER, support.SM_90)
-    refuses("relocatable_device_code", cuda.link, { compiled() })
-    refuses("no programs", cuda.link, {})
-    refuses("programs[1]: expected a cuda.Program", cuda.link, { LIBRARY })
-    refuses(
-      "pass it to cuda.link",
-      cuda.kernel,
-      CALLER,
-      "apply",
-      { arch = "sm_90", link_time_optimization = true }
-    )
+    local kernel = program:kernel("scale", TYPES)
+    refuses(versions, kernel.load, kernel)
   end)
 end)

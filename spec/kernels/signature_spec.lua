@@ -141,11 +141,9 @@ describe("a kernel's signature", function()
     )
   end)
 
-  it("needs a cast when a device function has the kernel's name", function()
+  it("is found, with or without a cast, when a device function has the kernel's name", function()
     local source = "template <class T> __device__ T sum(T a, T b); __global__ void sum(float *) {}"
-    refuses('cuda.kernel(source, "(void (*)(float *))sum")', function()
-      cuda.kernel(source, SM_90)
-    end)
+    assert.equal("float *", types_of(cuda.kernel(source, SM_90)))
     assert.equal("float *", types_of(cuda.kernel(source, "(void (*)(float *))sum", SM_90)))
   end)
 

@@ -19,7 +19,7 @@ void push_device(lua_State *L, int ordinal) {
 
 static int own_ordinal(lua_State *L) { return *(int *)check_object(L, 1, TYPE_DEVICE, NULL); }
 
-static struct device *own_device(lua_State *L) {
+struct device *check_own_device(lua_State *L) {
   int ordinal = own_ordinal(L);
   return runtime_of(L)->devices[ordinal];
 }
@@ -57,7 +57,7 @@ static int core_started_driver_version(lua_State *L) {
 /* Returns nothing for an attribute that this driver does not know. */
 static int core_device_attribute(lua_State *L) {
   int attribute = (int)check_integer(L, 2, "attribute", 0, INT_MAX), value = 0;
-  struct device *device = own_device(L);
+  struct device *device = check_own_device(L);
   bool known = device_attribute(device, attribute, &value);
   require_ok(L, device->runtime, NULL,
              known || device->runtime->result == CUDA_ERROR_INVALID_VALUE);
@@ -71,7 +71,7 @@ static int get_ordinal(lua_State *L) {
 }
 
 static void identify(lua_State *L, struct device_identity *identity) {
-  struct device *device = own_device(L);
+  struct device *device = check_own_device(L);
   require_ok(L, device->runtime, NULL, device_identify(device, identity));
 }
 
@@ -95,13 +95,13 @@ static int get_uuid(lua_State *L) {
 }
 
 static int get_arch(lua_State *L) {
-  struct device *device = own_device(L);
+  struct device *device = check_own_device(L);
   lua_pushfstring(L, "sm_%d%d", device->major, device->minor);
   return 1;
 }
 
 static int get_total_memory(lua_State *L) {
-  lua_pushinteger(L, (lua_Integer)own_device(L)->total_memory);
+  lua_pushinteger(L, (lua_Integer)check_own_device(L)->total_memory);
   return 1;
 }
 
@@ -117,7 +117,7 @@ static int device_set_current(lua_State *L) {
 
 static int device_sync(lua_State *L) {
   check_no_more(L, 1, "sync");
-  struct device *device = own_device(L);
+  struct device *device = check_own_device(L);
   bool finished = wait_for_device(device);
   if (finished)
     reclaim(device->runtime);
@@ -126,7 +126,7 @@ static int device_sync(lua_State *L) {
 }
 
 static int device_get_memory_info(lua_State *L) {
-  struct device *device = own_device(L);
+  struct device *device = check_own_device(L);
   size_t free_bytes = 0, total_bytes = 0;
   reclaim(device->runtime);
   require_ok(L, device->runtime, NULL, device_memory_info(device, &free_bytes, &total_bytes));
@@ -136,7 +136,7 @@ static int device_get_memory_info(lua_State *L) {
 }
 
 static int device_trim(lua_State *L) {
-  struct device *device = own_device(L);
+  struct device *device = check_own_device(L);
   require_ok(L, device->runtime, "trim", device_usable(device) && reclaim_all(device->runtime));
   return 0;
 }

@@ -7,4 +7,7 @@
 /* There is one object for each device, so that they compare equal. */
 void push_device(lua_State *L, int ordinal);
 
+/* The device that a method was called on. */
+struct device *check_own_device(lua_State *L);
+
 #endif

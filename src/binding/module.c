@@ -12,6 +12,7 @@
   X(suggest)                                                                                       \
   X(system)                                                                                        \
   X(device)                                                                                        \
+  X(limits)                                                                                        \
   X(array)                                                                                         \
   X(array_constructors)                                                                            \
   X(views)                                                                                         \
@@ -19,6 +20,7 @@
   X(tables)                                                                                        \
   X(echo)                                                                                          \
   X(compiler)                                                                                      \
+  X(demangle)                                                                                      \
   X(program)                                                                                       \
   X(kernel)                                                                                        \
   X(launch_config)                                                                                 \

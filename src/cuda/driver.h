@@ -27,6 +27,8 @@
   X(DevicePrimaryCtxGetState, 7000)                                                                \
   X(CtxGetCurrent, 4000)                                                                           \
   X(CtxSetCurrent, 4000)                                                                           \
+  X(CtxGetLimit, 3010)                                                                             \
+  X(CtxSetLimit, 3010)                                                                             \
   X(CtxSynchronize, 2000)                                                                          \
   X(MemGetInfo, 3020)                                                                              \
   X(MemAlloc, 3020)                                                                                \

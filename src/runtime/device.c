@@ -78,6 +78,24 @@ bool device_memory_info(struct device *device, size_t *free_bytes, size_t *total
   return CALL(device, MemGetInfo, free_bytes, total_bytes);
 }
 
+bool device_get_limit(struct device *device, CUlimit limit, size_t *value) {
+  return CALL(device, CtxGetLimit, value, limit);
+}
+
+bool device_set_limit(struct device *device, CUlimit limit, size_t value) {
+  struct runtime *runtime = device->runtime;
+  if (!runtime_outside_capture(runtime, "set a limit"))
+    return false;
+  if (CALL(device, CtxSetLimit, limit, value))
+    return true;
+  if (runtime->result != CUDA_ERROR_INVALID_VALUE)
+    return false;
+  bool is_fixed_by_use = limit == CU_LIMIT_MALLOC_HEAP_SIZE || limit == CU_LIMIT_PRINTF_FIFO_SIZE;
+  return FAIL(runtime, "the device refuses %zu (CUDA_ERROR_INVALID_VALUE): %s", value,
+              is_fixed_by_use ? "it is out of range, or a kernel that uses this memory has run"
+                              : "it is out of range");
+}
+
 /* Two threads may both retain the context: they get the same one. */
 static CUcontext primary_context(struct device *device) {
   CUcontext handle = atomic_load_explicit(&device->context->handle, memory_order_acquire);

@@ -45,6 +45,9 @@ bool device_attribute(struct device *device, int attribute, int *value);
 
 bool device_memory_info(struct device *device, size_t *free_bytes, size_t *total_bytes);
 
+bool device_get_limit(struct device *device, CUlimit limit, size_t *value);
+bool device_set_limit(struct device *device, CUlimit limit, size_t value);
+
 /* For a host: leaves the context current past runtime_leave, and gives the one that was. */
 bool device_make_current(struct device *device, CUcontext *previous);
 

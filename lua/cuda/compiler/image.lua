@@ -4,7 +4,7 @@ local errors = require "cuda.support.errors"
 
 ---@class cuda.Entry
 ---@field symbol string
----@field parameter_count integer?
+---@field parameter_sizes integer[]? nil when only the driver can tell
 ---@field own_block integer[]? the only block that it can run with
 ---@field grid_counts_clusters boolean?
 
@@ -25,6 +25,7 @@ local SECTION_SYMBOLS, SECTION_WITHOUT_BYTES = 2, 8
 local SYMBOL_OBJECT, SYMBOL_CUDA_OBJECT, SYMBOL_FUNCTION, SYMBOL_IS_ENTRY = 1, 13, 2, 0x10
 local INFO_PARAMETER, INFO_LARGE_PARAMETER = 0x17, 0x45
 local INFO_HAS_SIZE, INFO_REQUIRED_BLOCK, INFO_BLOCKS_ARE_CLUSTERS = 4, 0x10, 0x5b
+local COMPAT_IS_SPECIFIC = 9
 
 ---@param bytes string
 ---@param offset integer
@@ -87,26 +88,63 @@ local function read_sections(bytes, name)
   return sections
 end
 
+--- Calls `visit` with each record of a section of attributes: its kind, its two-byte field (a small
+--- value, or the size of what follows), and where what follows begins.
+---@param bytes string
+---@param section table?
+---@param visit fun(attribute: integer, field: integer, at: integer)
+local function each_attribute(bytes, section, visit)
+  if not section then
+    return
+  end
+  local at, stop = section.offset + 1, section.offset + section.size
+  while at + 3 <= stop do
+    local format, attribute, field = ("<BBI2"):unpack(bytes, at)
+    local following = at + 4 + (format == INFO_HAS_SIZE and field or 0)
+    if following - 1 <= stop then
+      visit(attribute, format == INFO_HAS_SIZE and field or field & 0xff, at + 4)
+    end
+    at = following
+  end
+end
+
 ---@param bytes string
 ---@param info table? the kernel's .nv.info section
 ---@param symbol string
 ---@return cuda.Entry
 local function read_entry(bytes, info, symbol)
-  local entry = { symbol = symbol, parameter_count = 0 }
-  local at, stop = info and info.offset + 1 or 1, info and info.offset + info.size or 0
-  while at + 3 <= stop do
-    local format, attribute, size = ("<BBI2"):unpack(bytes, at)
-    if attribute == INFO_PARAMETER or attribute == INFO_LARGE_PARAMETER then
-      entry.parameter_count = entry.parameter_count + 1
-    elseif attribute == INFO_BLOCKS_ARE_CLUSTERS then
+  local entry = { symbol = symbol, parameter_sizes = {} }
+  each_attribute(bytes, info, function(attribute, size, at)
+    if attribute == INFO_BLOCKS_ARE_CLUSTERS then
       entry.grid_counts_clusters = true
-    elseif attribute == INFO_REQUIRED_BLOCK and size == 12 and at + 15 <= stop then
-      local x, y, z = ("<I4I4I4"):unpack(bytes, at + 4)
+    elseif size ~= 12 or at + 11 > #bytes then
+      return
+    elseif attribute == INFO_PARAMETER or attribute == INFO_LARGE_PARAMETER then
+      local position, packed = ("<xxxx I2 xx I4"):unpack(bytes, at)
+      entry.parameter_sizes[position + 1] = attribute == INFO_PARAMETER and packed >> 18
+        or packed & 0xffff
+    elseif attribute == INFO_REQUIRED_BLOCK then
+      local x, y, z = ("<I4I4I4"):unpack(bytes, at)
       entry.own_block = { x, y, z }
     end
-    at = at + 4 + (format == INFO_HAS_SIZE and size or 0)
-  end
+  end)
   return entry
+end
+
+--- Version 8 of the ABI moved the architecture up a byte, and CUDA 13 moved its "a" to a section.
+---@param bytes string
+---@param sections table
+---@return string
+local function arch_of(bytes, sections)
+  local flags, is_newer_abi = ("<I4"):unpack(bytes, 49), bytes:byte(9) >= 8
+  local is_specific = flags & (is_newer_abi and 0x8 or 0x800) ~= 0
+  each_attribute(bytes, sections[".nv.compat"], function(attribute, value)
+    is_specific = is_specific or attribute == COMPAT_IS_SPECIFIC and value ~= 0
+  end)
+  return ("sm_%d%s"):format(
+    (is_newer_abi and flags >> 8 or flags) & 0xff,
+    is_specific and "a" or ""
+  )
 end
 
 ---@param bytes string
@@ -139,8 +177,7 @@ function image.cubin(bytes, name)
       variables[#variables + 1] = symbol
     end
   end
-  -- The architecture moved up a byte in version 8 of the ABI.
-  local arch = "sm_" .. bytes:byte(bytes:byte(9) >= 8 and 50 or 49)
+  local arch = arch_of(bytes, sections)
   return {
     format = "cubin",
     bytes = bytes,
@@ -152,11 +189,40 @@ function image.cubin(bytes, name)
   }
 end
 
+--- Drops comments, and pragmas, whose semicolon can stand between a kernel's header and its body.
+---@param text string
+---@return string
+local function ptx_code(text)
+  local kept, at = {}, 1
+  while true do
+    local start, _, mark = text:find('([/"])', at)
+    kept[#kept + 1] = text:sub(at, (start or 0) - 1)
+    if not start then
+      return (table.concat(kept):gsub('%.pragma[%s",]*;', " "))
+    end
+    local opening = mark == "/" and text:sub(start, start + 1) or mark
+    local closing = ({ ["//"] = "\n", ["/*"] = "*/", ['"'] = '"' })[opening]
+    local stop = closing and (select(2, text:find(closing, start + #opening, true)) or #text)
+    kept[#kept + 1], at = closing and " " or mark, (stop or start) + 1
+  end
+end
+
+---@param header string a kernel's, from its name to its body
+---@return integer[]
+local function ptx_parameter_sizes(header)
+  local sizes = {}
+  for declaration in header:gmatch "%.param%f[%W]([^,)]*)" do
+    local bits, count = declaration:match "%.[bsuf](%d+)", declaration:match "%[%s*(%d+)%s*%]"
+    sizes[#sizes + 1] = (tonumber(bits) or 64) // 8 * (tonumber(count) or 1)
+  end
+  return sizes
+end
+
 ---@param text string
 ---@param name string
 ---@return cuda.Image
 function image.ptx(text, name)
-  local code = text:gsub("//[^\n]*", "")
+  local code = ptx_code(text)
   local version, arch = code:match "%.version%s+(%d+%.%d+)", code:match "%.target%s+(sm_%w+)"
   if not (version and arch) then
     errors.raise_as("other", "%s is not PTX: it has no .version and .target", name)
@@ -167,7 +233,7 @@ function image.ptx(text, name)
     kernels[#kernels + 1] = mark == "{"
         and {
           symbol = symbol,
-          parameter_count = select(2, directives:gsub("%.param%f[%W]", "")),
+          parameter_sizes = ptx_parameter_sizes(directives),
           own_block = x and { tonumber(x), tonumber(y) or 1, tonumber(z) or 1 },
           grid_counts_clusters = directives:find ".blocksareclusters" ~= nil,
         }

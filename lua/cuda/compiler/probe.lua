@@ -54,21 +54,6 @@ function probe.answered(lowered)
   return lowered:find "Ly%d+E" ~= nil
 end
 
----@param text string the inside of a parameter list
----@return string[]
-local function split_types(text)
-  local types, depth, from = {}, 0, 1
-  for at, mark in (text:gsub("%->", "--") .. ","):gmatch "()([,<>()])" do
-    if mark ~= "," then
-      depth = depth + (mark:find "[<(]" and 1 or -1)
-    elseif depth == 0 then
-      types[#types + 1] = text:sub(from, at - 1):match "^%s*(.*)"
-      from = at + 1
-    end
-  end
-  return types
-end
-
 ---@param lowered string the compiler's answer
 ---@return cuda.Parameter[]
 function probe.parameters(lowered)
@@ -86,7 +71,7 @@ function probe.parameters(lowered)
   spelled = spelled:gsub("'([,<>()%[%]*&])'", function(mark)
     return ("(char)%d"):format(mark:byte())
   end)
-  local types = split_types(spelled:match "= void ?%((.*)%)%]")
+  local types = signature.split(spelled:match "= void ?%((.*)%)%]")
   for i = 1, count do
     local facts = words[i + 1]
     local enum_bits, alignment = 8 * (facts & 15), facts >> 8 & 0xffffff

@@ -4,6 +4,7 @@ local core = require "cuda.core"
 local dependencies = require "cuda.compiler.dependencies"
 local errors = require "cuda.support.errors"
 local image = require "cuda.compiler.image"
+local mangled = require "cuda.kernels.mangled"
 local probe = require "cuda.compiler.probe"
 local scan = require "cuda.compiler.scan"
 local tables = require "cuda.support.tables"
@@ -18,12 +19,20 @@ local tables = require "cuda.support.tables"
 ---@field arch string?
 ---@field log string
 ---@field cached boolean
+---@field kernels cuda.Index? made when first needed
+---@field variables cuda.Index?
 
 ---@class cuda.Listing
 ---@field name string
 ---@field symbol string
 ---@field entry cuda.Entry?
 ---@field unnamed boolean? an instance or an overload that no name expression singles out
+---@field from_symbol boolean? an instance, named as its symbol spells it
+
+---@class cuda.Index
+---@field listings cuda.Listing[]
+---@field by_symbol table<string, cuda.Listing>
+---@field by_key table<string, cuda.Listing[]> by what `key_of` gives for each name
 
 local catalog = {}
 
@@ -34,9 +43,28 @@ local function canonical(name)
   return (name:gsub("%s+", " "):gsub(" ?([^%w_ ]) ?", "%1"):gsub("^[ &:]+", ""):gsub(" $", ""))
 end
 
+--- A name without its namespaces, which is all that a search is sure to give.
+---@param name string
+---@return string
+local function key_of(name)
+  return (canonical(name):gsub("^[%w_:]*::", ""))
+end
+
+---@param listings cuda.Listing[]
+---@return cuda.Index
+local function index_of(listings)
+  local by_symbol, by_key = {}, {}
+  for _, listing in ipairs(listings) do
+    local key = key_of(listing.name)
+    by_symbol[listing.symbol] = by_symbol[listing.symbol] or listing
+    by_key[key] = tables.extend(by_key[key] or {}, { listing })
+  end
+  return { listings = listings, by_symbol = by_symbol, by_key = by_key }
+end
+
 ---@param record cuda.ProgramRecord
 ---@param entries cuda.Entry[]
----@return cuda.Listing[]
+---@return cuda.Index
 local function list(record, entries)
   local expressions, counts, listings = {}, {}, {}
   for _, part in ipairs(record.parts) do
@@ -50,7 +78,14 @@ local function list(record, entries)
     counts[name] = (counts[name] or 0) + (is_instance and 2 or 1)
   end
   for _, entry in ipairs(entries) do
-    local name = image.source_name(entry.symbol)
+    local name, is_instance = image.source_name(entry.symbol)
+    local instance = is_instance
+      and not expressions[entry.symbol]
+      and mangled.instance_name(entry.symbol)
+    if instance then
+      listings[#listings + 1] =
+        { name = instance, symbol = entry.symbol, entry = entry, from_symbol = true }
+    end
     for _, known_as in ipairs(expressions[entry.symbol] or { name }) do
       listings[#listings + 1] = {
         name = known_as,
@@ -60,7 +95,7 @@ local function list(record, entries)
       }
     end
   end
-  return listings
+  return index_of(listings)
 end
 
 ---@param record cuda.ProgramRecord
@@ -74,30 +109,32 @@ local function image_of(record)
 end
 
 ---@param program cuda.Program
----@return cuda.Listing[]
+---@return cuda.Index
 local function kernels_of(program)
   local record = core.program_record(program)
   local built = image_of(record)
   if not built.kernels then
     local entries = {}
-    repeat
-      local symbol = core.program_symbol(program, #entries + 1)
-      entries[#entries + 1] = symbol and (built.members[symbol] or { symbol = symbol })
-    until not symbol
+    for i, symbol in ipairs(core.program_symbols(program)) do
+      entries[i] = built.members[symbol] or { symbol = symbol }
+    end
     built.kernels = entries
   end
-  return list(record, built.kernels)
+  record.kernels = record.kernels or list(record, built.kernels)
+  return record.kernels
 end
 
---- The names that `find` accepts. An unnamed kernel of a binary has only its symbol.
----@param listings cuda.Listing[]
+--- Names that `find` accepts, one for each kernel. A binary's unnamed kernels go by their symbols.
+---@param index cuda.Index
 ---@param record cuda.ProgramRecord
----@return table<string, true>
-local function names_in(listings, record)
-  local names = {}
-  for _, listing in ipairs(listings) do
-    if not listing.unnamed or not record.parts[1] then
-      names[listing.unnamed and listing.symbol or listing.name] = true
+---@return table<string, cuda.Listing>
+local function names_in(index, record)
+  local names, has_source = {}, record.parts[1] ~= nil
+  for _, listing in ipairs(index.listings) do
+    if listing.unnamed and not has_source then
+      names[listing.symbol] = listing
+    elseif not listing.unnamed and (has_source or not listing.from_symbol) then
+      names[listing.name] = listing
     end
   end
   return names
@@ -110,16 +147,18 @@ function catalog.kernel_names(program)
 end
 
 --- Those with exactly this name or symbol, or else those that have it inside a namespace.
----@param listings cuda.Listing[]
+---@param index cuda.Index
 ---@param name string
 ---@return cuda.Listing[]
-local function find(listings, name)
+local function find(index, name)
+  local by_symbol = index.by_symbol[name]
+  if by_symbol then
+    return { { name = by_symbol.name, symbol = name, entry = by_symbol.entry } }
+  end
   local wanted, exact, nested = canonical(name), {}, {}
-  for _, listing in ipairs(listings) do
+  for _, listing in ipairs(index.by_key[key_of(name)] or {}) do
     local own = canonical(listing.name)
-    if listing.symbol == name then
-      return { { name = listing.name, symbol = name, entry = listing.entry } }
-    elseif own == wanted and not (exact[1] and exact[1].symbol == listing.symbol) then
+    if own == wanted and not (exact[1] and exact[1].symbol == listing.symbol) then
       exact[#exact + 1] = listing
     elseif
       own:sub(-#wanted - 2) == "::" .. wanted
@@ -156,7 +195,7 @@ end
 ---@param record cuda.ProgramRecord
 ---@param name string
 ---@param found cuda.Listing[]
----@param names table<string, true>
+---@param names table<string, cuda.Listing>
 local function refuse_kernel(record, name, found, names)
   local known = next(names) and "the kernels are " .. table.concat(tables.sorted_keys(names), ", ")
     or "the program has no kernels"
@@ -167,7 +206,7 @@ local function refuse_kernel(record, name, found, names)
   end
   if found[1] and found[1].unnamed and not record.parts[1] then
     errors.raise(
-      "kernel '%s' is a template or is overloaded: name it by its symbol, one of %s",
+      "kernel '%s' is a template or is overloaded: name an instance, or name it by its symbol, one of %s",
       name,
       symbols_of(found)
     )
@@ -193,48 +232,61 @@ local function refuse_kernel(record, name, found, names)
   errors.raise("no kernel named '%s'%s: %s", name, hint, known)
 end
 
+--- The name of the program's only kernel. Instances that nobody named count only if it has no other.
+---@param index cuda.Index
+---@param record cuda.ProgramRecord
+---@return string
+local function only_name(index, record)
+  local names, chosen = names_in(index, record), {}
+  for name, listing in pairs(names) do
+    chosen[name] = not listing.from_symbol or nil
+  end
+  local all = tables.sorted_keys(next(chosen) and chosen or names)
+  if all[2] then
+    errors.raise("the source has %d kernels, so name one: %s", #all, table.concat(all, ", "))
+  end
+  return all[1]
+    or next(templates_of(record))
+    or index.listings[1] and index.listings[1].name
+    or errors.raise "the source has no kernel: a kernel is a __global__ function"
+end
+
 ---@param program cuda.Program
 ---@param name string? may be left out when there is just one
 ---@return cuda.Listing
 function catalog.kernel(program, name)
-  local record, listings = core.program_record(program), kernels_of(program)
-  local names = names_in(listings, record)
-  if not name then
-    local all = tables.sorted_keys(names)
-    name = all[1] or next(templates_of(record)) or listings[1] and listings[1].name
-    if all[2] then
-      errors.raise("the source has %d kernels, so name one: %s", #all, table.concat(all, ", "))
-    elseif not name then
-      errors.raise "the source has no kernel: a kernel is a __global__ function"
-    end
-  end
-  local found = find(listings, name)
+  local record, index = core.program_record(program), kernels_of(program)
+  name = name or only_name(index, record)
+  local found = find(index, name)
   if #found ~= 1 or found[1].unnamed then
-    refuse_kernel(record, name, found, names)
+    refuse_kernel(record, name, found, names_in(index, record))
   end
   return found[1]
+end
+
+---@param record cuda.ProgramRecord
+---@return cuda.Index
+local function variables_of(record)
+  local entries = {}
+  for _, symbol in ipairs(image_of(record).variables) do
+    if not (symbol:find "^[$.]" or symbol:find "__lua_cuda" or symbol:find "^__nv") then
+      entries[#entries + 1] = { symbol = symbol }
+    end
+  end
+  return list(record, entries)
 end
 
 ---@param program cuda.Program
 ---@param name string
 ---@return cuda.Listing
 function catalog.variable(program, name)
-  local record, entries = core.program_record(program), {}
-  for _, symbol in ipairs(image_of(record).variables) do
-    entries[#entries + 1] = not (
-          symbol:find "^[$.]"
-          or symbol:find "__lua_cuda"
-          or symbol:find "^__nv"
-        )
-        and { symbol = symbol }
-      or nil
-  end
-  local listings = list(record, entries)
-  local found = find(listings, name)
+  local record = core.program_record(program)
+  record.variables = record.variables or variables_of(record)
+  local found = find(record.variables, name)
   if image_of(record).format == "fatbin" then
     return { name = name, symbol = name }
   elseif #found ~= 1 then
-    local names = tables.sorted_keys(names_in(listings, record))
+    local names = tables.sorted_keys(names_in(record.variables, record))
     errors.raise(
       "%s variable named '%s': %s",
       found[1] and "more than one" or "no",

@@ -4,6 +4,7 @@ local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
+local mangled = require "cuda.kernels.mangled"
 local members = require "cuda.support.members"
 local signature = require "cuda.kernels.signature"
 
@@ -21,20 +22,26 @@ local SHARED_NAME = "; if another function has the same name, pick the kernel wi
 
 ---@param program cuda.Program
 ---@param listing cuda.Listing
+---@return integer[]
+local function compiled_sizes(program, listing)
+  local entry = assert(listing.entry)
+  if not entry.parameter_sizes then
+    local sizes = {}
+    repeat
+      local size = core.parameter_size(program, listing.symbol, #sizes + 1)
+      sizes[#sizes + 1] = size > 0 and size or nil
+    until size == 0
+    entry.parameter_sizes = sizes
+  end
+  return entry.parameter_sizes
+end
+
+---@param listing cuda.Listing
+---@param sizes integer[]
 ---@param types string[]
 ---@return cuda.Parameter[]
-local function declared_parameters(program, listing, types)
-  local function compiled_size(position)
-    return core.parameter_size(program, listing.symbol, position)
-  end
-  -- Asking the driver past the last parameter is an error that compute-sanitizer would report.
-  local count, parameters = listing.entry.parameter_count, {}
-  if not count then
-    count = 0
-    while compiled_size(count + 1) > 0 do
-      count = count + 1
-    end
-  end
+local function declared_parameters(listing, sizes, types)
+  local count, parameters = #sizes, {}
   if #types ~= count then
     errors.raise(
       "%s: %d parameters are declared, and the compiled kernel has %d",
@@ -44,13 +51,9 @@ local function declared_parameters(program, listing, types)
     )
   end
   for position, text in ipairs(types) do
-    parameters[position] = signature.declare(text, function()
-      return compiled_size(position)
-    end)
-  end
-  -- With no GPU this waits for the first launch, which checks every kernel.
-  for position, declared in ipairs(core.driver() > 0 and parameters or {}) do
-    local size = compiled_size(position)
+    local size = sizes[position]
+    local declared = signature.declare(text, size)
+    parameters[position] = declared
     if declared.size ~= size then
       errors.raise(
         "%s: parameter %d is declared as %s, of %d bytes, and the compiled kernel's has %d",
@@ -66,14 +69,25 @@ local function declared_parameters(program, listing, types)
 end
 
 ---@param program cuda.Program
+---@param listing cuda.Listing
+---@param types any
+---@return cuda.Parameter[]?
+local function parameters_of(program, listing, types)
+  if types ~= nil then
+    types = check.list(check.text)(types, "kernel: types")
+    return declared_parameters(listing, compiled_sizes(program, listing), types)
+  end
+  return catalog.parameters(core.program_record(program), listing)
+    or mangled.parameters(listing.symbol, compiled_sizes(program, listing))
+end
+
+---@param program cuda.Program
 ---@param name string?
 ---@param types any
 ---@return cuda.Kernel
 function kernel.new(program, name, types)
   local listing = catalog.kernel(program, name)
-  local parameters = types ~= nil
-      and declared_parameters(program, listing, check.list(check.text)(types, "kernel: types"))
-    or catalog.parameters(core.program_record(program), listing)
+  local parameters = parameters_of(program, listing, types)
     or errors.raise(
       "the parameter types of %s are not known: declare them, "
         .. 'as in program:kernel(%q, { "float", "const float *", "int" })%s',

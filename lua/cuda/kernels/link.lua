@@ -2,13 +2,23 @@
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
+local files = require "cuda.support.files"
 local image = require "cuda.compiler.image"
 local program = require "cuda.kernels.program"
 local request = require "cuda.compiler.request"
 local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
 
-local INPUT_TYPES = { cubin = 1, ptx = 2, ltoir = 3, fatbin = 4 }
+local INPUT_TYPES = { cubin = 1, ptx = 2, ltoir = 3, fatbin = 4, library = 6 }
+
+--- Link-time optimization generates the code, so it must be told these again. Each has the value
+--- that the compiler starts with, the one that fast math gives, and the one that is more exact.
+local FLOAT_MODES = {
+  { compiler = "fmad", linker = "-fma", default = true, fast = true, exact = false },
+  { compiler = "ftz", linker = "-ftz", default = false, fast = true, exact = false },
+  { compiler = "prec%-div", linker = "-prec-div", default = true, fast = false, exact = true },
+  { compiler = "prec%-sqrt", linker = "-prec-sqrt", default = true, fast = false, exact = true },
+}
 
 local SCHEMA = {
   arch = request.check_arch,
@@ -39,6 +49,87 @@ local function input_of(record)
   }
 end
 
+---@param flags string[] a compile's
+---@param mode table
+---@return boolean
+local function setting_of(flags, mode)
+  local text = " " .. table.concat(flags, " ")
+  local given = text:match(".* %-%-?" .. mode.compiler .. "[= ](%a+)")
+  if given then
+    return given == "true"
+  elseif text:find " %-%-?use_fast_math" then
+    return mode.fast
+  end
+  return mode.default
+end
+
+--- Where the programs disagree, the more exact setting serves them all.
+---@param records cuda.ProgramRecord[] those compiled for link-time optimization
+---@param given string[] the user's own flags, which the linker must not get twice
+---@return string[]
+local function float_flags(records, given)
+  local flags = {}
+  for _, mode in ipairs(records[1] and FLOAT_MODES or {}) do
+    local value = not mode.exact
+    for _, record in ipairs(records) do
+      if setting_of(record.parts[1].request.flags, mode) == mode.exact then
+        value = mode.exact
+      end
+    end
+    if not table.concat(given, " "):find(mode.linker .. "=", 1, true) then
+      flags[#flags + 1] = ("%s=%d"):format(mode.linker, value and 1 or 0)
+    end
+  end
+  return flags
+end
+
+--- Code for an architecture with a letter, such as sm_90a, links for no other. Any other PTX can be
+--- compiled for the device at hand.
+---@param records cuda.ProgramRecord[]
+---@return string
+local function arch_of(records)
+  local first
+  for _, record in ipairs(records) do
+    local arch = record.arch or ""
+    local is_ptx = arch:find "^compute_" or record.image and record.image.format == "ptx"
+    if arch:find "%d%a$" then
+      return (arch:gsub("^compute", "sm"))
+    elseif not is_ptx then
+      first = first or record.arch
+    end
+  end
+  return first or request.current_arch()
+end
+
+--- What a kernel calls to launch kernels, or for any other function of the CUDA runtime.
+---@param found cuda.Toolkit
+---@return { type: integer, bytes: string, name: string }
+local function device_runtime(found)
+  local name = "libcudadevrt.a"
+  local path = files.matching(files.parent(found.nvrtc), name)[1]
+    or files.matching(found.root, "cuda_runtime/lib/" .. name)[1]
+  local bytes = path and files.read(path)
+    or errors.raise_as(
+      "other",
+      "kernels that launch kernels need %s, which is not in %s: install it "
+        .. "(conda: cuda-cudart-static; apt: cuda-cudart-dev; pip: nvidia-cuda-runtime)",
+      name,
+      files.parent(found.nvrtc)
+    )
+  return { type = INPUT_TYPES.library, bytes = bytes, name = name }
+end
+
+--- The device runtime brings kernels of its own, for copies and fills.
+---@param entries cuda.Entry[]
+---@return cuda.Entry[]
+local function without_runtime_kernels(entries)
+  local kept = {}
+  for _, entry in ipairs(entries) do
+    kept[#kept + 1] = not image.source_name(entry.symbol):find "^mem%a+_3d_device$" and entry or nil
+  end
+  return kept
+end
+
 ---@param options table<string, any>
 ---@param found cuda.Toolkit
 ---@return string[]
@@ -59,18 +150,14 @@ end
 return function(programs, options)
   programs = check.list(check.object "Program")(programs, "link: programs")
   options = check.options(options, "link", SCHEMA)
-  local inputs, parts, arch, has_ltoir = {}, {}, nil, false
+  local records, inputs, parts, optimized = {}, {}, {}, {}
   for i, each in ipairs(programs) do
-    local record = core.program_record(each)
-    inputs[i] = input_of(record)
-    tables.extend(parts, record.parts)
-    has_ltoir = has_ltoir or not record.image
-    arch = arch
-      or record.arch
-        and record.arch:find "^sm_"
-        and not (record.image and record.image.format == "ptx")
-        and record.arch
+    records[i] = core.program_record(each)
+    inputs[i] = input_of(records[i])
+    tables.extend(parts, records[i].parts)
+    optimized[#optimized + 1] = not records[i].image and records[i] or nil
   end
+  local has_ltoir = optimized[1] ~= nil
   if not inputs[1] then
     errors.raise "link: there are no programs"
   elseif options.link_time_optimization ~= nil and options.link_time_optimization ~= has_ltoir then
@@ -80,11 +167,18 @@ return function(programs, options)
       has_ltoir and "a program was" or "no program was"
     )
   end
-  options.arch = options.arch or arch or request.current_arch()
+  options.arch = options.arch or arch_of(records)
   options.link_time_optimization = has_ltoir
 
   local found, name = toolkit.get(), options.name or "linked"
-  local result = core.jitlink(toolkit.linker(found), flags_of(options, found), inputs)
+  local flags = tables.extend(flags_of(options, found), float_flags(optimized, options.flags or {}))
+  local result = core.jitlink(toolkit.linker(found), flags, inputs)
+  -- The linker's complaint is the only sign that LTO-IR calls the runtime.
+  local calls_runtime = (result.errors or ""):find "'_*cuda%u"
+  if calls_runtime then
+    result =
+      core.jitlink(toolkit.linker(found), flags, tables.extend(inputs, { device_runtime(found) }))
+  end
   -- Some versions report an undefined symbol and succeed all the same.
   if not result.cubin or (result.errors or ""):find "error%s*:" then
     errors.raise_as(
@@ -95,9 +189,13 @@ return function(programs, options)
       ((result.errors or ""):gsub("%s+$", ""))
     )
   end
+  local built = image.cubin(result.cubin, name)
+  if calls_runtime then
+    built.kernels = without_runtime_kernels(built.kernels)
+  end
   return program.from_record {
     name = name,
-    image = image.cubin(result.cubin, name),
+    image = built,
     parts = parts,
     arch = options.arch,
     log = (result.errors or "") .. (result.log or ""),

@@ -99,6 +99,21 @@ local function dissect(text)
   return base, depth, pointee:find "%f[%w_]const%f[^%w_]" ~= nil
 end
 
+---@param text string the inside of a parameter list
+---@return string[]
+function signature.split(text)
+  local types, depth, from = {}, 0, 1
+  for at, mark in (text:gsub("%->", "--") .. ","):gmatch "()([,<>()])" do
+    if mark ~= "," then
+      depth = depth + (mark:find "[<(]" and 1 or -1)
+    elseif depth == 0 then
+      types[#types + 1] = text:sub(from, at - 1):match "^%s*(.*)"
+      from = at + 1
+    end
+  end
+  return types
+end
+
 --- The compiler resolves typedefs, so to it `int8` or `float16` can only be a user's struct.
 ---@param base string
 ---@return boolean
@@ -142,7 +157,7 @@ end
 
 --- A type that the user declared, for an image that carries none.
 ---@param text string
----@param compiled_size fun(): integer asks the driver, as only a struct needs to
+---@param compiled_size integer which is all that is known of a struct
 ---@return cuda.Parameter
 function signature.declare(text, compiled_size)
   if not text:find "%(" then
@@ -158,7 +173,7 @@ function signature.declare(text, compiled_size)
   end
   return signature.describe(
     text,
-    { declared = true, size = is_struct and depth == 0 and compiled_size() or nil }
+    { declared = true, size = is_struct and depth == 0 and compiled_size or nil }
   )
 end
 

@@ -116,9 +116,13 @@ function core.program(image, target, record) end
 function core.program_record(program) end
 
 ---@param program cuda.Program
----@param index integer from 1
----@return string? # nil past the last kernel
-function core.program_symbol(program, index) end
+---@return string[] # of its kernels
+function core.program_symbols(program) end
+
+--- A symbol as C++ spells it; nil if it is not mangled.
+---@param symbol string
+---@return string?
+function core.demangle(symbol) end
 
 ---@param program cuda.Program
 ---@param symbol string

@@ -104,6 +104,27 @@ function Device:memory_info() end
 --- Waits for work on closed arrays, and gives all idle pooled memory back to the driver.
 function Device:trim() end
 
+--- One of the limits that the process's kernels share on this device.
+---@param name cuda.Limit
+---@return integer
+function Device:get_limit(name) end
+
+--- Sets a limit, which the driver may round. It may wait for all running work. Set the sizes of the
+--- heap and of the printf buffer before any kernel that uses them runs.
+---@param name cuda.Limit
+---@param value integer # In bytes, or a count.
+function Device:set_limit(name, value) end
+
+--- Each `CU_LIMIT_*` in lower case.
+---@alias cuda.Limit
+---| "stack_size"
+---| "malloc_heap_size"
+---| "printf_fifo_size"
+---| "dev_runtime_sync_depth"
+---| "dev_runtime_pending_launch_count"
+---| "max_l2_fetch_granularity"
+---| "persisting_l2_cache_size"
+
 --# Launch configurations
 
 --- One to three positive integers, for x, y and z; those left out are 1.
@@ -182,9 +203,9 @@ function cuda.Program.from_file(path, options) end
 ---@field cached boolean # True when it came from the cache.
 local Program = {}
 
---- A kernel, by its name in the source or its entry in `name_expressions`.
+--- A kernel, by its name in the source, an instance's such as `"f<float>"`, or its symbol.
 ---@param name? string # May be left out when there is one kernel.
----@param types? string[] # Its parameters' C types, for PTX or a binary: `{ "const float *", "int" }`.
+---@param types? string[] # Its parameters' C types, where a binary does not tell: `{ "const float *", "int" }`.
 ---@return cuda.Kernel
 function Program:kernel(name, types) end
 
@@ -198,7 +219,7 @@ function Program:kernels() end
 ---@return cuda.Array
 function Program:variable(name) end
 
---- Links programs through nvJitLink.
+--- Links programs through nvJitLink, with the device runtime if their kernels launch kernels.
 ---@param programs cuda.Program[] # Compiled with `relocatable_device_code` or `link_time_optimization`.
 ---@param options? cuda.LinkOptions
 ---@return cuda.Program

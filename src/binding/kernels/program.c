@@ -2,6 +2,7 @@
 #include "runtime/kernels/program.h"
 #include "binding/arrays/array.h"
 #include "binding/streams/current.h"
+#include "binding/support/scratch.h"
 
 static int core_program(lua_State *L) {
   size_t size = 0;
@@ -22,13 +23,28 @@ static int core_program_record(lua_State *L) {
   return 1;
 }
 
-/* Kernel number `index` of the image, from 1, by the driver's count; nothing past the last. */
-static int core_program_symbol(lua_State *L) {
-  unsigned index = (unsigned)check_integer(L, 2, "index", 1, INT32_MAX) - 1;
-  const char *symbol = NULL;
-  require_ok(L, runtime_of(L), NULL,
-             WITH_RETRY(L, program_symbol(own_program(L), current_device(L), index, &symbol)));
-  lua_pushstring(L, symbol);
+static void list_symbols(lua_State *L, const char **symbols, unsigned capacity, unsigned *count) {
+  require_ok(
+      L, runtime_of(L), NULL,
+      WITH_RETRY(L, program_symbols(own_program(L), current_device(L), symbols, capacity, count)));
+}
+
+/* The kernels of the image, as the driver lists them. */
+static int core_program_symbols(lua_State *L) {
+  unsigned count = 0, unused = 0;
+  list_symbols(L, NULL, 0, &count);
+  const char **symbols = memset(push_scratch(L, count * sizeof(char *)), 0, count * sizeof(char *));
+  /* A second reference, since the names are the program's and a finalizer may close it. */
+  struct object *holder = push_object(L, TYPE_PROGRAM, sizeof *holder, 1);
+  list_symbols(L, symbols, count, &unused);
+  holder->resource = &own_program(L)->resource;
+  resource_retain(holder->resource);
+  lua_createtable(L, (int)count, 0);
+  for (unsigned i = 0; i < count; i++) {
+    lua_pushstring(L, symbols[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+  release_object(L, holder);
   return 1;
 }
 
@@ -57,7 +73,7 @@ static int core_variable(lua_State *L) {
 void program_open(lua_State *L) {
   static const luaL_Reg functions[] = {{"program", core_program},
                                        {"program_record", core_program_record},
-                                       {"program_symbol", core_program_symbol},
+                                       {"program_symbols", core_program_symbols},
                                        {"parameter_size", core_parameter_size},
                                        {"variable", core_variable},
                                        {NULL, NULL}};

@@ -45,15 +45,22 @@ template <class T> __device__ T *peer(T *shared, unsigned rank) {
 
 #else
 
-__device__ inline unsigned cluster_rank() { return 0; }
-__device__ inline unsigned cluster_size() { return 1; }
-__device__ inline dim3 cluster_dims() { return dim3(1, 1, 1); }
-__device__ inline dim3 cluster_index() { return blockIdx; }
-__device__ inline dim3 cluster_count() { return gridDim; }
+// PTX for an older target also runs on a card that has clusters. Using any of these leaves a
+// variable in the program, by which a launch knows to refuse clusters of more than one block.
+__device__ inline void assume_one_block() {
+  static char __lua_cuda_one_block;
+  asm volatile("" ::"l"(&__lua_cuda_one_block));
+}
+
+__device__ inline unsigned cluster_rank() { return assume_one_block(), 0; }
+__device__ inline unsigned cluster_size() { return assume_one_block(), 1; }
+__device__ inline dim3 cluster_dims() { return assume_one_block(), dim3(1, 1, 1); }
+__device__ inline dim3 cluster_index() { return assume_one_block(), blockIdx; }
+__device__ inline dim3 cluster_count() { return assume_one_block(), gridDim; }
 __device__ inline void cluster_arrive() {}
 __device__ inline void cluster_arrive_relaxed() {}
-__device__ inline void cluster_wait() { __syncthreads(); }
-template <class T> __device__ T *peer(T *shared, unsigned) { return shared; }
+__device__ inline void cluster_wait() { assume_one_block(), __syncthreads(); }
+template <class T> __device__ T *peer(T *shared, unsigned) { return assume_one_block(), shared; }
 
 #endif
 

@@ -58,19 +58,26 @@ struct bulk_barrier {
 
 namespace detail {
 
+// A load into this block alone says so where it can: on sm_120, the other form is a costly call.
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define LUA_CUDA_OWN_SPACE "cta"
+#else
+#define LUA_CUDA_OWN_SPACE "cluster"
+#endif
+
 // The instruction takes the innermost coordinate first, so the operands are listed backwards.
-#define LUA_CUDA_LOAD(rank, multicast, coordinates, mask)                                          \
-  asm volatile("cp.async.bulk.tensor." #rank                                                       \
-               "d.shared::cluster.global.mbarrier::complete_tx::bytes" multicast                   \
-               " [%0], [%1, {" coordinates "}], [%2]" mask ";" ::"r"(shared_address(tile)),        \
+#define LUA_CUDA_LOAD(rank, space, multicast, coordinates, mask)                                   \
+  asm volatile("cp.async.bulk.tensor." #rank "d.shared::" space                                    \
+               ".global.mbarrier::complete_tx::bytes" multicast " [%0], [%1, {" coordinates        \
+               "}], [%2]" mask ";" ::"r"(shared_address(tile)),                                    \
                "l"(&map), "r"(shared_address(&barrier)), "h"(ranks), "r"(at[0]), "r"(at[1]),       \
                "r"(at[2]), "r"(at[3]), "r"(at[4])                                                  \
                : "memory")
 #define LUA_CUDA_LOAD_OF_RANK(rank, coordinates)                                                   \
   if (sizeof...(Index) == rank && Multicast)                                                       \
-    LUA_CUDA_LOAD(rank, ".multicast::cluster", coordinates, ", %3");                               \
+    LUA_CUDA_LOAD(rank, "cluster", ".multicast::cluster", coordinates, ", %3");                    \
   if (sizeof...(Index) == rank && !Multicast)                                                      \
-  LUA_CUDA_LOAD(rank, "", coordinates, "")
+  LUA_CUDA_LOAD(rank, LUA_CUDA_OWN_SPACE, "", coordinates, "")
 
 template <bool Multicast, class... Index>
 __device__ __forceinline__ void load(void *tile, const CUtensorMap &map, bulk_barrier &barrier,
@@ -87,6 +94,7 @@ __device__ __forceinline__ void load(void *tile, const CUtensorMap &map, bulk_ba
 
 #undef LUA_CUDA_LOAD_OF_RANK
 #undef LUA_CUDA_LOAD
+#undef LUA_CUDA_OWN_SPACE
 
 } // namespace detail
 

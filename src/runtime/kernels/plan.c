@@ -80,6 +80,12 @@ static bool plan_cluster(struct launch_plan *plan, const struct launch_config *c
         device->runtime, ERROR_LAUNCH,
         "cluster of %s blocks: clusters need compute capability 9.0, and device %d has %d.%d",
         size_text(config->cluster).text, device->ordinal, device->major, device->minor);
+  if (function->one_block_target && volume(config->cluster) > 1)
+    return FAIL(
+        device->runtime,
+        "cluster of %s blocks: the program (%s) was compiled for a target below sm_90, where "
+        "cluster.cuh takes a cluster for one block: compile for sm_90 or compute_90",
+        size_text(config->cluster).text, function->one_block_target);
   if (function->own_cluster[0] && !adopt_own_cluster(plan, config))
     return false;
   if (function->needs_cluster && !plan->clustered)

@@ -2,6 +2,7 @@
 
 #include "runtime/reclaim.h"
 
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,17 +10,17 @@
 /* Measured on an H100, for an empty kernel. */
 #define MODULE_WEIGHT ((size_t)18 << 10)
 
+/* The variable of assume_one_block, in cluster.cuh. */
+#define ONE_BLOCK_MARK "_ZZN8lua_cuda16assume_one_blockEvE20__lua_cuda_one_block"
+
 static bool destroy_program(struct resource *resource) {
   struct program *program = (struct program *)resource;
   for (struct module *module; (module = program->modules);) {
     if (!GIVE_BACK(module->device, ModuleUnload, module->handle))
       return false;
     program->modules = module->next;
+    tdestroy(module->functions, free);
     free(module);
-  }
-  for (struct function *function; (function = program->functions);) {
-    program->functions = function->next;
-    free(function);
   }
   resource_free(resource);
   return true;
@@ -37,8 +38,9 @@ struct program *program_new(struct runtime *runtime, const char *image, size_t s
   memcpy(program->image, image, size);
   resource_set_weight(&program->resource, size + HANDLE_WEIGHT);
   snprintf(program->target, sizeof program->target, "%s", target);
-  bool may_be_compressed = size >= 4 && memcmp(image, "\x50\xed\x55\xba", 4) == 0;
-  program->may_print = may_be_compressed || memmem(image, size, "vprintf", 7);
+  program->may_be_compressed = size >= 4 && memcmp(image, "\x50\xed\x55\xba", 4) == 0;
+  program->may_print = program->may_be_compressed || memmem(image, size, "vprintf", 7);
+  program->mentions_one_block = memmem(image, size, ONE_BLOCK_MARK, strlen(ONE_BLOCK_MARK));
   return program;
 }
 
@@ -69,6 +71,15 @@ static size_t free_bytes_of(struct device *device) {
   return device_memory_info(device, &free_bytes, &total_bytes) ? free_bytes : 0;
 }
 
+/* Only the driver knows which of a fatbin's members it chose. */
+static bool assumes_one_block(const struct program *program, const struct module *module) {
+  CUdeviceptr address = 0;
+  size_t size = 0;
+  if (!program->may_be_compressed)
+    return program->mentions_one_block;
+  return CALL(module->device, ModuleGetGlobal, &address, &size, module->handle, ONE_BLOCK_MARK);
+}
+
 static struct module *load_module(struct program *program, struct device *device) {
   for (struct module *module = program->modules; module; module = module->next)
     if (module->device == device)
@@ -83,6 +94,7 @@ static struct module *load_module(struct program *program, struct device *device
     return NULL;
   }
   module->device = device;
+  module->assumes_one_block = device->major >= 9 && assumes_one_block(program, module);
   module->next = program->modules;
   program->modules = module;
   program->resource.destroy_blocks = true;
@@ -120,28 +132,34 @@ static bool read_limits(struct function *function) {
   return true;
 }
 
+static int compare_symbols(const void *a, const void *b) {
+  return strcmp(((const struct function *)a)->symbol, ((const struct function *)b)->symbol);
+}
+
 struct function *program_function(struct program *program, struct device *device,
                                   const char *symbol) {
-  for (struct function *function = program->functions; function; function = function->next)
-    if (function->device == device && strcmp(function->symbol, symbol) == 0)
-      return function;
   struct module *module = load_module(program, device);
+  if (!module)
+    return NULL;
+  struct function **known =
+      tfind(&(struct function){.symbol = symbol}, &module->functions, compare_symbols);
+  if (known)
+    return *known;
   size_t symbol_size = strlen(symbol) + 1;
-  struct function *function =
-      module ? runtime_calloc(device->runtime, 1, sizeof *function + symbol_size) : NULL;
+  struct function *function = runtime_calloc(device->runtime, 1, sizeof *function + symbol_size);
   if (!function)
     return NULL;
   function->device = device;
+  function->symbol = memcpy(function + 1, symbol, symbol_size);
   function->may_print = program->may_print;
-  memcpy(function->symbol, symbol, symbol_size);
-  if (!CALL(device, ModuleGetFunction, &function->handle, module->handle, symbol) ||
-      !read_limits(function)) {
-    free(function);
-    return NULL;
-  }
-  function->next = program->functions;
-  program->functions = function;
-  return function;
+  function->one_block_target = module->assumes_one_block ? program->target : NULL;
+  if (CALL(device, ModuleGetFunction, &function->handle, module->handle, symbol) &&
+      read_limits(function) &&
+      (tsearch(function, &module->functions, compare_symbols) ||
+       FAIL_AS(device->runtime, ERROR_OUT_OF_MEMORY, "not enough host memory")))
+    return function;
+  free(function);
+  return NULL;
 }
 
 bool function_parameter_size(struct function *function, size_t index, size_t *size) {
@@ -168,18 +186,17 @@ struct allocation *program_variable(struct program *program, struct device *devi
   return variable;
 }
 
-bool program_symbol(struct program *program, struct device *device, unsigned index,
-                    const char **symbol) {
+bool program_symbols(struct program *program, struct device *device, const char **symbols,
+                     unsigned capacity, unsigned *count) {
   struct module *module = load_module(program, device);
-  unsigned count = 0;
-  *symbol = NULL;
-  if (!module || !CALL(device, ModuleGetFunctionCount, &count, module->handle))
+  if (!module || !CALL(device, ModuleGetFunctionCount, count, module->handle))
     return false;
-  if (index >= count)
+  if (capacity == 0)
     return true;
-  CUfunction *handles = runtime_calloc(device->runtime, count, sizeof(CUfunction));
-  bool named = handles && CALL(device, ModuleEnumerateFunctions, handles, count, module->handle) &&
-               CALL(device, FuncGetName, symbol, handles[index]);
+  CUfunction *handles = runtime_calloc(device->runtime, *count, sizeof(CUfunction));
+  bool named = handles && CALL(device, ModuleEnumerateFunctions, handles, *count, module->handle);
+  for (unsigned i = 0; named && i < *count && i < capacity; i++)
+    named = CALL(device, FuncGetName, &symbols[i], handles[i]);
   free(handles);
   return named;
 }

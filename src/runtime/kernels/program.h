@@ -12,12 +12,13 @@ struct block_shape {
 
 /* A kernel on one device. Shared by every Lua object for it, so that opt-ins only grow. */
 struct function {
-  struct function *next;
   struct device *device;
+  const char *symbol;
   CUfunction handle;
   int max_threads, static_shared;
   uint32_t own_cluster[3]; /* from __cluster_dims__; zeros without */
   bool needs_cluster;
+  const char *one_block_target; /* its program's target, if that takes a cluster for one block */
   uint32_t own_block[3]; /* from __block_size__; the driver does not tell, so the binding does */
   bool grid_counts_clusters;
   size_t parameter_bytes;
@@ -29,20 +30,20 @@ struct function {
   /* The driver's last answers, as a work queue or a capture needs them at every launch. */
   struct block_shape fitted, counted;
   int resident_clusters;
-  char symbol[];
 };
 
 struct module {
   struct module *next;
   struct device *device;
   CUmodule handle;
+  void *functions; /* a tree by symbol, for tsearch */
+  bool assumes_one_block;
 };
 
 struct program {
   struct resource resource;
   struct module *modules;
-  struct function *functions;
-  bool may_print;
+  bool may_print, may_be_compressed, mentions_one_block;
   char target[64]; /* what it was built for, in words, for when it does not load */
   _Alignas(16) char image[];
 };
@@ -56,9 +57,10 @@ struct function *program_function(struct program *program, struct device *device
 struct allocation *program_variable(struct program *program, struct device *device,
                                     const char *symbol);
 
-/* The driver's name for kernel `index` of the image; NULL past the last. */
-bool program_symbol(struct program *program, struct device *device, unsigned index,
-                    const char **symbol);
+/* How many kernels the image has, and the driver's names for the first `capacity`. The names last
+   as long as the program. */
+bool program_symbols(struct program *program, struct device *device, const char **symbols,
+                     unsigned capacity, unsigned *count);
 
 bool function_attribute(struct function *function, int attribute, int *value);
 

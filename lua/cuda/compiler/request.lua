@@ -8,12 +8,14 @@ local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
 
 ---@class cuda.Request
+---@field compiler "nvrtc"|"nvcc"
+---@field options table<string, any> the user's, checked
 ---@field toolkit cuda.Toolkit
 ---@field source string
 ---@field name string
 ---@field named boolean the user chose the name
 ---@field arch string
----@field flags string[]
+---@field flags string[] as NVRTC spells them
 ---@field headers table<string, string>
 ---@field expressions string[]
 ---@field user_folders string[] where the user's own headers may be
@@ -81,6 +83,7 @@ local SWITCHES = {
 }
 
 local SCHEMA = {
+  compiler = check.choice { nvrtc = "nvrtc", nvcc = "nvcc" },
   arch = request.check_arch,
   std = check.choice {
     ["c++14"] = "c++14",
@@ -174,6 +177,8 @@ function request.new(source, options)
     flags[#flags + 1] = "--include-path=" .. folder
   end
   return {
+    compiler = options.compiler or "nvrtc",
+    options = options,
     toolkit = found,
     source = source,
     name = name,

@@ -179,13 +179,6 @@ describe("#gpu a card full of garbage", function()
       local large = cuda.kernel "__device__ char big[1 << 28]; __global__ void k() { big[0] = 1; }"
       collectgarbage "stop"
       for _, action in ipairs {
-        function()
-          local kept = {}
-          for i = 1, 600 do
-            kept[i] = cuda.Stream()
-            support.slow_copy(result, result, kept[i], 0)
-          end
-        end,
         function() large(support.ONE) end,
         function() deep(support.ONE, result, 4096); assert(result[1] == 4095) end,
         function()
@@ -193,6 +186,14 @@ describe("#gpu a card full of garbage", function()
             result:copy_from(cuda.device_array("int32", 1 << 26):fill(5):slice(-1))
           end):launch()
           assert(result[1] == 5)
+        end,
+        -- Last, as the driver takes its time to give back the memory of streams.
+        function()
+          local kept = {}
+          for i = 1, 600 do
+            kept[i] = cuda.Stream()
+            support.slow_copy(result, result, kept[i], 0)
+          end
         end,
       } do
         support.settle()

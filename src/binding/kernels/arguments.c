@@ -71,10 +71,17 @@ static _Noreturn void refuse_pointer(const struct argument *argument,
          lua_isnil(L, argument->index) ? " (a null pointer is cuda.null)" : "");
 }
 
+/* Leaves the runtime at once, as a later argument may be refused. */
+static bool settle(const struct argument *argument, struct allocation *allocation) {
+  bool settled = allocation_settle(allocation, argument->ordered_on);
+  runtime_leave(allocation->resource.runtime);
+  return settled;
+}
+
 static bool read_pointer(const struct argument *argument, const struct parameter *parameter,
                          void **value) {
   lua_State *L = argument->L;
-  const struct array *array = test_object(L, argument->index, TYPE_ARRAY);
+  const struct array *array = peek_object(L, argument->index, TYPE_ARRAY);
   if (!array) {
     if (!lua_islightuserdata(L, argument->index))
       refuse_pointer(argument, parameter);
@@ -85,9 +92,8 @@ static bool read_pointer(const struct argument *argument, const struct parameter
   if (!(parameter->accepted >> array->dtype & 1))
     REFUSE(argument, "expected %s array, got %s", dtypes[parameter->dtype].with_article,
            dtype_names[array->dtype]);
-  if (!allocation_settle(allocation, argument->ordered_on))
+  if (allocation->may_move && !settle(argument, allocation))
     return false;
-  runtime_leave(allocation->resource.runtime);
   use_allocation(argument, allocation, parameter->writes);
   char *address = allocation->address + array->offset;
   if ((uintptr_t)address & (parameter->alignment - 1))
@@ -195,6 +201,9 @@ bool read_arguments(lua_State *L, const struct launch_call *call, struct stream 
   kernel->uses[0] = (struct use){kernel->object.resource, .writes = true};
   kernel->use_count = 1;
   kernel->queue = NULL;
+  /* Each array leaves a value on the stack, and an error needs some room too. */
+  if (kernel->parameter_count > LUA_MINSTACK / 2)
+    luaL_checkstack(L, kernel->parameter_count + LUA_MINSTACK / 2, NULL);
   struct argument argument = {L,
                               kernel,
                               stream->device,

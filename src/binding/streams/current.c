@@ -2,7 +2,7 @@
 
 #include "binding/support/locals.h"
 
-static struct stream *coroutine_stream(lua_State *L) {
+static inline struct stream *coroutine_stream(lua_State *L) {
   if (!push_local(L, LOCAL_STREAM))
     return NULL;
   struct stream *stream = resolve(L, lua_touserdata(L, -1), TYPE_STREAM);
@@ -15,7 +15,7 @@ int current_ordinal(lua_State *L) {
   return stream ? stream->device->ordinal : state_of(L)->current_ordinal;
 }
 
-static struct device *device_at(lua_State *L, int ordinal) {
+static inline struct device *device_at(lua_State *L, int ordinal) {
   struct runtime *runtime = runtime_of(L);
   if (runtime->devices && runtime->devices[ordinal] && !driver_lost_to_fork)
     return runtime->devices[ordinal];

@@ -13,6 +13,12 @@ bool make_room(lua_State *L);
 
 /* For every call that may need memory. Finalizers run between the two evaluations of `attempt`, so
    it must resolve its objects itself. */
-#define WITH_RETRY(L, attempt) ((attempt) || (make_room(L) && (attempt)))
+#define WITH_RETRY(L, attempt)                                                                     \
+  ({                                                                                               \
+    bool succeeded = false;                                                                        \
+    for (int tries = 0; !succeeded && tries < 2 && (tries == 0 || make_room(L)); tries++)          \
+      succeeded = (attempt);                                                                       \
+    succeeded;                                                                                     \
+  })
 
 #endif

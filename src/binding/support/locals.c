@@ -7,9 +7,7 @@ static bool look_up(lua_State *L, enum coroutine_local local) {
   return lua_rawget(L, -2) != LUA_TNIL;
 }
 
-bool push_local(lua_State *L, enum coroutine_local local) {
-  if (state_of(L)->local_counts[local] == 0)
-    return false;
+bool look_up_local(lua_State *L, enum coroutine_local local) {
   bool found = look_up(L, local);
   lua_remove(L, -2);
   lua_pop(L, !found);

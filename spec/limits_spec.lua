@@ -21,11 +21,16 @@ describe("#gpu a device's limits", function()
       device:set_limit("stack_size", 16384)
       device:set_limit("printf_fifo_size", 4 << 20)
       cuda.kernel [[
-        __device__ __noinline__ int deep(int n) { volatile int own[32]; own[0] = n; return n ? deep(n - 1) + own[0] : 0; }
+        __device__ __noinline__ int deep(int n) {
+          volatile int own[32];
+          own[0] = n;
+          return n ? deep(n - 1) + own[0] : 0;
+        }
         __global__ void use(int *out, int n) { out[0] = malloc(64 << 20) != nullptr; out[1] = deep(n); }
       ]](support.ONE, out, 60)
       print(out[1], out[2], device:get_limit "malloc_heap_size" >> 20, device:get_limit "stack_size")
-      print(device:get_limit "printf_fifo_size" >= 4 << 20, pcall(device.set_limit, device, "malloc_heap_size", 1 << 20))]=]
+      local late = { pcall(device.set_limit, device, "malloc_heap_size", 1 << 20) }
+      print(device:get_limit "printf_fifo_size" >= 4 << 20, table.unpack(late))]=]
     support.contains(
       output,
       "1\t1830\t128\t16384\ntrue\tfalse",

@@ -134,8 +134,12 @@ local function build(request, source, guesses)
     missing = untyped_kernels(unit, built)
   end
   if missing[1] or retried and request.expressions[1] then
-    for key, value in pairs(pass(request, source, missing) or {}) do
+    local second = pass(request, source, missing) or {}
+    for key, value in pairs(second) do
       unit[key] = unit[key] or key:find "^type " and value or nil
+    end
+    if next(second) and second.dependencies ~= unit.dependencies then
+      unit.dependencies = nil -- a header changed between the passes
     end
   end
   return unit

@@ -217,6 +217,11 @@ local system = {}
 ---@return string? problem
 function system.stat(path) end
 
+---@param path string
+---@return string? target nil unless the path is a symbolic link
+---@return integer? changed the time of the link itself
+function system.read_link(path) end
+
 ---@param folder string
 ---@return string[] # empty when the folder cannot be read
 function system.list(folder) end

@@ -41,6 +41,18 @@ static int system_stat(lua_State *L) {
   return 1;
 }
 
+/* Returns the target of a symbolic link and when the link itself last changed, or nothing. */
+static int system_read_link(lua_State *L) {
+  char target[PATH_MAX];
+  struct stat status;
+  ssize_t length = readlink(check_path(L), target, sizeof target);
+  if (length < 0 || lstat(check_path(L), &status) != 0)
+    return 0;
+  lua_pushlstring(L, target, (size_t)length);
+  lua_pushinteger(L, nanoseconds(status.st_ctim));
+  return 2;
+}
+
 static void close_folder(struct guard *guard) { closedir(guard->pointer); }
 
 /* A folder that cannot be read is empty. */
@@ -133,6 +145,7 @@ static int system_digest(lua_State *L) {
 
 void system_open(lua_State *L) {
   static const luaL_Reg functions[] = {{"stat", system_stat},
+                                       {"read_link", system_read_link},
                                        {"list", system_list},
                                        {"real_path", system_real_path},
                                        {"make_private_folder", system_make_private_folder},

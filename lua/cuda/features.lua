@@ -1,6 +1,7 @@
 --- cuda.has: the features that may or may not be usable on a machine.
 local check = require "cuda.support.check"
 local device = require "cuda.device"
+local errors = require "cuda.support.errors"
 
 ---@alias cuda.FeatureTest fun(): boolean, string?
 
@@ -12,13 +13,22 @@ local function not_offered(what)
   end
 end
 
+---@type cuda.FeatureTest
+local function has_nvcc()
+  local ok, problem = errors.attempt(require("cuda.compiler.nvcc.workspace").try)
+  if ok then
+    return true
+  end
+  return false, require("cuda.support.format").cause(problem)
+end
+
 ---@type table<string, cuda.FeatureTest>
 local FEATURES = {
   gpu = device.available,
   blas = not_offered "matrix products through cuBLAS",
   fft = not_offered "Fourier transforms through cuFFT",
   nccl = not_offered "collectives through NCCL",
-  nvcc = not_offered "compiling with nvcc",
+  nvcc = has_nvcc,
   profiler = not_offered "a profiler",
 }
 

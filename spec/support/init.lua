@@ -53,6 +53,19 @@ function support.skip(reason)
   require("cuda.testing.requirements").skip(reason)
 end
 
+local has_nvcc = support.once(function()
+  return { cuda.has "nvcc" }
+end)
+
+-- Options for a compile with nvcc. Skips the test if there is none.
+function support.nvcc(options)
+  local usable, reason = table.unpack(has_nvcc())
+  if not usable then
+    support.skip(reason)
+  end
+  return require("cuda.support.tables").merge({ compiler = "nvcc", arch = "sm_90" }, options or {})
+end
+
 function support.collect()
   collectgarbage()
   collectgarbage()

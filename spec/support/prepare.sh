@@ -16,6 +16,7 @@ if [ -z "${LUA_INCDIR:-}" ] || [ "$goal" = test ]; then
   pkg-config --exists "$(basename "$lua")" 2>/dev/null || need liblua5.4-dev
 fi
 if [ "$goal" = test ]; then
+  has g++ || need g++ # for nvcc
   has luarocks || need luarocks
   "$lua" -e 'require "busted.runner"' 2>/dev/null || need lua-busted
 fi
@@ -33,14 +34,17 @@ if [ -n "$missing" ]; then
 fi
 
 # A CUDA_PATH that is wrong is the user's to mend, and make will say so.
-if [ -z "${CUDA_PATH:-}" ] && ! sh rockspec/find-toolkit.sh >/dev/null 2>&1; then
+[ -z "${CUDA_PATH:-}" ] || exit 0
+for conda in micromamba mamba conda ''; do
+  if has "$conda"; then break; fi
+done
+in_toolkit() { "$conda" "$@" -q -y -p "$PWD/.toolkit" --override-channels -c conda-forge; }
+
+if ! sh rockspec/find-toolkit.sh >/dev/null 2>&1; then
   packages='cuda-nvrtc-dev cuda-cudart-dev cuda-cccl cuda-crt libnvjitlink'
   # A cubin needs a driver of its own major version or later.
   version=13.2
   if nvidia-smi 2>/dev/null | grep -q 'CUDA Version: 12'; then version=12.4; fi
-  for conda in micromamba mamba conda ''; do
-    if has "$conda"; then break; fi
-  done
   if [ -z "$conda" ]; then
     echo "No CUDA toolkit, and no micromamba or conda to fetch one." >&2
     echo "Install CUDA 12.4 or later (from conda-forge: $packages), or set CUDA_PATH." >&2
@@ -48,5 +52,12 @@ if [ -z "${CUDA_PATH:-}" ] && ! sh rockspec/find-toolkit.sh >/dev/null 2>&1; the
   fi
   echo "No CUDA toolkit found. Installing NVRTC $version and its headers into .toolkit/ with $conda"
   # shellcheck disable=SC2086
-  "$conda" create -q -y -p "$PWD/.toolkit" --override-channels -c conda-forge "cuda-version=$version" $packages
+  in_toolkit create "cuda-version=$version" $packages
+fi
+
+# Any other toolkit is left as it is: without nvcc, the specs that need it are skipped.
+if [ "$goal" = test ] && [ -n "$conda" ] && [ ! -x .toolkit/bin/nvcc ] &&
+  [ "$(sh rockspec/find-toolkit.sh)" = "$PWD/.toolkit" ]; then
+  echo "Installing nvcc into .toolkit/ with $conda"
+  in_toolkit install cuda-nvcc-impl
 fi

@@ -1,42 +1,70 @@
---- lua-cuda compile FILE [--arch A] [-o OUT]
+--- lua-cuda compile FILE [OPTIONS]
 local cuda = require "cuda"
 local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local system = require("cuda.core").system
 
-local USAGE = "usage: lua-cuda compile FILE.cu [--arch sm_90] [-o OUT.cubin|OUT.ptx]"
+local USAGE = "usage: lua-cuda compile FILE.cu [--arch sm_90] [--compiler nvrtc|nvcc]\n"
+  .. "         [-I FOLDER]... [-D NAME[=VALUE]]... [-o OUT.cubin|OUT.ptx]"
+
+local TAKES_VALUE =
+  { ["--arch"] = true, ["--compiler"] = true, ["-o"] = true, ["-I"] = true, ["-D"] = true }
+
+--- Takes an option with its value, or the file, from the front of the list.
+---@param arguments string[]
+---@return string? name
+---@return string? value
+local function take(arguments)
+  local word = table.remove(arguments, 1)
+  if TAKES_VALUE[word] then
+    return word, table.remove(arguments, 1)
+  elseif not word:find "^%-" then
+    return "file", word
+  elseif word:find "^%-[ID]" then
+    return word:sub(1, 2), word:sub(3)
+  end
+  local name, value = word:match "^(%-%-%l+)=(.*)"
+  return name, TAKES_VALUE[name] and value
+end
 
 ---@param arguments string[]
----@return table<string, string>
+---@return table<string, string> given
+---@return cuda.ProgramOptions
 local function parse(arguments)
-  local given = {}
+  local given, folders, macros = {}, {}, {}
   while arguments[1] do
-    local word = table.remove(arguments, 1)
-    local name, value = word:match "^(%-%-arch)=(.*)"
-    if word == "--arch" or word == "-o" then
-      name, value = word, table.remove(arguments, 1)
-    elseif not word:find "^%-" then
-      name, value = "file", word
-    end
-    if not value or given[name] then
+    local word = arguments[1]
+    local name, value = take(arguments)
+    if not (name and value) or given[name] then
       error(("unexpected or incomplete '%s'\n%s"):format(word, USAGE), 0)
+    elseif name == "-I" then
+      folders[#folders + 1] = value
+    elseif name == "-D" then
+      macros[value:match "^[^=]*"] = value:match "=(.*)" or "1"
+    else
+      given[name] = value
     end
-    given[name] = value
   end
-  return given.file and given.file:lower():find "%.cuh?$" and given or error(USAGE, 0)
+  if not (given.file and given.file:lower():find "%.cuh?$") then
+    error(USAGE, 0)
+  end
+  return given,
+    {
+      arch = given["--arch"] or not cuda.available() and "sm_90" or nil,
+      compiler = given["--compiler"],
+      include_path = folders,
+      define_macro = macros,
+    }
 end
 
 ---@param arguments string[]
 return function(arguments)
-  local given = parse(arguments)
+  local given, options = parse(arguments)
   local output = given["-o"]
   if output and system.real_path(output) == (system.real_path(given.file) or "") then
     error("the output would replace the source, " .. given.file, 0)
   end
-  local program = cuda.Program.from_file(
-    given.file,
-    { arch = given["--arch"] or not cuda.available() and "sm_90" or nil }
-  )
+  local program = cuda.Program.from_file(given.file, options)
   if program.log ~= "" then
     io.stderr:write(program.log, "\n")
   end

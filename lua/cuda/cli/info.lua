@@ -6,6 +6,7 @@ local files = require "cuda.support.files"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
 local toolkit = require "cuda.compiler.toolkit"
+local workspace = require "cuda.compiler.nvcc.workspace"
 
 local HEADERS = { "cooperative_groups.h", "cuda/std/type_traits" }
 local PORTABLE_CLUSTER_SIZE, BLOCK = 8, 1024
@@ -33,6 +34,10 @@ local function show_linker(found)
   row("nvJitLink", "%s", toolkit.linker(found))
 end
 
+local function show_nvcc()
+  row("nvcc", "%s", workspace.try())
+end
+
 local function show_toolkit()
   local found = toolkit.get()
   local version = toolkit.load(found)
@@ -49,6 +54,7 @@ local function show_toolkit()
     end
   end
   attempt("nvJitLink", show_linker, found)
+  attempt("nvcc", show_nvcc)
 end
 
 --- The driver tells cluster limits only for a kernel, so this asks about an empty one.

@@ -8,10 +8,15 @@ local cli = {}
 local USAGE = [=[
 usage: lua-cuda COMMAND
 
-  info                              show the driver, toolkit and devices, and what is missing
-  sample [NAME [OPTIONS]]           run a sample, or list them
-  compile FILE [--arch A] [-o OUT]  compile CUDA source, and write a .cubin or .ptx file
-  cache [clear]                     show or empty the cache of compiled kernels
+  info                     show the driver, toolkit and devices, and what is missing
+  sample [NAME [OPTIONS]]  run a sample, or list them
+  compile FILE [OPTIONS]   compile CUDA source, and list its kernels
+    --arch A                 for an architecture such as sm_90
+    --compiler nvrtc|nvcc    nvcc takes host code too
+    -I FOLDER                search it for headers
+    -D NAME[=VALUE]          define a macro
+    -o OUT                   write a .cubin or .ptx file
+  cache [clear]            show or empty the cache of compiled kernels
   --help, --version
 
 Exits with 0 on success, 1 on failure, and 2 when a sample cannot run on this machine.]=]

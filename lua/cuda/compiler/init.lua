@@ -11,6 +11,7 @@ local tables = require "cuda.support.tables"
 
 --- A compile's result, as strings under flat keys so that it can be stored: `cubin`, `ptx`,
 --- `ltoir`, `log`, `dependencies`, `type NAME` for a name or a name expression, and `symbol EXPRESSION`.
+--- nvcc gives `signature SYMBOL` in place of `type NAME`.
 ---@alias cuda.Unit table<string, string>
 
 local compiler = {}
@@ -151,6 +152,11 @@ end
 ---@return boolean cached
 function compiler.compile(request, name)
   local source = positioned_source(request)
+  if request.compiler == "nvcc" and name then
+    return {}, false -- nvcc has told all the types that it can
+  elseif request.compiler == "nvcc" then
+    return require("cuda.compiler.nvcc").compile(request, source)
+  end
   local key = request.cache
     and cache.enabled()
     and cache.key(request, source .. "\0" .. (name or ""))

@@ -305,7 +305,7 @@ end
 function catalog.parameters(record, listing)
   local key = "type " .. listing.name
   for _, part in ipairs(record.parts) do
-    local answer = part.unit[key]
+    local answer = part.unit["signature " .. listing.symbol] or part.unit[key]
     if answer then
       return probe.parameters(answer)
     end

@@ -209,6 +209,19 @@ function core.event(timing) end
 ---@field mode integer
 ---@field mine boolean
 
+--- Runs a program with no shell, then kills its process group.
+---@param what string for errors
+---@param words string[] the program and its arguments
+---@param variables string[] each NAME=VALUE, over those of this process
+---@param timeout_seconds number?
+---@param input file*
+---@param output file* for both standard output and standard error
+---@param report file*? the child's descriptor 3
+---@return "exit"|"signal"|"timeout" ending
+---@return integer status or the signal's number
+---@return string? signal_name
+function core.run_process(what, words, variables, timeout_seconds, input, output, report) end
+
 ---@class cuda.core.system
 local system = {}
 
@@ -234,6 +247,12 @@ function system.real_path(path) end
 ---@return boolean? ok
 ---@return string? problem
 function system.make_private_folder(path) end
+
+--- Makes a private folder, which goes with all that it holds when `guard` is closed.
+---@param prefix string of its path
+---@return userdata? guard
+---@return string path or the problem
+function system.temporary_folder(prefix) end
 
 ---@param path string
 ---@return integer

@@ -34,18 +34,6 @@ function core.find_integer(array, value) end
 ---@return cuda.Array
 function core.random_array(dtype, shape, seed, low, high) end
 
---- Runs `interpreter -e code`, then kills its process group.
----@param interpreter string
----@param code string
----@param timeout_seconds number
----@param input file*
----@param output file* for both standard output and standard error
----@param report file* the child's descriptor 3
----@return "exit"|"signal"|"timeout" ending
----@return integer status or the signal's number
----@return string? signal_name
-function core.run_interpreter(interpreter, code, timeout_seconds, input, output, report) end
-
 --- False when work that may write the array is still unfinished at the time-out.
 ---@param array cuda.Array
 ---@param timeout_seconds number

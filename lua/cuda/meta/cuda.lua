@@ -16,7 +16,7 @@ local cuda = {}
 function cuda.available() end
 
 --- Whether a feature can be used here. An unknown name is an error.
----@param name "gpu"|"blas"|"fft"|"nccl"|"nvcc"|"profiler" # This version offers only `"gpu"`.
+---@param name "gpu"|"blas"|"fft"|"nccl"|"nvcc"|"profiler" # This version offers only `"gpu"` and `"nvcc"`.
 ---@return boolean usable
 ---@return string? reason # Why not.
 function cuda.has(name) end
@@ -177,6 +177,7 @@ function cuda.Program.from_file(path, options) end
 
 --- How to compile.
 ---@class cuda.ProgramOptions
+---@field compiler? "nvrtc"|"nvcc" # nvcc is slower, and takes host code and headers too. Default `"nvrtc"`.
 ---@field arch? string # Such as `"sm_90"`; `"compute_90"` gives only PTX. Default: the current device's.
 ---@field std? "c++14"|"c++17"|"c++20"|"c++23" # Default `"c++17"`.
 ---@field name? string # The source's file name, in messages and for tools.
@@ -191,7 +192,7 @@ function cuda.Program.from_file(path, options) end
 ---@field relocatable_device_code? boolean # Compiles for `cuda.link`.
 ---@field link_time_optimization? boolean # Compiles for `cuda.link`, which then optimizes across programs.
 ---@field cache? boolean # False neither reads nor writes the cache. Default true.
----@field flags? string|string[] # Passed to NVRTC as they are.
+---@field flags? string|string[] # Passed to the compiler as they are.
 
 --- Compiled code. Its kernels and variables stay usable after it is closed.
 ---@class cuda.Program: cuda.Resource

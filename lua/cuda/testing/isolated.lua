@@ -94,8 +94,15 @@ local function isolated(source, options)
   if not (input:write(request) and input:flush() and input:seek "set") then
     errors.raise_as("other", "isolated: cannot write to a temporary file: is the disk full?")
   end
-  local ending, status, signal =
-    core.run_interpreter(interpreter, BOOTSTRAP, timeout, input, output, report)
+  local ending, status, signal = core.run_process(
+    "isolated",
+    { interpreter, "-e", BOOTSTRAP },
+    {},
+    timeout,
+    input,
+    output,
+    report
+  )
   local problem, raised = nil, contents(report)
   if raised ~= "" then
     problem = raised

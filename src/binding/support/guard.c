@@ -14,7 +14,9 @@ static int collect_guard(lua_State *L) {
 void *push_guard(lua_State *L, size_t size, void (*release)(struct guard *guard)) {
   struct guard *guard = lua_newuserdatauv(L, size, 0);
   *guard = (struct guard){.release = release};
-  lua_createtable(L, 0, 1);
+  lua_createtable(L, 0, 2);
+  lua_pushcfunction(L, collect_guard);
+  lua_setfield(L, -2, "__close");
   lua_pushcfunction(L, collect_guard);
   lua_setfield(L, -2, "__gc");
   lua_setmetatable(L, -2);

@@ -4,8 +4,8 @@
 
 #include "binding/support/state.h"
 
-/* Pushes a userdata that calls `release` on its pointer when collected, so that a raised error
-   leaks nothing. release_guard does it now. */
+/* Pushes a userdata that calls `release` on its pointer when closed or collected, so that a raised
+   error leaks nothing. release_guard does it now. */
 struct guard {
   void *pointer;
   void (*release)(struct guard *guard);

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -82,6 +83,30 @@ static int system_make_private_folder(lua_State *L) {
   return luaL_fileresult(L, mkdir(check_path(L), 0700) == 0, check_path(L));
 }
 
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
+  (void)status, (void)type, (void)place;
+  remove(path);
+  return 0;
+}
+
+/* A process that was just killed may finish making a file during the first walk. */
+static void remove_folder(struct guard *guard) {
+  for (int tries = 0; tries < 3 && access(guard->pointer, F_OK) == 0; tries++)
+    nftw(guard->pointer, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
+/* The removal is in C because Ctrl-C can stop any Lua function, even one that is tidying up. */
+static int system_temporary_folder(lua_State *L) {
+  const char *pattern = lua_pushfstring(L, "%sXXXXXX", check_path(L));
+  size_t size = strlen(pattern) + 1;
+  struct guard *folder = push_guard(L, sizeof *folder + size, remove_folder);
+  folder->pointer = mkdtemp(memcpy(folder + 1, pattern, size));
+  if (!folder->pointer)
+    return luaL_fileresult(L, 0, pattern);
+  lua_pushstring(L, folder->pointer);
+  return 2;
+}
+
 static int system_free_bytes(lua_State *L) {
   struct statvfs disk;
   lua_pushinteger(
@@ -149,6 +174,7 @@ void system_open(lua_State *L) {
                                        {"list", system_list},
                                        {"real_path", system_real_path},
                                        {"make_private_folder", system_make_private_folder},
+                                       {"temporary_folder", system_temporary_folder},
                                        {"free_bytes", system_free_bytes},
                                        {"touch", system_touch},
                                        {"chmod", system_chmod},

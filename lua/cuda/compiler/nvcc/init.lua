@@ -151,8 +151,10 @@ function nvcc.compile(request, source)
   local log, preprocessed = run(job, step), kept(job, "*.cpp1.ii")
   local unit =
     questions.answers(request, preprocessed, kept(job, "*.stub.c"), text_compiler(job, plan))
-  unit.log, unit.ptx = tidy(job, log), place:read "code/*.ptx"
-  unit[product] = kept(job, "*." .. product)
+  unit.log, unit[product] = tidy(job, log), kept(job, "*." .. product)
+  if product == "cubin" then
+    unit.ptx = kept(job, "*.ptx")
+  end
   -- The keys differ if a header or a tool changed meanwhile.
   if key and key == key_of(job, plan, preprocessed) then
     unit.dependencies = "" -- the key covers the headers

@@ -12,7 +12,7 @@ local system = core.system
 ---@class cuda.Workspace
 ---@field nvcc string
 ---@field path string
----@field guard userdata
+---@field guard any closing it removes the folder
 local Workspace = {}
 Workspace.__index = Workspace
 
@@ -32,7 +32,7 @@ local function nvcc_of(found)
     )
 end
 
---- The caller closes the workspace's `guard`, which removes the folder.
+--- The caller closes the workspace's `guard`.
 ---@param found cuda.Toolkit
 ---@return cuda.Workspace
 function workspace.new(found)
@@ -51,9 +51,10 @@ end
 ---@param text string
 ---@return string path
 function Workspace:write(name, text)
-  local path = self.path .. "/" .. name
-  for slash in name:gmatch "()/" do
-    system.make_private_folder(self.path .. "/" .. name:sub(1, slash))
+  local path, folder = self.path .. "/" .. name, self.path
+  for part in name:gmatch "([^/]*)/" do
+    folder = folder .. "/" .. part
+    system.make_private_folder(folder)
   end
   local written, problem = files.replace(path, function(file)
     return file:write(text)

@@ -40,7 +40,7 @@ toolkit:
 $(CORE): $(SOURCES) $(HEADERS) | toolkit
 	@mkdir -p $(@D)
 	@echo "building $@"
-	@$(COMPILE) -flto=auto -fno-plt -fvisibility=hidden $(SOURCES) $(LIBFLAG) -Wl,-z,nodelete $(LDFLAGS) -ldl -lm -o $@
+	@$(COMPILE) -flto=auto -fno-plt -fvisibility=hidden $(SOURCES) $(LIBFLAG) -Wl,-z,nodelete $(LDFLAGS) $(ROCK_LDFLAGS) -ldl -lm -o $@
 
 # For LuaRocks, which passes LUADIR and LIBDIR.
 rebuild:

@@ -47,13 +47,15 @@ use_and_remove() (
 )
 
 rocks lint rockspec/lua-cuda-dev-1.rockspec
-install_into checkout make
+LDFLAGS=-Wl,-rpath,/from-environment install_into checkout make LDFLAGS=-Wl,-rpath,/from-argument
+grep -qa /from-environment:/from-argument "$work"/checkout/lib/lua/*/cuda/core.so
 use_and_remove checkout
 CFLAGS=-O0 SPECS=spec/kernels/launch_config_spec.lua SPEC_PASSES=host rocks test
 git status --porcelain | diff /dev/null -
 
 cd "$work"
-install_into git-url install lua-cuda-dev-1.rockspec
+LDFLAGS=-Wl,-rpath,/from-environment install_into git-url install lua-cuda-dev-1.rockspec
+grep -qa /from-environment git-url/lib/lua/*/cuda/core.so
 use_and_remove git-url
 
 rocks pack lua-cuda-dev-1.rockspec

@@ -24,7 +24,9 @@ build = {
   -- A folder of its own, so that a build for another Lua is never installed.
   variables = { BUILD = "build/rock", LUA_INCDIR = "$(LUA_INCDIR)" },
   build_target = "rebuild",
-  build_variables = { CFLAGS = "$(CFLAGS)", LIBFLAG = "$(LIBFLAG)" },
+  -- LuaRocks warns when it has no LDFLAGS, and passes "". Under another name, that does not hide
+  -- the LDFLAGS of the environment.
+  build_variables = { CFLAGS = "$(CFLAGS)", LIBFLAG = "$(LIBFLAG)", ROCK_LDFLAGS = "$(LDFLAGS)" },
   install_variables = { LUADIR = "$(LUADIR)", LIBDIR = "$(LIBDIR)" },
   install = { bin = { ["lua-cuda"] = "lua/lua-cuda.lua" } },
   copy_directories = { "docs" },

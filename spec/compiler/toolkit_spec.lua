@@ -33,7 +33,7 @@ local function find(folder, variables, prelude)
     local system, home = require("cuda.core").system, os.getenv "HOME"
     local stat = system.stat
     system.stat = function(path) return path:find(home, 1, true) == 1 and stat(path) or nil end
-    local found, problem = require("cuda.compiler.toolkit").find()
+    local found, problem = require("cuda.compiler.toolkit").find(ARCH)
     io.write(found and found.nvrtc .. " " .. table.concat(found.include_path, " ") or problem)]],
     environment
   )
@@ -97,6 +97,39 @@ describe("the toolkit search", function()
     assert.equal("elsewhere/lib/libnvrtc.so.12 elsewhere/include", find(folder, variables))
   end)
 
+  it("prefers a toolkit that can compile for the architecture", function()
+    local folder <close> = support.folder()
+    local versions = { "12.4", "12.8", "12.9", "13.0", "13.2" }
+    for _, version in ipairs(versions) do
+      install(folder, version .. "/lib", { version .. "/include", version .. "/include" }, version)
+    end
+    local function chosen(arch)
+      return find(folder, {}, ("ARCH = %q "):format(arch)):match "^[^/]*"
+    end
+    local function list(...)
+      local prefix = folder.path .. "/"
+      folder:write(".conda/environments.txt", prefix .. table.concat({ ... }, "\n" .. prefix))
+    end
+    list(table.unpack(versions))
+    for arch, version in pairs {
+      sm_70 = "12.4",
+      sm_90a = "12.4",
+      sm_120 = "12.8",
+      compute_100a = "12.8",
+      sm_100f = "12.9",
+      sm_121 = "12.9",
+      sm_110 = "13.0",
+      sm_990 = "13.2",
+    } do
+      assert.equal(version, chosen(arch), arch)
+    end
+    list("13.0", "12.8")
+    assert.same({ "12.8", "13.0", "12.8" }, { chosen "sm_70", chosen "sm_75", chosen "sm_101" })
+    assert.equal("13.0", chosen "sm_35")
+    list "13.0"
+    assert.equal("13.0", chosen "sm_70") -- whose error then lists what it knows
+  end)
+
   it("obeys CUDA_PATH, and says where it looked", function()
     local folder <close> = support.folder()
     install(folder, "old/lib64", {}, "12.1")
@@ -131,4 +164,17 @@ describe("#fake the toolkit search", function()
     local variables = { CUDA_HOME = "new", CONDA_PREFIX = "env", FAKE_DRIVER_VERSION = "12080" }
     contains(find(folder, variables, "cuda.Device()"), "env/lib/libnvrtc.so.12")
   end)
+
+  for card, case in pairs { [70] = { "13.0", "12.8" }, [120] = { "12.4", "13.0" } } do
+    it(("gives an sm_%d card %s in place of %s"):format(card, case[2], case[1]), function()
+      local folder <close> = support.folder()
+      install(folder, "first/lib", { "first/include", "first/include" }, case[1])
+      install(folder, "later/lib", { "later/include", "later/include" }, case[2])
+      local variables =
+        { CUDA_HOME = "first", CONDA_PREFIX = "later", FAKE_DRIVER_DEVICES = tostring(card) }
+      contains(find(folder, variables, "cuda.Device()"), "later/lib/libnvrtc")
+      local compile = 'print(select(2, pcall(cuda.Program, "", { cache = false })))'
+      contains(find(folder, variables, compile), "a toolkit library: later/lib/libnvrtc-builtins")
+    end)
+  end
 end)

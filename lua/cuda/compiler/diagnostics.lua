@@ -1,84 +1,14 @@
 --- Makes the compiler's log point at the user's own lines, and explains why a compile failed.
 local errors = require "cuda.support.errors"
+local hints = require "cuda.compiler.hints"
+local messages = require "cuda.compiler.messages"
 local origin = require "cuda.compiler.origin"
 local probe = require "cuda.compiler.probe"
 local toolkit = require "cuda.compiler.toolkit"
 
 local diagnostics = {}
 
--- The first pattern that matches a header names the packages that have it.
-local PACKAGES = {
-  { "^crt/", "cuda-crt", "nvidia-cuda-crt" },
-  { "^cuda/", "cuda-cccl", "nvidia-cuda-cccl" },
-  { "^cub/", "cuda-cccl", "nvidia-cuda-cccl" },
-  { "^thrust/", "cuda-cccl", "nvidia-cuda-cccl" },
-  { "^nv/", "cuda-cccl", "nvidia-cuda-cccl" },
-  { "^curand", "libcurand-dev", "nvidia-curand" },
-  { "^cooperative_groups", "cuda-cudart-dev", "nvidia-cuda-runtime" },
-  { "^cuda[_.]", "cuda-cudart-dev", "nvidia-cuda-runtime" },
-  { "^cuComplex%.h", "cuda-cudart-dev", "nvidia-cuda-runtime" },
-  { "^mma%.h", "cuda-cudart-dev", "nvidia-cuda-runtime" },
-  { "^math_constants%.h", "cuda-cudart-dev", "nvidia-cuda-runtime" },
-  { "^vector_%a+%.h", "cuda-cudart-dev", "nvidia-cuda-runtime" },
-}
-
----@param header string
----@param found cuda.Toolkit
----@return string?
-function diagnostics.missing_toolkit_header(header, found)
-  for _, row in ipairs(PACKAGES) do
-    if header:find(row[1]) then
-      return ("%s is not in %s: install the package that has it (conda and NVIDIA's apt: %s; pip: %s)"):format(
-        header,
-        found.include_path[1] and table.concat(found.include_path, " or ")
-          or found.root .. "/include",
-        row[2],
-        row[3]
-      )
-    end
-  end
-end
-
----@param header string
----@param request cuda.Request
----@return string
-local function missing_header(header, request)
-  if toolkit.has_header(request.toolkit, "cuda/std/" .. header) then
-    return ("a kernel cannot use the host's <%s>: use <cuda/std/%s>"):format(header, header)
-  end
-  return diagnostics.missing_toolkit_header(header, request.toolkit)
-    or ("%s is not in %s: add its folder to include_path (a kernel cannot use the host's headers)"):format(
-      header,
-      table.concat(request.user_folders, " or ")
-    )
-end
-
----@param request cuda.Request
----@param failure string
----@param log string
----@return string?
-local function likely_cause(request, failure, log)
-  local header = log:match 'open source file "([^"]+)"'
-  if header then
-    return missing_header(header, request)
-  elseif failure == "NVRTC_ERROR_INVALID_OPTION" and log:find "gpu%-architecture" then
-    local version, archs = toolkit.load(request.toolkit)
-    return ("NVRTC %d.%d cannot compile for %s; it knows sm_%s"):format(
-      version // 100,
-      version % 100,
-      request.arch,
-      table.concat(archs, ", sm_")
-    )
-  elseif failure == "NVRTC_ERROR_BUILTIN_OPERATION_FAILURE" then
-    return "libnvrtc-builtins is missing beside " .. request.toolkit.nvrtc
-  elseif log:find "\xef\xbb\xbf" then
-    return "a header starts with a byte-order mark and shares its name with another; save it as plain UTF-8"
-  elseif log:find "__nv_name_map" then
-    return "a kernel name or an entry of name_expressions does not name a kernel or a variable"
-  elseif log:find "Unresolved extern function" then
-    return "to call a function of another program, compile with relocatable_device_code and use cuda.link"
-  end
-end
+diagnostics.missing_toolkit_header = hints.missing_toolkit_header
 
 --- Drops the messages about what we added to the source; a blank line ends each message.
 ---@param log string
@@ -143,14 +73,14 @@ end
 ---@param log string?
 ---@return any # never returns
 function diagnostics.raise(request, failure, log)
-  local cause = likely_cause(request, failure, log or "")
+  local advice = table.concat(hints.for_failure(request, failure, log or ""), "\n")
   return errors.raise_as(
     "compile",
     "cannot compile %s (%s)%s\n%s",
     request.named and request.name or "the CUDA source",
     failure,
-    cause and ": " .. cause or ":",
-    (diagnostics.present(request, log):gsub("%s+$", ""))
+    advice ~= "" and ": " .. advice or ":",
+    messages.shorten(diagnostics.present(request, log))
   )
 end
 

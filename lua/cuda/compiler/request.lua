@@ -153,7 +153,7 @@ end
 ---@return cuda.Request
 function request.new(source, options)
   local arch = options.arch or request.current_arch()
-  local found = toolkit.get()
+  local found = toolkit.get(arch)
   local flags = {
     "--gpu-architecture=" .. arch,
     "--std=" .. (options.std or "c++17"),

@@ -145,16 +145,53 @@ local function is_too_old(found)
   return found.major < 12 or found.major == 12 and (found.minor or 4) < 4
 end
 
+--- The first and last versions that compile for the architectures that not all from 12.4 do.
+--- NVRTC knows its own list, but asking would load each library that the search comes across.
+local VERSIONS_FOR = {
+  [88] = { 1300 },
+  [100] = { 1208 },
+  [101] = { 1208, 1299 },
+  [103] = { 1209 },
+  [110] = { 1300 },
+  [120] = { 1208 },
+  [121] = { 1209 },
+}
+local FIRST_WITH_FAMILIES = 1209 -- such as sm_100f
+
+--- How well a toolkit suits an architecture: 1 if it can compile for it, and 0 if not. For one newer
+--- than any here, a fraction that is higher for a newer toolkit.
+---@param found cuda.Toolkit
+---@param arch string?
+---@return number
+local function fitness(found, arch)
+  if not arch then
+    return 1
+  end
+  local number, version = tonumber(arch:match "%d+"), 100 * found.major + (found.minor or 4)
+  local first, last = table.unpack(VERSIONS_FOR[number] or {})
+  if number > 90 and not first then
+    return version / 10000
+  elseif number < 50 then
+    return 0
+  elseif number < 75 then
+    last = 1299
+  elseif arch:find "f$" then
+    first = math.max(first or 0, FIRST_WITH_FAMILIES)
+  end
+  return version >= (first or 0) and version <= (last or version) and 1 or 0
+end
+
 local INSTALL = "install CUDA 12.4 or later (conda: cuda-nvrtc-dev cuda-cudart-dev cuda-cccl; "
   .. "pip: nvidia-cuda-nvrtc nvidia-cuda-runtime nvidia-cuda-cccl), or set CUDA_PATH"
 
---- A toolkit with all its headers beats an earlier one without, such as PyTorch's wheels, and one
---- that the driver can run beats both.
+--- A toolkit with all its headers beats an earlier one without, such as PyTorch's wheels. One that
+--- the driver can run beats both, and one that can compile for the architecture beats all.
 ---@param driver_major integer?
+---@param arch string?
 ---@return cuda.Toolkit?
 ---@return string? problem
-local function search(driver_major)
-  local best, best_rank, looked, seen = nil, 0, {}, {}
+local function search(driver_major, arch)
+  local best, best_fit, best_rank, looked, seen = nil, 0, 0, {}, {}
   local function visit(root)
     if seen[root] then
       return false
@@ -167,17 +204,18 @@ local function search(driver_major)
       local rank = 1
         + (complete and 1 or 0)
         + (found.major <= (driver_major or math.huge) and 2 or 0)
+      local fit = fitness(found, arch)
       if is_too_old(found) then
         looked[#looked] = ("%s (NVRTC %d.%d is too old)"):format(
           root,
           found.major,
           found.minor or 0
         )
-      elseif rank > best_rank then
-        best, best_rank = found, rank
+      elseif fit > best_fit or fit == best_fit and rank > best_rank then
+        best, best_fit, best_rank = found, fit, rank
       end
     end
-    return best_rank == 4
+    return best_fit == 1 and best_rank == 4
   end
   local chosen = variable "CUDA_PATH"
   if chosen then
@@ -190,23 +228,29 @@ local function search(driver_major)
     not best and ("no NVRTC found in %s: %s"):format(table.concat(looked, ", "), INSTALL) or nil
 end
 
----@type table<integer, cuda.Toolkit?>
+---@type table<string, cuda.Toolkit?>
 local found_for = {}
 
+---@param arch string? by default the current device's, if the driver has started
 ---@return cuda.Toolkit?
 ---@return string? problem
-function toolkit.find()
+function toolkit.find(arch)
   local driver_major = core.started_driver_version() // 1000
-  local problem
-  if not found_for[driver_major] then
-    found_for[driver_major], problem = search(driver_major > 0 and driver_major or nil)
+  if not arch and driver_major > 0 then
+    local ok, device = errors.attempt(core.Device)
+    arch = ok and device.arch or nil
   end
-  return found_for[driver_major], problem
+  local key, problem = ("%d %s"):format(driver_major, arch), nil
+  if not found_for[key] then
+    found_for[key], problem = search(driver_major > 0 and driver_major or nil, arch)
+  end
+  return found_for[key], problem
 end
 
+---@param arch string? as for `find`
 ---@return cuda.Toolkit
-function toolkit.get()
-  local found, problem = toolkit.find()
+function toolkit.get(arch)
+  local found, problem = toolkit.find(arch)
   return found or errors.raise_as("other", "%s", problem)
 end
 

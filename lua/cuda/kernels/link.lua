@@ -170,7 +170,7 @@ return function(programs, options)
   options.arch = options.arch or arch_of(records)
   options.link_time_optimization = has_ltoir
 
-  local found, name = toolkit.get(), options.name or "linked"
+  local found, name = toolkit.get(options.arch), options.name or "linked"
   local flags = tables.extend(flags_of(options, found), float_flags(optimized, options.flags or {}))
   local result = core.jitlink(toolkit.linker(found), flags, inputs)
   -- The linker's complaint is the only sign that LTO-IR calls the runtime.

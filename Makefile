@@ -20,7 +20,7 @@ CUDA_CFLAGS = $(shell $(FIND_TOOLKIT) --cflags)
 
 COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE -Wall -Wextra $(CFLAGS) -fPIC -pthread -Isrc $(LUA_CFLAGS) $(CUDA_CFLAGS)
 SOURCES := $(wildcard src/*/*.c src/*/*/*.c)
-HEADERS := $(wildcard src/*/*.h src/*/*/*.h)
+HEADERS := $(wildcard src/*/*.h src/*/*/*.h src/*/*/*/*.h)
 DRIVER_SOURCES := $(addprefix src/cuda/,driver.c library.c result.c)
 CORE := $(BUILD)/cuda/core.so
 

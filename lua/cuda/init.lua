@@ -46,6 +46,7 @@ members.install(core.classes, {
   { Array = { methods = { save_npy = on_demand("cuda.interop.npy", "save") } } },
   { Stream = { methods = { run = on_demand "cuda.streams.run" } } },
 })
+core.set_copier_maker(on_demand "cuda.arrays.copier")
 core.shape_metatable.__tostring = format.list
 core.size_metatable.__tostring = format.list
 

@@ -17,6 +17,7 @@
   X(array_constructors)                                                                            \
   X(views)                                                                                         \
   X(access)                                                                                        \
+  X(copies)                                                                                        \
   X(tables)                                                                                        \
   X(echo)                                                                                          \
   X(compiler)                                                                                      \

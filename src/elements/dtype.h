@@ -2,7 +2,8 @@
 #ifndef LUA_CUDA_ELEMENTS_DTYPE_H
 #define LUA_CUDA_ELEMENTS_DTYPE_H
 
-#include <stdbool.h>
+#include "include/lua_cuda/internal/convert.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -40,7 +41,17 @@
     .rtol = 1.3e-6, .atol = 1e-5, .signalling_nan = 0x7fa5a500)                                    \
   X(FLOAT64, "float64", "a", FLOAT, 8, FLOAT, FLOAT64, .precision = 53, .printed_digits = 14,      \
     .numpy = "f8", .c_types = "double", .c_vectors = "double",                                     \
-    .rtol = 1e-7, .atol = 1e-7, .signalling_nan = 0x7ff5a5a5a5a5a500)
+    .rtol = 1e-7, .atol = 1e-7, .signalling_nan = 0x7ff5a5a5a5a5a500)                              \
+  X(FLOAT8_E4M3, "float8_e4m3", "a", FLOAT, 1, FLOAT8_E4M3, UINT8, .precision = 4,                 \
+    .lacks_infinity = true, .printed_digits = 7, .c_types = "__nv_fp8_e4m3")                       \
+  X(FLOAT8_E5M2, "float8_e5m2", "a", FLOAT, 1, FLOAT8_E5M2, UINT8, .precision = 3,                 \
+    .printed_digits = 7, .c_types = "__nv_fp8_e5m2")                                               \
+  X(COMPLEX64, "complex64", "a", COMPLEX, 8, COMPLEX, UINT64, .precision = 24,                     \
+    .component = DTYPE_FLOAT32, .printed_digits = 7, .numpy = "c8",                                \
+    .c_types = "cuda::std::complex<float>", .rtol = 1.3e-6, .atol = 1e-5)                          \
+  X(COMPLEX128, "complex128", "a", COMPLEX, 16, COMPLEX, UINT64, .precision = 53,                  \
+    .component = DTYPE_FLOAT64, .printed_digits = 14, .numpy = "c16",                              \
+    .c_types = "cuda::std::complex<double>", .rtol = 1e-7, .atol = 1e-7)
 /* clang-format on */
 
 enum dtype {
@@ -50,15 +61,15 @@ enum dtype {
       DTYPE_COUNT
 };
 
-enum dtype_category { CATEGORY_BOOL, CATEGORY_SIGNED, CATEGORY_UNSIGNED, CATEGORY_FLOAT };
-
 enum dlpack_code {
   DLPACK_INT = 0,
   DLPACK_UINT = 1,
   DLPACK_FLOAT = 2,
   DLPACK_BFLOAT = 4,
   DLPACK_COMPLEX = 5,
-  DLPACK_BOOL = 6
+  DLPACK_BOOL = 6,
+  DLPACK_FLOAT8_E4M3 = 10,
+  DLPACK_FLOAT8_E5M2 = 12
 };
 
 struct dtype_info {
@@ -69,8 +80,10 @@ struct dtype_info {
   enum dlpack_code dlpack_code;
   int tensor_map_type; /* a CUtensorMapDataType */
   int precision;       /* bits in a float's significand */
-  int printed_digits;  /* of a float */
-  const char *numpy;   /* the descr without its byte order; NULL when NumPy lacks the type */
+  bool lacks_infinity;
+  enum dtype component; /* of a complex number */
+  int printed_digits;   /* of a float */
+  const char *numpy;    /* the descr without its byte order; NULL when NumPy lacks the type */
 
   /* C++ names, with commas between them and the usual one first. */
   const char *c_types;
@@ -82,8 +95,23 @@ struct dtype_info {
   int64_t signalling_nan; /* the bits of one, once a tag is put in the low six */
 };
 
+/* Room for an element of any dtype. */
+struct element {
+  _Alignas(16) char bytes[16];
+};
+
 extern const char *const dtype_names[DTYPE_COUNT + 1];
 extern const struct dtype_info dtypes[DTYPE_COUNT];
+
+CONVERT_INLINE struct format dtype_format(enum dtype dtype) {
+  const struct dtype_info *info = &dtypes[dtype];
+  return (struct format){(unsigned char)info->category, (unsigned char)info->size,
+                         (unsigned char)info->precision, info->lacks_infinity};
+}
+
+static inline bool dtype_is_complex(enum dtype dtype) {
+  return dtypes[dtype].category == CATEGORY_COMPLEX;
+}
 
 static inline bool dtype_is_float(enum dtype dtype) {
   return dtypes[dtype].category == CATEGORY_FLOAT;
@@ -92,7 +120,8 @@ static inline bool dtype_is_float(enum dtype dtype) {
 /* DTYPE_COUNT when none has the name. */
 enum dtype dtype_named(const char *text, size_t size);
 
-/* Elements may be unaligned. load_float takes any dtype; the others, those of their own sort. */
+/* Elements may be unaligned. load_float takes any real dtype; the others, those of their own sort.
+ */
 double load_float(enum dtype dtype, const void *element);
 int64_t load_integer(enum dtype dtype, const void *element);
 void store_float(enum dtype dtype, double value, void *element);

@@ -51,6 +51,9 @@ struct runtime {
   struct capture *capture; /* the one that is running, if any */
   uint64_t capture_count;
 
+  struct program *copier; /* the kernel for strided copies, once the binding has compiled it */
+  bool missed_copier;
+
   /* Lets a long wait end early. `watch` gives a value that changes on an interrupt. */
   uintptr_t (*watch)(void *subject);
   void *watched;
@@ -77,6 +80,11 @@ void runtime_set_error(struct runtime *runtime, enum error_kind kind, const char
     __attribute__((format(printf, 3, 4)));
 #define FAIL_AS(runtime, kind, ...) (runtime_set_error(runtime, kind, __VA_ARGS__), false)
 #define FAIL(runtime, ...) FAIL_AS(runtime, ERROR_ARGUMENT, __VA_ARGS__)
+
+/* For work that failed half done, and would go wrong if it were begun again with more memory. */
+static inline void runtime_forbid_retry(struct runtime *runtime) {
+  runtime->result = CUDA_ERROR_UNKNOWN;
+}
 
 /* Puts text before and after the current error. */
 void runtime_prefix_error(struct runtime *runtime, const char *format, ...)

@@ -222,6 +222,9 @@ function core.event(timing) end
 ---@return string? signal_name
 function core.run_process(what, words, variables, timeout_seconds, input, output, report) end
 
+---@param make fun(): cuda.Program compiles the kernel for strided copies, when one first needs it
+function core.set_copier_maker(make) end
+
 ---@class cuda.core.system
 local system = {}
 

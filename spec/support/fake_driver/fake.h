@@ -5,6 +5,7 @@
 #define FAKE_H
 
 #include "cuda/driver.h"
+#include "include/lua_cuda/internal/copy.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -68,7 +69,8 @@ struct block {
 
 struct operation {
   struct operation *next;
-  enum { NOTHING, COPY, SET, WAIT } kind;
+  enum { NOTHING, COPY, STRIDED_COPY, SET, WAIT } kind;
+  struct copy strided;
   char *target, *source;
   size_t size, width;
   uint32_t value;

@@ -1,4 +1,5 @@
-/* Launches are refused as on a Hopper card, or recorded and queued; they compute nothing. */
+/* Launches are refused as on a Hopper card, or recorded and queued. They compute nothing, except
+   for the module's own copies, so that specs can follow the data. */
 #include "module.h"
 
 #include <stdio.h>
@@ -93,7 +94,12 @@ CUresult fake_LaunchKernelEx(const CUlaunchConfig *config, CUfunction function, 
   struct operation operation = {.kind = fake.next_launch_copies ? COPY : NOTHING,
                                 .module = function->module};
   record_arguments(record, &operation, function, parameters);
-  if (fake.next_launch_copies) {
+  if (strcmp(function->symbol, "lua_cuda_copy") == 0) {
+    operation.kind = STRIDED_COPY;
+    memcpy(&operation.strided, parameters[0], sizeof operation.strided);
+    operation.strided.target.address = host_view(operation.strided.target.address);
+    operation.strided.source.address = host_view(operation.strided.source.address);
+  } else if (fake.next_launch_copies) {
     memcpy(&operation.target, parameters[0], sizeof(void *));
     memcpy(&operation.source, parameters[1], sizeof(void *));
     memcpy(&operation.size, parameters[2], sizeof(size_t));

@@ -83,6 +83,9 @@ static void run_until(CUstream stream, uint64_t count) {
       run_until(operation->awaited, operation->awaited_count);
     else if (operation->kind == COPY)
       memmove(host_view(operation->target), host_view(operation->source), operation->size);
+    else if (operation->kind == STRIDED_COPY)
+      for (long long i = 0; i < operation->strided.count; i++)
+        copy_element(&operation->strided, i);
     else if (operation->kind == SET)
       run_fill(operation);
     count_pending(operation, -1);

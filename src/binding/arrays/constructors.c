@@ -1,6 +1,6 @@
 #include "binding/arrays/constructors.h"
 
-#include "binding/arrays/access.h"
+#include "binding/arrays/copies.h"
 #include "binding/arrays/tables.h"
 #include "binding/streams/current.h"
 
@@ -12,35 +12,89 @@ static void add_memory_figures(struct device *device) {
                          total_bytes);
 }
 
-static struct allocation *allocate(lua_State *L, enum memory_kind kind, size_t size, bool zeroed) {
+static struct allocation *allocate(lua_State *L, enum memory_kind kind, struct device *device,
+                                   size_t size, bool zeroed) {
   struct runtime *runtime = runtime_of(L);
-  if (kind == MEMORY_HOST)
-    return allocation_new(runtime, kind, NULL, size, zeroed);
-  if (!runtime->capture)
-    return allocation_new(runtime, kind, current_device(L), size, zeroed);
+  if (kind == MEMORY_HOST || !runtime->capture)
+    return allocation_new(runtime, kind, device, size, zeroed);
   if (kind == MEMORY_DEVICE)
     return allocation_new_captured(implicit_stream(L, NULL), size, zeroed);
   runtime_outside_capture(runtime, "allocate a pinned or managed array");
   return NULL;
 }
 
-struct array *push_new_array(lua_State *L, enum memory_kind kind, enum dtype dtype,
-                             const struct shape *shape, bool zeroed) {
+static struct array *push_array_on(lua_State *L, enum memory_kind kind, struct device *device,
+                                   enum dtype dtype, const struct shape *shape, bool zeroed) {
   struct array *array = push_array(L, dtype, shape);
   join_scope(L);
   struct allocation *allocation = NULL;
-  if (!WITH_RETRY(L, allocation = allocate(L, kind, array_bytes(array), zeroed)) &&
+  if (!WITH_RETRY(L, allocation = allocate(L, kind, device, array_bytes(array), zeroed)) &&
       kind == MEMORY_DEVICE && runtime_of(L)->result == CUDA_ERROR_OUT_OF_MEMORY)
-    add_memory_figures(current_device(L));
+    add_memory_figures(device);
   adopt(L, array, NULL, allocation);
   return array;
 }
 
-static void push_copy(lua_State *L, enum memory_kind kind, const struct array *source) {
-  struct shape shape;
+static struct device *device_for(lua_State *L, enum memory_kind kind) {
+  return kind == MEMORY_HOST ? NULL : current_device(L);
+}
+
+struct array *push_new_array(lua_State *L, enum memory_kind kind, enum dtype dtype,
+                             const struct shape *shape, bool zeroed) {
+  return push_array_on(L, kind, device_for(L, kind), dtype, shape, zeroed);
+}
+
+static void check_converted_shape(lua_State *L, const struct array *source, enum dtype dtype,
+                                  struct shape *shape) {
   resolve_array(L, source);
-  get_shape(source, &shape);
-  copy_array(L, push_new_array(L, kind, source->dtype, &shape, false), source, NULL, NULL);
+  if (dtype_is_complex(source->dtype) && !dtype_is_complex(dtype) && dtype != DTYPE_BOOL)
+    raise_error(L, "converting %s to %s would drop the imaginary parts: take a:real() or a:imag()",
+                dtype_names[source->dtype], dtype_names[dtype]);
+  get_shape(source, shape);
+  finish_shape(L, shape, dtype);
+}
+
+static int return_copy(lua_State *L, enum memory_kind kind, enum dtype dtype,
+                       const struct array *source) {
+  struct shape shape;
+  check_converted_shape(L, source, dtype, &shape);
+  copy_array(L, push_new_array(L, kind, dtype, &shape, false), source, (struct ordering){0}, NULL);
+  return 1;
+}
+
+/* An operation, whose result is of the source's kind, on its device. */
+static int return_copy_beside(lua_State *L, const struct array *source, enum dtype dtype,
+                              const char *what) {
+  struct shape shape;
+  check_converted_shape(L, source, dtype, &shape);
+  const struct allocation *memory = resolve_array(L, source);
+  const struct array *copy = push_array_on(L, memory->kind, memory->device, dtype, &shape, false);
+  copy_array(L, copy, source, (struct ordering){.is_operation = true}, what);
+  return 1;
+}
+
+static int array_astype(lua_State *L) {
+  const struct array *array = check_own_array(L);
+  check_no_more(L, 2, "astype");
+  return return_copy_beside(L, array, check_dtype(L, 2), "astype");
+}
+
+static int array_clone(lua_State *L) {
+  const struct array *array = check_own_array(L);
+  check_no_more(L, 1, "clone");
+  return return_copy_beside(L, array, array->dtype, "clone");
+}
+
+/* Always a new object, so that the caller may close it. */
+static int array_contiguous(lua_State *L) {
+  const struct array *array = check_own_array(L);
+  check_no_more(L, 1, "contiguous");
+  if (!array->contiguous)
+    return return_copy_beside(L, array, array->dtype, "contiguous");
+  struct layout layout;
+  get_layout(array, &layout);
+  push_view(L, array, array->dtype, &layout);
+  return 1;
 }
 
 static void push_from_values(lua_State *L, enum memory_kind kind, enum dtype dtype) {
@@ -50,10 +104,9 @@ static void push_from_values(lua_State *L, enum memory_kind kind, enum dtype dty
                 "an array's shape was given as the values: for zeros of that shape, write "
                 "cuda.%s_array(\"%s\", { shape = a.shape })",
                 memory_kind_names[kind], dtype_names[dtype]);
-  measure_table(L, 2, &shape);
-  finish_shape(L, &shape, dtype);
+  measure_table(L, 2, dtype, &shape);
   const void *bytes = push_table_bytes(L, 2, dtype, &shape);
-  write_array(L, push_new_array(L, kind, dtype, &shape, false), bytes, NULL, NULL);
+  write_array(L, push_new_array(L, kind, dtype, &shape, false), bytes, (struct ordering){0}, NULL);
 }
 
 enum option { OPTION_SHAPE, OPTION_ZEROED };
@@ -68,8 +121,8 @@ static _Noreturn void refuse_key(lua_State *L, bool has_shape) {
                            : "the values must be a list that starts at index 1");
 }
 
-static bool has_shape_key(lua_State *L, int index) {
-  lua_pushliteral(L, "shape");
+static bool has_key(lua_State *L, int index, const char *key) {
+  lua_pushstring(L, key);
   bool found = lua_rawget(L, index) != LUA_TNIL;
   lua_pop(L, 1);
   return found;
@@ -77,7 +130,7 @@ static bool has_shape_key(lua_State *L, int index) {
 
 /* True when the table holds options and not values. */
 static bool read_options(lua_State *L, int index, struct shape *shape, bool *zeroed) {
-  if (lua_rawlen(L, index) > 0 && !has_shape_key(L, index))
+  if (lua_rawlen(L, index) > 0 && !has_key(L, index, "shape"))
     return false;
   bool has_shape = false, has_zeroed = false;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
@@ -88,8 +141,8 @@ static bool read_options(lua_State *L, int index, struct shape *shape, bool *zer
     } else if (option == OPTION_ZEROED) {
       *zeroed = check_boolean(L, -1, "zeroed");
       has_zeroed = true;
-    } else {
-      refuse_key(L, has_shape_key(L, index));
+    } else if (!is_packed_count(L, 0)) {
+      refuse_key(L, has_key(L, index, "shape"));
     }
   }
   if (has_zeroed && !has_shape)
@@ -103,8 +156,7 @@ static int new_array(lua_State *L, enum memory_kind kind) {
     if (!source)
       raise_expected(L, 1, "array", "a dtype such as \"float32\", or an array to copy");
     check_no_more(L, 1, "copying an array");
-    push_copy(L, kind, source);
-    return 1;
+    return return_copy(L, kind, source->dtype, source);
   }
   enum dtype dtype = check_dtype(L, 1);
   struct shape shape;
@@ -115,6 +167,9 @@ static int new_array(lua_State *L, enum memory_kind kind) {
       push_from_values(L, kind, dtype);
       return 1;
     }
+  } else if (test_object(L, 2, TYPE_ARRAY)) {
+    check_no_more(L, 2, "converting an array");
+    return return_copy(L, kind, dtype, lua_touserdata(L, 2));
   } else {
     check_shape_arguments(L, 2, &shape, 0);
   }
@@ -134,6 +189,11 @@ void array_constructors_open(lua_State *L) {
                                        {"device_array", core_device_array},
                                        {"managed_array", core_managed_array},
                                        {NULL, NULL}};
+  static const luaL_Reg methods[] = {{"astype", array_astype},
+                                     {"clone", array_clone},
+                                     {"contiguous", array_contiguous},
+                                     {NULL, NULL}};
   set_functions(L, functions);
+  define_class(L, &(struct class){TYPE_ARRAY, .methods = methods});
   intern_keys(L, KEYS_ARRAY, option_names);
 }

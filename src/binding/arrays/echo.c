@@ -5,7 +5,7 @@
 static int core_await_writers(lua_State *L) {
   const struct array *array = check_array(L, 1, "array");
   double timeout = check_timeout(L, 2);
-  const struct resource *tracker = resolve_array(L, array).allocation->resource.tracker;
+  const struct resource *tracker = resolve_array(L, array)->resource.tracker;
   bool ok = true, done = true;
   for (unsigned i = 0; ok && done && !array->unsynchronized && i < tracker->stamp_count; i++) {
     struct stream *stream = tracker->stamps[i].stream;

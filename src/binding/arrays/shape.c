@@ -60,6 +60,17 @@ void check_shape_arguments(lua_State *L, int first, struct shape *shape, lua_Int
     shape->extents[axis] = check_integer(L, first + axis, "shape", least, LUA_MAXINTEGER);
 }
 
+void check_broadcast(lua_State *L, struct layout *layout, const struct shape *shape,
+                     const char *what) {
+  if (layout_broadcast(layout, shape))
+    return;
+  const char *own = push_shape_text(L, layout->shape.rank, layout->shape.extents);
+  raise_error(L,
+              "%s: shape %s does not broadcast to %s: from the last axis back, each extent must "
+              "be equal or 1",
+              what, own, push_shape_text(L, shape->rank, shape->extents));
+}
+
 void push_shape(lua_State *L, int rank, const lua_Integer *extents) {
   lua_createtable(L, rank, 0);
   for (int axis = 0; axis < rank; axis++) {

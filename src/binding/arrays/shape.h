@@ -3,14 +3,7 @@
 #define LUA_CUDA_BINDING_ARRAYS_SHAPE_H
 
 #include "binding/arrays/dtype.h"
-
-#define MAX_RANK 64 /* as in NumPy */
-
-struct shape {
-  int rank;
-  lua_Integer length;
-  lua_Integer extents[MAX_RANK];
-};
+#include "elements/layout.h"
 
 /* Sets `length`, and refuses a shape whose bytes overflow. */
 void finish_shape(lua_State *L, struct shape *shape, enum dtype dtype);
@@ -20,6 +13,9 @@ void check_shape_list(lua_State *L, int index, struct shape *shape, lua_Integer 
 
 /* The same, or one extent in each argument from `first` on. */
 void check_shape_arguments(lua_State *L, int first, struct shape *shape, lua_Integer least);
+
+void check_broadcast(lua_State *L, struct layout *layout, const struct shape *shape,
+                     const char *what);
 
 const char *push_shape_text(lua_State *L, int rank, const lua_Integer *extents);
 void push_shape(lua_State *L, int rank, const lua_Integer *extents);

@@ -63,7 +63,7 @@ static int core_read_elements(lua_State *L) {
   char *chunk = column_major && shape.rank > 1 ? push_scratch(L, REORDER_CHUNK) : NULL;
   const struct array *array = push_new_array(L, MEMORY_HOST, dtype, &shape, false);
   FILE *file = check_file(L, 1);
-  struct span span = resolve_array(L, array);
+  struct span span = resolve_contiguous(L, array, "load_npy");
   char *target = span_address(&span);
   ask_for_huge_pages(target, span.size);
   if (chunk ? !read_column_major(file, array, target, chunk)
@@ -74,15 +74,22 @@ static int core_read_elements(lua_State *L) {
     return 2;
   }
   if (big_endian)
-    swap_bytes(target, span.size, dtypes[dtype].size);
+    swap_bytes(target, span.size, dtypes[dtype].size >> dtype_is_complex(dtype));
   return 1;
+}
+
+static bool try_read_part(lua_State *L, const struct array *array, size_t offset, size_t size,
+                          char *chunk) {
+  struct span whole = resolve_contiguous(L, array, "save_npy"),
+              part = span_part(&whole, offset, size);
+  return transfer_read(&part, chunk, NULL);
 }
 
 static bool write_from_device(lua_State *L, const struct array *array) {
   char *chunk = push_scratch(L, smaller(array_bytes(array), DOWNLOAD_CHUNK));
   for (size_t offset = 0; offset < array_bytes(array); offset += DOWNLOAD_CHUNK) {
     size_t size = smaller(array_bytes(array) - offset, DOWNLOAD_CHUNK);
-    read_array(L, array, offset, size, chunk);
+    require_ok(L, runtime_of(L), NULL, WITH_RETRY(L, try_read_part(L, array, offset, size, chunk)));
     if (fwrite(chunk, 1, size, check_file(L, 1)) != size)
       return false;
   }
@@ -92,9 +99,10 @@ static bool write_from_device(lua_State *L, const struct array *array) {
 /* (file, array) gives true, or nil and the cause. */
 static int core_write_elements(lua_State *L) {
   const struct array *array = check_array(L, 2, "save_npy");
-  if (resolve_array(L, array).allocation->kind == MEMORY_DEVICE)
+  if (resolve_array(L, array)->kind == MEMORY_DEVICE)
     return luaL_fileresult(L, write_from_device(L, array), NULL);
-  struct span span = await_array(L, array, false, "save_npy");
+  await_array(L, array, false, "save_npy");
+  struct span span = resolve_contiguous(L, array, "save_npy");
   FILE *file = check_file(L, 1);
   return luaL_fileresult(
       L, span.size == 0 || fwrite(span_address(&span), 1, span.size, file) == span.size, NULL);

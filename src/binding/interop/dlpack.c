@@ -48,7 +48,8 @@ static int array_to_dlpack(lua_State *L) {
   const struct array *array = check_array(L, 1, NULL);
   check_no_more(L, 1, "to_dlpack");
   /* The consumer knows nothing of our streams, and may write. */
-  struct span span = await_array(L, array, true, "to_dlpack");
+  await_array(L, array, true, "to_dlpack");
+  struct span span = resolve_contiguous(L, array, "to_dlpack");
   struct runtime *runtime = runtime_of(L);
   reclaim(runtime);
   size_t size = sizeof(struct exported) + 2 * (size_t)array->rank * sizeof(int64_t);

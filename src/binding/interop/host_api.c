@@ -109,7 +109,12 @@ static int run_checkarray(lua_State *L, struct request *request) {
   if (wanted && strcmp(wanted, dtype_names[array->dtype]) != 0)
     raise_error(L, "argument #%d: expected %s array, got %s", request->index,
                 dtypes[check_dtype_name(L, wanted)].with_article, dtype_names[array->dtype]);
-  struct span span = resolve_array(L, array);
+  char what[32];
+  snprintf(what, sizeof what, "argument #%d", request->index);
+  if (request->access != LUA_CUDA_READ)
+    check_writable(L, array, what);
+  struct span span =
+      request->is_operation ? resolve_origin(L, array) : resolve_contiguous(L, array, what);
   struct allocation *allocation = span.allocation;
   /* No retry, as a finalizer could close an array that the host has already checked. */
   require_ok(L, runtime_of(L), NULL,
@@ -117,7 +122,7 @@ static int run_checkarray(lua_State *L, struct request *request) {
                     : span_await(&span, request->access != LUA_CUDA_READ));
   request->strides = array_strides(array);
   request->array = (lua_cuda_array){.data = span_address(&span),
-                                    .nbytes = span.size,
+                                    .nbytes = array_bytes(array),
                                     .length = array->length,
                                     .dtype = dtype_names[array->dtype],
                                     .kind = memory_kind_names[allocation->kind],

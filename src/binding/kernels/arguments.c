@@ -92,6 +92,10 @@ static bool read_pointer(const struct argument *argument, const struct parameter
   if (!(parameter->accepted >> array->dtype & 1))
     REFUSE(argument, "expected %s array, got %s", dtypes[parameter->dtype].with_article,
            dtype_names[array->dtype]);
+  if (!array->contiguous)
+    raise_strided(L, array, push_label(argument));
+  if (array->read_only && parameter->writes)
+    raise_read_only(L, push_label(argument));
   if (allocation->may_move && !settle(argument, allocation))
     return false;
   use_allocation(argument, allocation, parameter->writes);

@@ -18,7 +18,7 @@ static int core_struct(lua_State *L) {
     lua_Integer offset = check_integer(L, index, "offset", 0, (lua_Integer)(size - sizeof(void *)));
     void *address = lua_touserdata(L, index + 1);
     if (!lua_islightuserdata(L, index + 1)) {
-      struct span span = resolve_array(L, check_array(L, index + 1, "struct"));
+      struct span span = resolve_contiguous(L, check_array(L, index + 1, "struct"), "struct");
       require_ok(L, runtime_of(L), "struct", allocation_settle(span.allocation, NULL));
       packed_hold(packed, span.allocation);
       address = span_address(&span);

@@ -66,7 +66,7 @@ static int core_variable(lua_State *L) {
   const char *symbol = check_text(L, 2, "variable");
   struct array *array = push_array(L, DTYPE_UINT8, &(struct shape){.rank = 1});
   ADOPT_WITH_RETRY(L, array, symbol, program_variable(own_program(L), current_device(L), symbol));
-  array->length = array->extents[0] = (lua_Integer)resolve_array(L, array).allocation->size;
+  array->length = array->extents[0] = (lua_Integer)resolve_array(L, array)->size;
   return 1;
 }
 

@@ -35,7 +35,7 @@ static int core_tensor_map(lua_State *L) {
     tiling.element_strides[axis] = step;
     map->box_bytes *= (box + step - 1) / step;
   }
-  struct span memory = resolve_array(L, array);
+  struct span memory = resolve_contiguous(L, array, "TensorMap");
   return adopt(L, map, "TensorMap", tensor_map_new(&memory, &tiling));
 }
 

@@ -46,6 +46,9 @@ enum state_value {
   VALUE_KEYS,
   VALUE_SHAPE_METATABLE,
   VALUE_SIZE_METATABLE,
+  VALUE_COMPLEX_METATABLE,
+  VALUE_COPIER_MAKER, /* a function that compiles the runtime's copier */
+  VALUE_COPIER,
   VALUE_NEWER_ERRORS,
   VALUE_OLDER_ERRORS,
   VALUE_LOCALS, /* a table by coroutine for each local, in order */

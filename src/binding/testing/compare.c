@@ -56,7 +56,7 @@ static int push_findings(lua_State *L, const struct findings *findings) {
 
 /* A finalizer may close the array at Lua's next allocation, and the result is then invalid. */
 static struct operand await_operand(lua_State *L, const struct array *array) {
-  struct span span = resolve_array(L, array);
+  struct span span = resolve_contiguous(L, array, "comparison");
   if (span.allocation->kind == MEMORY_DEVICE)
     raise_error(L, "the host cannot scan a device array");
   require_ok(L, runtime_of(L), NULL, span_await(&span, false));

@@ -58,7 +58,7 @@ static int core_random_array(lua_State *L) {
     if (!(low <= high && isfinite(high - low)) || overflows(dtype, low) || overflows(dtype, high))
       raise_error(L, "random: low, %g, to high, %g, is not a finite range of %s", low, high,
                   dtype_names[dtype]);
-    struct span span = resolve_array(L, array);
+    struct span span = resolve_origin(L, array);
     fill_floats(span_address(&span), array, seed, low, high);
     return 1;
   }
@@ -67,7 +67,7 @@ static int core_random_array(lua_State *L) {
   uint64_t high = integer_bound(L, 5, dtype, is_uint64 ? -1 : dtypes[dtype].most);
   if (is_uint64 ? low > high : (int64_t)low > (int64_t)high)
     raise_error(L, "random: low is above high");
-  struct span span = resolve_array(L, array);
+  struct span span = resolve_origin(L, array);
   fill_integers(span_address(&span), array, seed, low, high);
   return 1;
 }

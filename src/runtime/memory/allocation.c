@@ -30,7 +30,7 @@ static void destroy_if_owned(struct resource *resource) {
   struct block *block = allocation->block;
   if (block && runtime->capture && block->made_in_capture == runtime->capture_count)
     list_move(&block->in_class, &runtime->capture->closed_blocks);
-  if (!allocation->borrowed)
+  if (!allocation->borrowed || (allocation->kind == MEMORY_HOST && !allocation->release))
     destroy_allocation(resource);
 }
 
@@ -255,6 +255,15 @@ struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind k
                                      struct device *device, void *address, size_t size) {
   reclaim(runtime);
   struct allocation *allocation = new_empty(runtime, kind, device, size);
+  if (allocation) {
+    allocation->address = address;
+    allocation->borrowed = true;
+  }
+  return allocation;
+}
+
+struct allocation *allocation_wrap_host(struct runtime *runtime, void *address) {
+  struct allocation *allocation = new_empty(runtime, MEMORY_HOST, NULL, 0);
   if (allocation) {
     allocation->address = address;
     allocation->borrowed = true;

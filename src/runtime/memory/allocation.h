@@ -32,6 +32,9 @@ struct allocation *allocation_new_captured(struct stream *stream, size_t size, b
 struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind kind,
                                      struct device *device, void *address, size_t size);
 
+/* Lets host memory of the caller's stand as an allocation for one call. */
+struct allocation *allocation_wrap_host(struct runtime *runtime, void *address);
+
 bool allocation_choose_block(struct allocation *allocation, struct stream *stream);
 
 /* Call before reading the address. New device memory is at first the block that was closed last,

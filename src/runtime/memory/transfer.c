@@ -68,8 +68,7 @@ static bool queue_copy(const struct span *target, const struct span *source,
   if (!allocation_settle(target->allocation, stream) ||
       !allocation_settle(source->allocation, stream))
     return false;
-  const struct use uses[] = {allocation_use(target->allocation, true),
-                             allocation_use(source->allocation, false)};
+  const struct use uses[] = {span_use(target, true), span_use(source, false)};
   return stream_begin(stream, uses, 2) &&
          stream_end(stream, CALL(stream->device, MemcpyAsync, (CUdeviceptr)span_address(target),
                                  (CUdeviceptr)span_address(source), target->size, stream->handle));
@@ -86,26 +85,29 @@ static bool open_spare(struct span *spare, struct stream *stream, size_t size) {
   return spare->allocation != NULL;
 }
 
-/* Copies piece by piece through `spare`. With no source, repeats what `spare` holds. */
+/* Copies piece by piece through `spare`. With no source, repeats what `spare` holds. It starts from
+   the end that the target leads, so that where they overlap no piece is overwritten unread. */
 static bool relay(const struct span *target, const struct span *source, const struct span *spare,
                   struct stream *stream) {
-  bool queued = true;
-  for (size_t offset = 0; queued && offset < target->size; offset += spare->size) {
-    struct span piece = span_part(spare, 0, smaller(spare->size, target->size - offset));
+  bool backwards = source && (uintptr_t)span_address(target) > (uintptr_t)span_address(source);
+  for (size_t done = 0; done < target->size; done += spare->size) {
+    struct span piece = span_part(spare, 0, smaller(spare->size, target->size - done));
+    size_t offset = backwards ? target->size - done - piece.size : done;
     struct span to = span_part(target, offset, piece.size);
-    if (source) {
-      struct span from = span_part(source, offset, piece.size);
-      queued = queue_copy(&piece, &from, stream);
+    struct span from = source ? span_part(source, offset, piece.size) : piece;
+    if ((source && !queue_copy(&piece, &from, stream)) || !queue_copy(&to, &piece, stream)) {
+      if (done > 0)
+        runtime_forbid_retry(runtime_of(target));
+      return false;
     }
-    queued = queued && queue_copy(&to, &piece, stream);
   }
-  return queued;
+  return true;
 }
 
 static bool copy_through_spare(const struct span *target, const struct span *source,
-                               size_t spare_size, struct stream *stream) {
+                               struct stream *stream) {
   struct span spare;
-  if (!open_spare(&spare, stream, spare_size))
+  if (!open_spare(&spare, stream, smaller(target->size, LARGE_CHUNK)))
     return false;
   bool copied = relay(target, source, &spare, stream);
   resource_release(&spare.allocation->resource);
@@ -121,9 +123,8 @@ static bool would_block(const struct span *target, const struct span *source) {
 
 static bool submit_copy(const struct span *target, const struct span *source,
                         struct stream *stream) {
-  return would_block(target, source)
-             ? copy_through_spare(target, source, smaller(target->size, LARGE_CHUNK), stream)
-             : queue_copy(target, source, stream);
+  return would_block(target, source) ? copy_through_spare(target, source, stream)
+                                     : queue_copy(target, source, stream);
 }
 
 /* Two chunks, so that the processor works on one while the GPU copies the other. */
@@ -219,10 +220,9 @@ bool transfer_write(const struct span *target, const void *source, struct stream
 }
 
 static bool copy_on(const struct span *target, const struct span *source, struct stream *stream) {
-  uintptr_t to = (uintptr_t)span_address(target), from = (uintptr_t)span_address(source);
   /* The driver's copies are undefined where they overlap. */
-  if (to < from + source->size && from < to + target->size)
-    return copy_through_spare(target, source, target->size, stream);
+  if (spans_overlap(target, source))
+    return copy_through_spare(target, source, stream);
   reclaim_sometimes(runtime_of(target));
   return submit_copy(target, source, stream);
 }
@@ -309,7 +309,7 @@ static bool fill_on(const struct span *target, const void *element, size_t width
   unsigned doublings = doubles ? 62 - (unsigned)__builtin_clzll(target->size) : 0;
   if (!queue_reserve(stream, doublings) || !allocation_settle(target->allocation, stream))
     return false;
-  const struct use use = allocation_use(target->allocation, true);
+  const struct use use = span_use(target, true);
   return stream_begin(stream, &use, 1) &&
          stream_end(stream, queue_fill(target, element, width, stream));
 }

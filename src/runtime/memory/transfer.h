@@ -12,6 +12,7 @@ struct span {
   struct allocation *allocation;
   size_t offset, size;
   bool unsynchronized; /* host access does not wait for streams */
+  bool ordered;        /* work on a stream is an operation */
 };
 
 static inline size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
@@ -21,7 +22,20 @@ static inline char *span_address(const struct span *span) {
 }
 
 static inline struct span span_part(const struct span *span, size_t offset, size_t size) {
-  return (struct span){span->allocation, span->offset + offset, size, span->unsynchronized};
+  return (struct span){span->allocation, span->offset + offset, size, span->unsynchronized,
+                       span->ordered};
+}
+
+/* For memory that has settled. */
+static inline struct use span_use(const struct span *span, bool writes) {
+  struct use use = allocation_use(span->allocation, writes);
+  use.ordered = span->ordered;
+  return use;
+}
+
+static inline bool spans_overlap(const struct span *a, const struct span *b) {
+  uintptr_t first = (uintptr_t)span_address(a), second = (uintptr_t)span_address(b);
+  return first < second + b->size && second < first + a->size;
 }
 
 /* True when the host can touch the memory at once, with no call at all. */

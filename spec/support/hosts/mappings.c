@@ -3,7 +3,7 @@
 #include "host.h"
 
 static const CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                               .location = {CU_MEM_LOCATION_TYPE_DEVICE, 0}};
+                                               .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
 
 static size_t granule_size(lua_State *L) {
   size_t size = 0;

@@ -54,4 +54,12 @@ struct jitlink_functions {
 /* For library_bind, with the structs above. */
 extern const struct entry_point nvrtc_entry_points[], jitlink_entry_points[];
 
+/* Grows NVRTC's heap for precompiled headers, if it has one and that is smaller. */
+void toolkit_reserve_heap(const struct library *nvrtc, size_t size);
+
+/* The path of a copy of the library, which the loader takes for another and gives its own global
+   variables. There is one for each `purpose`, and it lasts as long as the process. NULL sets errno.
+ */
+const char *toolkit_copy(const char *path, const char *purpose);
+
 #endif

@@ -2,8 +2,10 @@
 local add_stand_ins = require "cuda.compiler.marked_headers"
 local core = require "cuda.core"
 local dependencies = require "cuda.compiler.dependencies"
+local errors = require "cuda.support.errors"
+local isolation = require "cuda.compiler.isolation"
 local precompiled = require "cuda.compiler.precompiled"
-local probe = require "cuda.compiler.probe"
+local prelude = require "cuda.compiler.prelude"
 local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
 
@@ -35,6 +37,27 @@ local function headers_in(listing, request)
   return paths, listing:find "__nv_name_map\n$" ~= nil
 end
 
+--- NVRTC takes the byte 0xFF, a letter in Latin-1, for the end of a text in memory. Its escape
+--- means the same in a comment, a string or a character.
+---@param text string
+---@param name string
+---@return string
+local function without_end_marks(text, name)
+  if not text:find("\xff", 1, true) then
+    return text
+  end
+  for _, raw in text:gmatch '%f[%w_][uUL]?8?R"([^%s()\\"]*)%((.-)%)%1"' do
+    if raw:find "\xff" then
+      errors.raise_as(
+        "compile",
+        "cannot compile %s: NVRTC cannot read the byte 0xFF in a raw string; save the text as UTF-8",
+        name
+      )
+    end
+  end
+  return (text:gsub("\\?.", { ["\xff"] = "\\377", ["\\\xff"] = "\\377" }))
+end
+
 ---@param request cuda.Request
 ---@param source string
 ---@param expressions string[]
@@ -43,6 +66,9 @@ end
 local function compile(request, source, expressions, speed_up)
   local flags = tables.extend({}, request.flags)
   flags[#flags + 1] = speed_up
+  if speed_up and speed_up:find "^%-%-%a+%-pch" then
+    flags[#flags + 1] = "--diag-suppress=20283" -- a warning about any #line directive
+  end
   if toolkit.load(request.toolkit) >= toolkit.FIRST_WITH_OWN_CACHE then
     flags[#flags + 1] = "--no-cache"
   end
@@ -56,11 +82,11 @@ local function compile(request, source, expressions, speed_up)
   end
   local names, texts = tables.sorted_keys(request.headers), {}
   for i, name in ipairs(names) do
-    texts[i] = request.headers[name]
+    texts[i] = without_end_marks(request.headers[name], name)
   end
   local result = core.nvrtc_compile(
-    request.toolkit.nvrtc,
-    source,
+    isolation.library(request.toolkit.nvrtc, request.flags),
+    without_end_marks(source, request.name),
     request.name,
     flags,
     names,
@@ -81,7 +107,8 @@ local function can_be_minimal(request)
       return false
     end
   end
-  local text = request.source .. table.concat(request.flags, " "):gsub(probe.HEADER, "")
+  local flags = table.concat(request.flags, " "):gsub("%-%-pre%-include=lua_cuda/%S+", "")
+  local text = request.source .. flags .. (request.headers[prelude.HEADER] or "")
   return not (text:find "CUDART" or text:find "cuda%u" or text:find "%-include[= ]%S")
 end
 
@@ -94,7 +121,8 @@ end
 ---@param started number
 ---@return cuda.NvrtcResult
 local function finish(result, request, source, expressions, started)
-  local headers, paths = tables.merge({}, request.headers), result.paths
+  local headers = tables.merge({}, request.headers)
+  local paths = tables.merge(result.paths, request.prelude_paths or {})
   while (result.log or ""):find "\xef\xbb\xbf" and add_stand_ins(request.source, headers, paths) do
     result =
       compile(setmetatable({ headers = headers }, { __index = request }), source, expressions)
@@ -116,14 +144,17 @@ local function compile_precompiled(request, source, expressions, started)
   local workplace <close> = key and not header and precompiled.workplace() or nil
   local flag = header and "--use-pch=" .. core.system.path_of(header.file)
     or workplace and "--create-pch=" .. workplace.path
-  local first = flag and compile(request, source, expressions, flag)
-  -- Precompiled headers need scratch files, and end the compile when those cannot be written.
-  if not first or (first.log or ""):find "atastrophic error: [^c]" then
+  if not (key and flag) then
+    return nil
+  end
+  precompiled.make_room(isolation.library(request.toolkit.nvrtc, request.flags))
+  local first = compile(request, source, expressions, flag)
+  if precompiled.went_wrong(key, first.log or "") then
     return nil
   end
   tables.merge(first.paths, header and header.paths or {})
   local result = finish(first, request, source, expressions, started)
-  if key and workplace and result == first and result.dependencies then
+  if workplace and result == first and result.dependencies then
     precompiled.keep(key, workplace.path, result.paths, result.dependencies)
   end
   return result
@@ -133,10 +164,15 @@ end
 ---@param source string
 ---@param expressions string[]
 ---@param started number
+---@param wanted cuda.StandardNames those that the request has
 ---@return cuda.NvrtcResult
-local function compile_whole(request, source, expressions, started)
+local function compile_whole(request, source, expressions, started, wanted)
   local result = can_be_minimal(request) and compile(request, source, expressions, "--minimal")
-  if not result or result.failure then
+  -- A missing standard name would fail the full compile as well.
+  if
+    not result
+    or result.failure and not prelude.add_missing(tables.merge({}, wanted), result.log or "")
+  then
     result = compile(request, source, expressions)
   end
   return finish(result, request, source, expressions, started)
@@ -148,9 +184,15 @@ end
 ---@return cuda.NvrtcResult
 function nvrtc.run(request, source, expressions)
   local version, started = toolkit.load(request.toolkit), core.system.now()
-  return version >= FIRST_WITH_PRECOMPILED_HEADERS
-      and compile_precompiled(request, source, expressions, started)
-    or compile_whole(request, source, expressions, started)
+  local wanted = prelude.tested_names(request)
+  local result
+  repeat
+    local prepared = prelude.apply(request, wanted)
+    result = version >= FIRST_WITH_PRECOMPILED_HEADERS
+        and compile_precompiled(prepared, source, expressions, started)
+      or compile_whole(prepared, source, expressions, started, wanted)
+  until not (result.failure and prelude.add_missing(wanted, result.log or ""))
+  return result
 end
 
 return nvrtc

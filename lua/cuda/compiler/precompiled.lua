@@ -2,26 +2,36 @@
 --- faster. NVRTC would keep an edited header's old text, so each has a record of what it read.
 --- Its file is unlinked as soon as it is made, and lives on as an open descriptor.
 local cache = require "cuda.compiler.cache"
+local core = require "cuda.core"
 local dependencies = require "cuda.compiler.dependencies"
 local scan = require "cuda.compiler.scan"
-local system = require("cuda.core").system
 local toolkit = require "cuda.compiler.toolkit"
+
+local system = core.system
 
 ---@class cuda.Precompiled
 ---@field key string
 ---@field file file*
+---@field size integer
 ---@field paths table<string, true> the headers in it
 ---@field record string
 
 local precompiled = {}
 
-local MOST_KEPT = 8 -- each takes tens of megabytes
+local MOST_KEPT, MOST_KEPT_BYTES = 8, 1 << 30
+
+-- Address space, used only as far as a header needs it. CUB outgrows NVRTC's own 256 MiB.
+local HEAP_BYTES = 1 << 30
 
 ---@type cuda.Precompiled[]
 local kept = {}
 
+--- The keys of headers that did not fit in the heap.
+---@type table<string, true>
+local too_large = {}
+
 -- The compiler maps its scratch files, so running out of room there would kill the process.
-local LEAST_FREE_BYTES = 1 << 30
+local LEAST_FREE_BYTES = 2 * HEAP_BYTES
 
 ---@return string
 local function scratch_folder()
@@ -43,6 +53,17 @@ local function is_worth_making(request, preamble)
   return false
 end
 
+--- Removes a header from those kept.
+---@param key string
+---@return cuda.Precompiled?
+local function take(key)
+  for i, header in ipairs(kept) do
+    if header.key == key then
+      return table.remove(kept, i)
+    end
+  end
+end
+
 --- The key of the source's precompiled header, if it should have one, and that header if it exists.
 ---@param request cuda.Request
 ---@param source string
@@ -57,18 +78,42 @@ function precompiled.find(request, source)
     return nil
   end
   local key = cache.key(setmetatable({ expressions = {} }, { __index = request }), preamble)
-  for i, header in ipairs(kept) do
-    if header.key == key then
-      table.remove(kept, i)
-      if dependencies.unchanged(header.record) then
-        kept[#kept + 1] = header
-        return key, header
-      end
-      header.file:close()
-      break
-    end
+  local header = take(key)
+  if header and dependencies.unchanged(header.record) then
+    kept[#kept + 1] = header
+    return key, header
+  elseif header then
+    header.file:close()
   end
-  return key
+  return not too_large[key] and key or nil
+end
+
+--- Growing the heap later would spoil the headers made so far, so it is done before the first.
+---@param library string
+function precompiled.make_room(library)
+  if not os.getenv "NVRTC_PCH_HEAP_SIZE" then
+    core.nvrtc_reserve_heap(library, HEAP_BYTES)
+  end
+end
+
+--- Whether the log blames the precompiled header, which is then dropped. Such a compile must be
+--- done again without: the user did not ask for the warning, and may have made warnings errors.
+---@param key string
+---@param log string
+---@return boolean
+function precompiled.went_wrong(key, log)
+  -- The compiler needs scratch files and the heap, and stops when it cannot have them.
+  local is_blamed = log:find "atastrophic error: [^c]"
+    or log:find "#%d+%-D: [^\n]*precompiled header"
+  if not is_blamed then
+    return false
+  end
+  local header = take(key)
+  if header then
+    header.file:close()
+  end
+  too_large[key] = log:find "insufficient preallocated memory" and true or nil
+  return true
 end
 
 --- Where NVRTC can write one. Closing the result removes it.
@@ -91,9 +136,16 @@ end
 ---@param record string
 function precompiled.keep(key, path, paths, record)
   local file = io.open(path, "rb")
-  kept[#kept + 1] = file and { key = key, file = file, paths = paths, record = record }
-  if #kept > MOST_KEPT then
-    table.remove(kept, 1).file:close()
+  kept[#kept + 1] = file
+    and { key = key, file = file, size = file:seek "end", paths = paths, record = record }
+  local bytes = 0
+  for _, header in ipairs(kept) do
+    bytes = bytes + header.size
+  end
+  while #kept > MOST_KEPT or bytes > MOST_KEPT_BYTES do
+    local oldest = table.remove(kept, 1)
+    bytes = bytes - oldest.size
+    oldest.file:close()
   end
 end
 

@@ -30,6 +30,8 @@ end
 ---@return string[] expressions one for each guess
 function probe.guesses(guesses)
   local lines, expressions = { "", "", ('#line 1 "%s"'):format(probe.MARK) }, {}
+  -- NVRTC warns of push_macro, and the user may have made warnings errors.
+  lines[#lines + 1] = "#pragma nv_diag_suppress 161"
   for i, guess in ipairs(guesses) do
     -- A macro defined after the kernel could turn its name into another's.
     local bare = guess.name:match "[^:]*$"

@@ -21,6 +21,7 @@ local toolkit = require "cuda.compiler.toolkit"
 ---@field user_folders string[] where the user's own headers may be
 ---@field needs_positions boolean the compiled code will refer to lines of the source
 ---@field cache boolean
+---@field prelude_paths table<string, true>? the headers that its prelude quotes
 
 local request = {}
 
@@ -46,6 +47,8 @@ end
 local function check_macro_value(value, what)
   if type(value) == "boolean" then
     return value and "1" or "0"
+  elseif math.type(value) == "integer" and value == math.mininteger then
+    return "(-9223372036854775807-1)" -- its digits alone fit no signed type
   elseif math.type(value) == "integer" then
     return tostring(value)
   elseif math.type(value) == "float" and math.abs(value) < math.huge then
@@ -86,6 +89,7 @@ local SCHEMA = {
   compiler = check.choice { nvrtc = "nvrtc", nvcc = "nvcc" },
   arch = request.check_arch,
   std = check.choice {
+    ["c++11"] = "c++14", -- signature.cuh needs variable templates
     ["c++14"] = "c++14",
     ["c++17"] = "c++17",
     ["c++20"] = "c++20",

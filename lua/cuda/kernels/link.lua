@@ -4,6 +4,7 @@ local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local image = require "cuda.compiler.image"
+local isolation = require "cuda.compiler.isolation"
 local program = require "cuda.kernels.program"
 local request = require "cuda.compiler.request"
 local tables = require "cuda.support.tables"
@@ -172,12 +173,13 @@ return function(programs, options)
 
   local found, name = toolkit.get(options.arch), options.name or "linked"
   local flags = tables.extend(flags_of(options, found), float_flags(optimized, options.flags or {}))
-  local result = core.jitlink(toolkit.linker(found), flags, inputs)
+  local linker = toolkit.linker(found)
+  linker = has_ltoir and isolation.library(linker, flags) or linker
+  local result = core.jitlink(linker, flags, inputs)
   -- The linker's complaint is the only sign that LTO-IR calls the runtime.
   local calls_runtime = (result.errors or ""):find "'_*cuda%u"
   if calls_runtime then
-    result =
-      core.jitlink(toolkit.linker(found), flags, tables.extend(inputs, { device_runtime(found) }))
+    result = core.jitlink(linker, flags, tables.extend(inputs, { device_runtime(found) }))
   end
   -- Some versions report an undefined symbol and succeed all the same.
   if not result.cubin or (result.errors or ""):find "error%s*:" then

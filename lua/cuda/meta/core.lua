@@ -88,6 +88,17 @@ function core.preload(path) end
 ---@return integer[] architectures
 function core.nvrtc_info(library) end
 
+--- Grows NVRTC's heap for precompiled headers, if it is smaller.
+---@param library string
+---@param bytes integer
+function core.nvrtc_reserve_heap(library, bytes) end
+
+--- A copy of a library that shares no state with it. The process has one for each purpose.
+---@param library string
+---@param purpose string
+---@return string path
+function core.library_copy(library, purpose) end
+
 ---@param library string
 ---@param source string
 ---@param name string

@@ -179,7 +179,7 @@ function cuda.Program.from_file(path, options) end
 ---@class cuda.ProgramOptions
 ---@field compiler? "nvrtc"|"nvcc" # nvcc is slower, and takes host code and headers too. Default `"nvrtc"`.
 ---@field arch? string # Such as `"sm_90"`; `"compute_90"` gives only PTX. Default: the current device's.
----@field std? "c++14"|"c++17"|"c++20"|"c++23" # Default `"c++17"`.
+---@field std? "c++11"|"c++14"|"c++17"|"c++20"|"c++23" # Default `"c++17"`. C++11 is compiled as C++14.
 ---@field name? string # The source's file name, in messages and for tools.
 ---@field include_path? string|string[] # Folders to search for headers.
 ---@field headers? table<string, string> # Headers in memory: the text for each name.

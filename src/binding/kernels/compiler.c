@@ -3,6 +3,7 @@
 #include "binding/support/guard.h"
 #include "cuda/toolkit.h"
 
+#include <errno.h>
 #include <string.h>
 
 struct compilation {
@@ -38,12 +39,13 @@ static const char **push_texts(lua_State *L, int index, const char *what, int *c
 }
 
 /* The library's path is the first argument. */
-static void load_library(lua_State *L, const char *title, const struct entry_point *entries,
-                         void *functions) {
+static struct library load_library(lua_State *L, const char *title,
+                                   const struct entry_point *entries, void *functions) {
   struct library library;
   if (!library_open(&library, check_text(L, 1, "path")) ||
       !library_bind(&library, entries, functions))
     raise_as(L, ERROR_OTHER, "cannot load %s: %s", title, library.problem);
+  return library;
 }
 
 static void check_nvrtc(lua_State *L, const struct nvrtc_functions *nvrtc, nvrtcResult result) {
@@ -54,6 +56,26 @@ static void check_nvrtc(lua_State *L, const struct nvrtc_functions *nvrtc, nvrtc
 /* Makes a library that NVRTC opens by name available from a folder the loader does not search. */
 static int core_preload(lua_State *L) {
   load_library(L, "a toolkit library", &(struct entry_point){0}, NULL);
+  return 0;
+}
+
+/* (library, purpose) */
+static int core_library_copy(lua_State *L) {
+  const char *purpose = check_text(L, 2, "purpose");
+  /* Loaded first, so that others who ask for the library by its bare name never get the copy. */
+  struct library original = load_library(L, "a toolkit library", &(struct entry_point){0}, NULL);
+  const char *path = toolkit_copy(original.path, purpose);
+  if (!path)
+    raise_as(L, ERROR_OTHER, "cannot copy %s into memory for a build with %s: %s", original.path,
+             purpose, strerror(errno));
+  lua_pushstring(L, path);
+  return 1;
+}
+
+/* (library, bytes) */
+static int core_nvrtc_reserve_heap(lua_State *L) {
+  struct library nvrtc = load_library(L, "NVRTC", &(struct entry_point){0}, NULL);
+  toolkit_reserve_heap(&nvrtc, (size_t)luaL_checkinteger(L, 2));
   return 0;
 }
 
@@ -76,15 +98,24 @@ static int core_nvrtc_info(lua_State *L) {
   return 3;
 }
 
+/* A log has a NUL after each tool's part of it. Returns the size that is left. */
+static size_t remove_nuls(char *text, size_t size) {
+  size_t kept = 0;
+  for (size_t i = 0; i < size; i++)
+    if (text[i] != '\0')
+      text[kept++] = text[i];
+  return kept;
+}
+
 /* Sets a field of the table on top of the stack, unless the output is empty. */
 #define SET_OUTPUT(L, field, is_text, handle, get_size, get)                                       \
   do {                                                                                             \
     size_t size = 0;                                                                               \
     luaL_Buffer buffer;                                                                            \
     if ((get_size)(handle, &size) == 0 && size > (is_text)) {                                      \
-      char *bytes = luaL_buffinitsize(L, &buffer, size + 1);                                       \
+      char *bytes = memset(luaL_buffinitsize(L, &buffer, size + 1), 0, size);                      \
       size = (get)(handle, bytes) == 0 ? size : 0;                                                 \
-      luaL_pushresultsize(&buffer, (is_text) ? strnlen(bytes, size) : size);                       \
+      luaL_pushresultsize(&buffer, (is_text) ? remove_nuls(bytes, size) : size);                   \
       lua_setfield(L, -2, field);                                                                  \
     }                                                                                              \
   } while (0)
@@ -182,6 +213,8 @@ static int core_jitlink(lua_State *L) {
 
 void compiler_open(lua_State *L) {
   static const luaL_Reg functions[] = {{"preload", core_preload},
+                                       {"library_copy", core_library_copy},
+                                       {"nvrtc_reserve_heap", core_nvrtc_reserve_heap},
                                        {"nvrtc_info", core_nvrtc_info},
                                        {"nvrtc_compile", core_nvrtc_compile},
                                        {"jitlink", core_jitlink},

@@ -5,7 +5,7 @@
 // The functions are built in.
 #define HUGE_VALF (__builtin_bit_cast(float, 0x7f800000))
 #define HUGE_VAL (__builtin_bit_cast(double, 0x7ff0000000000000))
-#define INFINITY HUGE_VALF
+#define INFINITY (__builtin_bit_cast(float, 0x7f800000))
 #define NAN (__builtin_bit_cast(float, 0x7fc00000))
 
 #define M_E 2.718281828459045
@@ -21,5 +21,20 @@
 #define M_2_SQRTPI 1.1283791670955126
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 0.7071067811865476
+
+#define M_Ef 2.718281828459045F
+#define M_LOG2Ef 1.4426950408889634F
+#define M_LOG10Ef 0.4342944819032518F
+#define M_LN2f 0.6931471805599453F
+#define M_LN10f 2.302585092994046F
+#define M_PIf 3.141592653589793F
+#define M_PI_2f 1.5707963267948966F
+#define M_PI_4f 0.7853981633974483F
+#define M_1_PIf 0.3183098861837907F
+#define M_2_PIf 0.6366197723675814F
+#define M_2_SQRTPIf 1.1283791670955126F
+#define M_SQRT2f 1.4142135623730951F
+#define M_SQRT1_2f 0.7071067811865476F
+#define MAXFLOAT 3.40282347e+38F
 
 #endif

@@ -1,0 +1,219 @@
+--- A header that is read after NVRTC's built-in one and before the source. It holds the user's
+--- macros, and the standard names that nvcc gives without an #include.
+---
+--- A standard name is added only once the source is seen to lack it, so it never meets a
+--- definition of the source's own, and costs other sources nothing.
+local files = require "cuda.support.files"
+local probe = require "cuda.compiler.probe"
+local tables = require "cuda.support.tables"
+local toolkit = require "cuda.compiler.toolkit"
+
+---@class cuda.StandardName
+---@field text string its definition
+---@field path string the header that this was taken from
+
+---@alias cuda.StandardNames table<string, cuda.StandardName>
+
+local prelude = {}
+
+prelude.HEADER = "lua_cuda/prelude.h"
+
+--- The built-in header tests these macros, so they must come before it.
+local SETTINGS = { "^_", "^CUDA", "^CU_", "^NV_", "^NDEBUG$", "^NULL$", "^warpSize$" }
+
+-- Each definition in these stands on one line, and needs no other.
+local GLOBAL_HEADERS = { "math.h", "float.h", "limits.h", "stdlib.h", "stddef.h", "sys/types.h" }
+local STD_HEADERS = { "cmath", "cstdlib", "cstring", "cstdio", "cstddef" }
+
+--- Templates come with their whole header.
+local TEMPLATES = {
+  limits = { "^numeric_limits$" },
+  type_traits = {
+    "^is_",
+    "^add_",
+    "^remove_",
+    "^enable_if",
+    "^conditional",
+    "^decay",
+    "^make_%a*signed",
+    "_constant$",
+    "_type$",
+    "_type_t$",
+  },
+}
+
+--- How the log reports an unknown name, and the scope that it was sought in.
+local COMPLAINTS = {
+  ['identifier "([%w_]+)" is undefined'] = "",
+  ['the global scope has no "([%w_]+)"'] = "",
+  ['namespace "std" has no member "([%w_]+)"'] = "std::",
+}
+
+---@param name string
+---@param patterns string[]
+---@return boolean
+local function matches_any(name, patterns)
+  for _, pattern in ipairs(patterns) do
+    if name:find(pattern) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param header string
+---@return string
+local function path_of(header)
+  return toolkit.own_headers .. "/std/" .. header
+end
+
+---@return cuda.StandardNames
+local function read_standard_names()
+  local names = {}
+  for _, header in ipairs(GLOBAL_HEADERS) do
+    local path = path_of(header)
+    for line in (files.read(path) or ""):gmatch "[^\n]+" do
+      local name = line:match "^#define ([%w_]+)[ (]" or line:match "^typedef .- ([%w_]+);$"
+      if name then
+        names[name] = { text = line, path = path }
+      end
+    end
+  end
+  for _, header in ipairs(STD_HEADERS) do
+    local path = path_of(header)
+    local text = (files.read(path) or ""):gsub("EXPORT%((%w+)%)", "using ::%1; using ::%1f;")
+    for name in text:gmatch "using ::([%w_]+);" do
+      local global = names[name] and names[name].text or ""
+      names["std::" .. name] =
+        { text = ("%s namespace std { using ::%s; }"):format(global, name), path = path }
+    end
+  end
+  return names
+end
+
+---@type cuda.StandardNames?
+local standard_names
+
+---@param name string
+---@return cuda.StandardName?
+local function standard_name(name)
+  standard_names = standard_names or read_standard_names()
+  local member = name:match "^std::(.*)"
+  for header, patterns in pairs(member and TEMPLATES or {}) do
+    if matches_any(member, patterns) then
+      return { text = ("#include <%s>"):format(header), path = path_of(header) }
+    end
+  end
+  return standard_names[name]
+end
+
+--- The standard macros whose values an #if uses. There a missing one is 0, and no error.
+---@param request cuda.Request
+---@return cuda.StandardNames
+function prelude.tested_names(request)
+  local texts, wanted = { request.source }, {}
+  for _, header in pairs(request.headers) do
+    texts[#texts + 1] = header
+  end
+  local text, flags = table.concat(texts, "\n"), table.concat(request.flags, " ")
+  for condition in text:gmatch "#[ \t]*e?l?if[ \t(!]([^\n]*)" do
+    for name in condition:gmatch "%f[%w_]%u[%u%d]*_[%u%d_]+" do
+      local word = name .. "%f[^%w_]"
+      local is_sources_own = flags:find(word)
+        or text:find("defined?[ \t(]+" .. word)
+        or text:find("def[ \t]+" .. word)
+      wanted[name] = not is_sources_own and standard_name(name) or nil
+    end
+  end
+  return wanted
+end
+
+--- The names that a log reports as unknown.
+---@param log string
+---@return string[]
+local function unknown_names(log)
+  local names = {}
+  for pattern, scope in pairs(COMPLAINTS) do
+    for name in log:gmatch(pattern) do
+      names[#names + 1] = scope .. name
+    end
+  end
+  -- In `(const uint)x` an unknown type upsets the syntax, and the log only points at it.
+  for message, line, indent in log:gmatch "error: ([^\n]*)\n([^\n]*)\n([ \t]*)%^" do
+    if message:find "^expected " or message:find "^explicit type is missing" then
+      names[#names + 1] = line:match("^%l[%w_]*", #indent + 1)
+    end
+  end
+  return names
+end
+
+--- Adds to `wanted` the standard names that a failed compile lacked.
+---@param wanted cuda.StandardNames
+---@param log string
+---@return boolean added
+function prelude.add_missing(wanted, log)
+  local added = false
+  for _, name in ipairs(unknown_names(log)) do
+    if not wanted[name] then
+      wanted[name] = standard_name(name)
+      added = added or wanted[name] ~= nil
+    end
+  end
+  return added
+end
+
+--- A flag with its value, whether that is in the same word or the next, as a directive.
+---@param flag string
+---@param following string?
+---@return string? directive nil for a flag that must stay one
+---@return boolean? took_following
+local function directive_of(flag, following)
+  local letter, text = flag
+    :gsub("^%-%-define%-macro", "-D")
+    :gsub("^%-%-undefine%-macro", "-U")
+    :match "^%-([DU])[= ]?(.*)"
+  local is_bare = text == ""
+  local name, rest = (is_bare and following or text or ""):match "^([%a_][%w_]*)(.*)"
+  -- NVRTC refuses a flag with an open comment, which here would hide the macros after it.
+  if not name or matches_any(name, SETTINGS) or rest:gsub("/%*.-%*/", ""):find "/%*" then
+    return nil
+  elseif letter == "U" then
+    return "#undef " .. name .. rest, is_bare
+  end
+  local parameters, value = rest:match "^([^=]*)=(.*)"
+  return ("#define %s%s %s"):format(name, parameters or rest, value or "1"), is_bare
+end
+
+--- The request with its prelude. As flags, macros would also rewrite NVRTC's built-in header,
+--- which uses plain names such as T.
+---@param request cuda.Request
+---@param wanted cuda.StandardNames
+---@return cuda.Request
+function prelude.apply(request, wanted)
+  local lines, paths, flags, at = {}, {}, {}, 1
+  for i, name in ipairs(tables.sorted_keys(wanted)) do
+    lines[i], paths[wanted[name].path] = wanted[name].text, true
+  end
+  while request.flags[at] do
+    local directive, took_following = directive_of(request.flags[at], request.flags[at + 1])
+    table.insert(directive and lines or flags, directive or request.flags[at])
+    if request.flags[at] == "--pre-include=" .. probe.HEADER then
+      flags[#flags + 1] = "--pre-include=" .. prelude.HEADER
+    end
+    at = at + (took_following and 2 or 1)
+  end
+  if not lines[1] then
+    return request
+  end
+  -- The empty comment keeps a value's last backslash from joining the next line to it.
+  local headers = tables.merge(
+    { [prelude.HEADER] = table.concat(lines, " /**/\n") .. " /**/\n" },
+    request.headers
+  )
+  return setmetatable(
+    { flags = flags, headers = headers, prelude_paths = paths },
+    { __index = request }
+  )
+end
+
+return prelude

@@ -11,8 +11,9 @@
 
 --- A row of the table in src/elements/dtype.h, which describes the fields.
 ---@class cuda.core.Dtype
----@field category "bool"|"signed"|"unsigned"|"float"
+---@field category "bool"|"signed"|"unsigned"|"float"|"complex"
 ---@field size integer
+---@field component string? the dtype of a complex number's parts
 ---@field numpy string?
 ---@field c_types string
 ---@field c_vectors string?
@@ -30,14 +31,15 @@
 ---@field null lightuserdata
 ---@field build_toolkit string? the toolkit that the module was built against
 ---@field shape_metatable table of Array.shape
+---@field complex_metatable table of a complex element
 ---@field size_metatable table of a LaunchConfig's sizes
 ---@field Device fun(ordinal?: integer): cuda.Device
 ---@field LaunchConfig fun(options: cuda.LaunchOptions): cuda.LaunchConfig
 ---@field launch fun(stream: cuda.Stream, config: cuda.LaunchConfig|cuda.LaunchOptions, kernel: cuda.Kernel, ...: any)
----@field host_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table): cuda.Array
----@field pinned_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table): cuda.Array
----@field device_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table): cuda.Array
----@field managed_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table): cuda.Array
+---@field host_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table|cuda.Array): cuda.Array
+---@field pinned_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table|cuda.Array): cuda.Array
+---@field device_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table|cuda.Array): cuda.Array
+---@field managed_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table|cuda.Array): cuda.Array
 local core = {}
 
 --- Raises at the first frame outside the module's folder.

@@ -49,6 +49,9 @@ members.install(core.classes, {
 core.set_copier_maker(on_demand "cuda.arrays.copier")
 core.shape_metatable.__tostring = format.list
 core.size_metatable.__tostring = format.list
+function core.complex_metatable.__tostring(value)
+  return format.element(value, "complex128")
+end
 
 local cuda = {
   _VERSION = device.VERSION,

@@ -344,7 +344,7 @@ describe("the cache", function()
   it("ignores a folder that others can write to", function()
     local folder <close> = support.folder()
     run(folder, SEVEN)
-    system.chmod(folder.path .. "/cache", tonumber("777", 8))
+    support.succeeds { "chmod", "777", folder.path .. "/cache" }
     assert.equal("7 false", run(folder, SEVEN))
     contains(
       support.cli({ "cache" }, { LUA_CUDA_CACHE_DIR = folder.path .. "/cache" }).stdout,

@@ -63,15 +63,30 @@ describe("to_dlpack", function()
     assert.same({ { 2, 3, 2 }, { 6, 2, 1 } }, { tensor.shape, tensor.strides })
   end)
 
+  it("gives a view's strides, from its first element", function()
+    local tensor = exported(numbers:reshape(2, 3):transpose()[{ { -1, 1, -2 } }])
+    assert.equal(numbers.address + 8, tensor.data + tensor.byte_offset)
+    assert.same({ { 2, 2 }, { -2, 3 }, 0 }, { tensor.shape, tensor.strides, tensor.flags })
+    local row = numbers:reshape(2, 3)[{ { 2, 1, -1 } }]:slice(1, 1)
+    assert.same({ 3, 1 }, exported(row).strides)
+  end)
+
+  it("flags a read-only array", function()
+    local tensor = exported(numbers:broadcast_to(2, 6))
+    assert.same({ { 0, 1 }, 1 }, { tensor.strides, tensor.flags })
+  end)
+
   it("names every dtype as DLPack does, and takes it back", function()
-    local codes = { int = 0, uint = 1, float = 2, bfloat = 4, bool = 6 }
+    local codes = { int = 0, uint = 1, float = 2, bfloat = 4, bool = 6, complex = 5 }
+    codes.float8_e4m3, codes.float8_e5m2 = 10, 12
     local names =
       "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64"
-    for dtype, family, bits in names:gmatch "((%a+)(%d*))" do
+    names = names .. " float8_e4m3 float8_e5m2 complex64 complex128"
+    for dtype, family, bits in names:gmatch "((%a+)(%d*)%S*)" do
       local array = cuda.host_array(dtype, 2)
       local tensor = exported(array)
       assert.same(
-        { codes[family], tonumber(bits) or 8, 1 },
+        { codes[dtype] or codes[family], tonumber(bits) or 8, 1 },
         { tensor.code, tensor.bits, tensor.lanes }
       )
       assert.equal(dtype, cuda.from_dlpack(array:to_dlpack()).dtype)
@@ -119,12 +134,39 @@ describe("from_dlpack", function()
     )
   end)
 
+  it("follows strides, backwards too, and writes through them", function()
+    local own = numbers:clone()
+    local changes = { data = own.address, byte_offset = 16, strides = { 1, -2 } }
+    local array = cuda.from_dlpack(new_tensor(changes))
+    assert.same({ { 5, 3, 1 }, { 6, 4, 2 } }, array:to_table())
+    array[{ 2 }] = { 60, 40, 20 }
+    assert.same({ 1, 20, 3, 40, 5, 60 }, own:to_table())
+  end)
+
+  for reason, case in pairs {
+    ["is flagged so"] = { { flags = 1 }, { { 1, 2, 3 }, { 4, 5, 6 } } },
+    ["repeats a row"] = { { strides = { 0, 1 } }, { { 1, 2, 3 }, { 1, 2, 3 } } },
+    ["has windows that overlap"] = { { strides = { 2, 1 } }, { { 1, 2, 3 }, { 3, 4, 5 } } },
+  } do
+    it("gives a read-only array for a tensor that " .. reason, function()
+      local array = cuda.from_dlpack(new_tensor(case[1]))
+      assert.same(case[2], array:to_table())
+      refuses("read-only", array.fill, array[{ 1 }], 0)
+      refuses("read-only", array.set, array, 1, 1, 0)
+      assert.same({ 1, 0 }, { exported(array).flags, exported(array:clone()).flags })
+    end)
+  end
+
   for cause, changes in pairs {
-    ["strided: dimension 2 has stride 2"] = { strides = { 1, 2 } },
+    ["strides {4611686018427387904, 1} reaches outside"] = { strides = { 1 << 62, 1 } },
+    ["strides {1, 9223372036854775807} reaches outside"] = { strides = { 1, math.maxinteger } },
+    ["strides {-9223372036854775808, 1} reaches outside"] = { strides = { math.mininteger, 1 } },
+    ["strides {-2, 1} reaches outside"] = { data = 4, strides = { -2, 1 } },
+    ["strides {3, 1} reaches outside"] = { data = -8 },
+    ["the byte offset 18446744073709551612 overflows"] = { byte_offset = -4 },
     ["got version 2.0"] = { major = 2 },
-    ["read-only"] = { flags = 1 },
     ["unknown device type 10"] = { device_type = 10 },
-    ["complex64"] = { code = 5, bits = 64 },
+    ["type code 5 with 32 bits"] = { code = 5, bits = 32 },
     ["unknown dtype: type code 2 with 8 bits"] = { code = 2, bits = 8 },
     ["4 lanes"] = { lanes = 4 },
     ["0 to 64 dimensions, got 65"] = { rank = 65 },
@@ -164,6 +206,14 @@ describe("#device DLPack", function()
       assert.equal(array.address, back.address)
     end)
 
+    it("carries a strided view of " .. kind .. " memory there and back", function()
+      local matrix = cuda[kind .. "_array"](numbers):reshape(2, 3)
+      local back = cuda.from_dlpack(matrix[{ { 2, 1, -1 }, { 3, 1, -2 } }]:to_dlpack())
+      assert.same({ kind, { { 6, 4 }, { 3, 1 } } }, { back.kind, back:to_table() })
+      back:fill(0)
+      assert.same({ { 0, 2, 0 }, { 0, 5, 0 } }, matrix:to_table())
+    end)
+
     it("keeps an empty tensor in " .. kind .. " memory, whatever its address", function()
       local empty, elsewhere = cuda[kind .. "_array"]("int32", 3, 0), cuda.pinned_array("int32", 1)
       local claim = { shape = { 3, 0 }, device_type = device_type, data = elsewhere.address }
@@ -189,6 +239,15 @@ describe("#device DLPack", function()
     end
   end)
 
+  it("refuses strides that leave the allocation, at either end", function()
+    local array = cuda.device_array(numbers)
+    for _, stride in ipairs { 1 << 38, -(1 << 38) } do
+      local tensor = new_tensor { device_type = 2, data = array.address, strides = { stride, 1 } }
+      refuses("from_dlpack: ", cuda.from_dlpack, tensor)
+      host.delete(tensor)
+    end
+  end)
+
   it("refuses ordinary memory that claims to be on a device", function()
     local tensor = new_tensor { device_type = 2 }
     refuses("not device, pinned or managed memory", cuda.from_dlpack, tensor)
@@ -211,7 +270,7 @@ end)
 
 describe("#gpu DLPack in Python", function()
   local function exchange_with(library, least_version)
-    local probe = ("import importlib.metadata as m; print(m.version(%q))"):format(library)
+    local probe = ("import %s as m; print(m.__version__)"):format(library)
     local major, minor = support.execute({ "python3", "-c", probe }).stdout:match "^(%d+)%.(%d+)"
     if not major or 100 * major + minor < least_version then
       support.skip("needs a " .. library .. " that has versioned DLPack")
@@ -227,5 +286,9 @@ describe("#gpu DLPack in Python", function()
 
   it("shares memory with PyTorch both ways", function()
     support.contains(exchange_with("torch", 209), "views a device array", "outlives the Lua state")
+  end)
+
+  it("shares memory with CuPy both ways", function()
+    support.contains(exchange_with("cupy", 1400), "agrees on strides", "agrees on complex numbers")
   end)
 end)

@@ -42,7 +42,7 @@ describe("load_npy", function()
       assert.equal(line, description(path, cuda.load_npy(path)))
       count = count + 1
     end
-    assert.equal(12 * 2 * 2 * 6 * 3, count)
+    assert.equal(14 * 2 * 2 * 6 * 3, count)
 
     local large, misplaced = cuda.load_npy(folder.path .. "/large.npy"), 0
     for i, value in ipairs(large) do
@@ -126,13 +126,15 @@ describe("save_npy", function()
   it("writes what NumPy reads", function()
     local folder <close> = support.folder()
     local paths, expected = {}, {}
-    for dtype in
-      ("bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"):gmatch "%w+"
-    do
+    local names = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
+    for dtype in (names .. " complex64 complex128"):gmatch "%w+" do
       for _, shape in ipairs { {}, { 0 }, { 3 }, { 2, 0 }, { 2, 3, 2 } } do
         local array = cuda.host_array(dtype, { shape = shape })
         for i = 1, #array do
           array[i] = dtype ~= "bool" and i or i % 2 == 1
+        end
+        if dtype:find "complex" then
+          array:imag():fill(-0.5)
         end
         local path = ("%s/%d.npy"):format(folder.path, #paths)
         array:save_npy(path)
@@ -157,6 +159,61 @@ describe("save_npy", function()
   end)
 end)
 
+describe("save_npy of a dtype that NumPy lacks", function()
+  it("names two ways out, which both work", function()
+    local folder <close> = support.folder()
+    local path = folder.path .. "/a.npy"
+    for dtype, bits in pairs { bfloat16 = "uint16", float8_e4m3 = "uint8", float8_e5m2 = "uint8" } do
+      local array = cuda.host_array(dtype, { { 1.5, -2 }, { 3, 4 } }):transpose()
+      local ways = { "NumPy has no " .. dtype, 'a:astype("float32")', ("a:view(%q)"):format(bits) }
+      refuses(ways, array.save_npy, array, path)
+      array:astype("float32"):save_npy(path)
+      assert.same(array:to_table(), cuda.load_npy(path):to_table())
+      array:view(bits):save_npy(path)
+      assert.same(array:to_table(), cuda.load_npy(path):view(dtype):to_table())
+    end
+  end)
+end)
+
+for _, kind in ipairs { "host", "pinned", "device", "managed" } do
+  describe((kind == "host" and "" or "#device ") .. "save_npy of a " .. kind .. " view", function()
+    it("writes its elements in row-major order", function()
+      local folder <close> = support.folder()
+      local path = folder.path .. "/a.npy"
+      local matrix = cuda[kind .. "_array"]("int16", { { 1, 2, 3 }, { 4, 5, 6 } })
+      local waves = cuda[kind .. "_array"]("complex128", { { re = 1, im = 2 }, { re = 3, im = 4 } })
+      for view, expected in pairs {
+        [matrix:transpose()] = { { 1, 4 }, { 2, 5 }, { 3, 6 } },
+        [matrix[{ { -1, 1, -1 }, { 1, 3, 2 } }]] = { { 4, 6 }, { 1, 3 } },
+        [matrix[{ {}, 2 }]:broadcast_to(2, 2)] = { { 2, 5 }, { 2, 5 } },
+        [matrix[{ {}, { 2, 1 } }]] = { {}, {} },
+        [waves:imag()] = { 2, 4 },
+        [waves[{ { 2, 1, -1 } }]] = { { re = 3, im = 4 }, { re = 1, im = 2 } },
+      } do
+        view:save_npy(path)
+        assert.same(expected, cuda.load_npy(path):to_table())
+      end
+    end)
+  end)
+end
+
+describe("save_npy of a large view", function()
+  it("needs no whole copy, even when one row is more than its buffer", function()
+    local folder <close> = support.folder()
+    local path = folder.path .. "/a.npy"
+    local growth = support.run(([[
+      local function peak() return tonumber(io.open("/proc/self/status"):read("a"):match "VmHWM:%%s*(%%d+)") end
+      local corners = cuda.host_array("int64", { { { 1, 2, 3 } }, { { 4, 5, 6 } } })
+      local before = peak()
+      corners:broadcast_to(2, 3000000, 3):save_npy(%q)
+      print(peak() - before)]]):format(path))
+    assert.is_true(1024 * tonumber(growth) < system.stat(path).size / 2, growth)
+    local back <close> = cuda.load_npy(path)
+    assert.is_true(back[{ 1 }]:to_bytes() == ("jjj"):pack(1, 2, 3):rep(3000000))
+    assert.is_true(back[{ 2 }]:to_bytes() == ("jjj"):pack(4, 5, 6):rep(3000000))
+  end)
+end)
+
 describe("#device save_npy", function()
   for _, kind in ipairs { "device", "pinned", "managed" } do
     it("waits for the kernel that writes a " .. kind .. " array", function()
@@ -167,6 +224,17 @@ describe("#device save_npy", function()
       assert.same({ 2, 3 }, cuda.load_npy(folder.path .. "/a"):to_table())
     end)
   end
+
+  it("saves nothing from a capture, where the values are not there yet", function()
+    local folder <close> = support.folder()
+    local stream, matrix = cuda.Stream(), cuda.device_array("int32", 2, 2)
+    for _, array in ipairs { matrix, matrix:transpose(), cuda.pinned_array(matrix):transpose() } do
+      refuses("capture", stream.capture, stream, function()
+        array:fill(1):save_npy(folder.path .. "/a")
+      end)
+    end
+    assert.same({}, system.list(folder.path))
+  end)
 
   it("writes a device array of several chunks", function()
     local folder <close> = support.folder()

@@ -120,6 +120,22 @@ describe("#device lua_cuda_checkview", function()
     assert.same({ view.ptr, { 2, 3, 2 }, { 6, 2, 1 } }, { host.view(view, cuda.Stream()) })
   end)
 
+  it("takes a strided view, which lua_cuda_checkarray refuses", function()
+    local matrix, stream = cuda.device_array("complex64", 4, 3), cuda.Stream()
+    local view = matrix[{ { -1, 1, -2 } }]:transpose()
+    assert.same({ matrix[{ 4 }].ptr, { 3, 2 }, { 1, -6 } }, { host.view(view, stream) })
+    refuses({ "not contiguous", "a:contiguous()" }, host.set_bytes, view, stream, 0)
+  end)
+
+  it("reads a read-only array, which neither check lets the host write", function()
+    local one, stream = cell(7), cuda.Stream()
+    local repeated, alone = one:broadcast_to(3), one:broadcast_to(1)
+    assert.same({ one.ptr, { 3 }, { 0 } }, { host.view(repeated, stream) })
+    refuses("argument #1: the array is read-only", host.copy_operation, alone, cell(1))
+    refuses("read-only", host.set_bytes, alone, stream, 0)
+    assert.equal(7, one[1])
+  end)
+
   it("orders an operation on a borrowed stream", function()
     host.use_primary_context()
     local handle, cells = host.new_stream(), { cell(1), cell(2), cell(3), cell(4) }

@@ -64,6 +64,24 @@ describe("#gpu a bulk load", function()
     )
   end)
 
+  it("follows a view's strides, and ends at the view's edge", function()
+    local padded = numbered(3, 8)[{ {}, { 1, 5 } }]
+    assert.same({ 12, 0, 0, 0, 20, 0, 0, 0 }, fetch(padded, { box = { 2, 4 } }, { 1, 4 }))
+    local block = numbered(5, 12)[{ { 1, 5, 2 }, { 5, 8 } }]
+    assert.same({ 28, 29, 30, 31, 52, 53, 54, 55 }, fetch(block, { box = { 2, 4 } }, { 1, 0 }))
+    local swapped = numbered(2, 3, 4):transpose(1, 2)
+    assert.same(
+      { 8, 9, 10, 11, 20, 21, 22, 23 },
+      fetch(swapped, { box = { 1, 2, 4 } }, { 2, 0, 0 })
+    )
+    assert.same({ 0, 1, 2, 0 }, fetch(numbered(1, 3), { box = { 1, 4 } }, { 0, 0 }))
+  end)
+
+  it("counts complex64 and 8-bit floats in their own elements", function()
+    assert.same({ 4, 5, 6, 7 }, fetch(numbered(8):view "complex64", { box = 2 }, { 2 }))
+    assert.same({ 4, 5, 6, 7 }, fetch(numbered(8):view "float8_e4m3", { box = 16 }, { 16 }))
+  end)
+
   it("skips rows, swizzles, and fills past the edge", function()
     assert.same(
       { 0, 1, 2, 3, 8, 9, 10, 11 },
@@ -94,6 +112,19 @@ describe("#fake a TensorMap", function()
       { table.unpack(encoded, 1, 19) }
     )
   end)
+
+  it("gives the driver a view's first element and its strides in bytes", function()
+    local array = numbered(2, 6, 12)
+    local function encoded(view)
+      fetch(view, { box = { 1, 1, 4 } }, { 0 })
+      local words = { ("<i8" .. ("I4"):rep(18)):unpack(fake.last_launch().arguments[1]) }
+      local extents = { words[16], words[12], words[8] }
+      return { words[1] - array.address, extents, { words[17], words[13] } }
+    end
+    assert.same({ 64, { 2, 3, 5 }, { 288, 96 } }, encoded(array[{ {}, { 2, 6, 2 }, { 5, 9 } }]))
+    assert.same({ 0, { 6, 2, 12 }, { 48, 288 } }, encoded(array:transpose(1, 2)))
+    assert.same({ 0, { 1, 1, 3 }, { 16, 16 } }, encoded(array[{ 1, 1, { 1, 3 } }]:reshape(1, 1, 3)))
+  end)
 end)
 
 describe("#device a TensorMap", function()
@@ -109,7 +140,14 @@ describe("#device a TensorMap", function()
       ["needs floats"] = { matrix, { box = { 1, 4 }, oob_fill = "nan" } },
       ["must be 1"] = { matrix, { box = { 1, 4 }, element_strides = { 1, 2 } } },
       ["the box has 262144 bytes"] = { matrix, { box = { 256, 256 } } },
-      ["a row of the array has 12 bytes"] = { matrix:reshape(-1, 3), { box = { 1, 4 } } },
+      ["axis 1 has a stride of 12 bytes"] = { matrix:reshape(-1, 3), { box = { 1, 4 } } },
+      ["the last axis has a stride of 256"] = { matrix:transpose(), { box = { 1, 4 } } },
+      ["axis 1 runs backwards"] = { matrix[{ { -1, 1, -1 } }], { box = { 1, 4 } } },
+      ["read-only"] = { matrix[{ 1 }]:broadcast_to(2, 256), { box = { 1, 4 } } },
+      ["starts at byte 8"] = { matrix[{ {}, { 3, 6 } }], { box = { 1, 4 } } },
+      ["at most 8 bytes"] = { matrix:view "complex128", { box = { 1, 4 } } },
+      ["not float8_e5m2"] = { matrix:view "float8_e5m2", { box = { 1, 16 }, oob_fill = "nan" } },
+      ["not complex64"] = { matrix:view "complex64", { box = { 1, 2 }, oob_fill = "nan" } },
       ["aligned to 16 bytes"] = { matrix:reshape(-1):slice(2), { box = 4 } },
       ["has 6 dimensions"] = { matrix:reshape(1, 1, 1, 1, 1, -1), { box = 4 } },
       ["host array"] = { cuda.host_array("int32", 4), { box = 4 } },

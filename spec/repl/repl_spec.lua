@@ -37,6 +37,27 @@ describe("printing", function()
     )
   end)
 
+  it("shows complex numbers and 8-bit floats", function()
+    local values = { { re = 0.1, im = -2 }, 3, { re = -math.huge, im = 0 / 0 } }
+    local waves = cuda.host_array("complex64", values)
+    assert.equal("host array complex64[3]: {0.1-2i, 3+0i, -inf+nani}", tostring(waves))
+    assert.equal("0.1-2i", tostring(cuda.host_array("complex128", values)[1]))
+    local small = cuda.host_array("float8_e4m3", { 0.1, 448 })
+    assert.equal("host array float8_e4m3[2]: {0.1015625, 448}", tostring(small))
+  end)
+
+  for kind, tag in pairs { host = "", device = "#device " } do
+    it(tag .. "shows a " .. kind .. " view, and reads only the edges of a huge one", function()
+      local matrix = cuda[kind .. "_array"]("int8", { { 1, 2 }, { 3, 4 } })
+      local turned, column = matrix:transpose(), matrix[{ { 2, 1, -1 }, 2 }]
+      assert.equal(kind .. " array int8[2, 2]:\n{{1, 3},\n {2, 4}}", tostring(turned))
+      contains(
+        column:broadcast_to(1 << 60, 2):transpose(),
+        "int8[2, 1152921504606846976]:\n{{4, 4, 4, ..., 4, 4, 4},\n {2, 2, 2, ..., 2, 2, 2}}"
+      )
+    end)
+  end
+
   it("shows what cuda.info found", function()
     contains(cuda.info(), ('version = "%s"'):format(cuda._VERSION), "nvrtc = {path = ")
   end)

@@ -11,6 +11,7 @@
   X(describe)                                                                                      \
   X(suggest)                                                                                       \
   X(system)                                                                                        \
+  X(new_file)                                                                                      \
   X(device)                                                                                        \
   X(limits)                                                                                        \
   X(array)                                                                                         \

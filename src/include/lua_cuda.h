@@ -41,7 +41,8 @@ typedef struct lua_cuda_array {
   const lua_Integer *shape;
 } lua_cuda_array;
 
-/* Good for as long as its `array`, whose `data` points to the first element. */
+/* Good for as long as its `array`, whose `data` points to the first element. Others may lie below
+   that, and `nbytes` counts the elements, not the gaps between them. */
 typedef struct lua_cuda_view {
   lua_cuda_array array;
   const lua_Integer *strides; /* in elements; one may be negative or 0 */
@@ -102,7 +103,8 @@ static inline void lua_cuda_pusharray(lua_State *L, void *data, const char *dtyp
 
 /* Checks for an array of `dtype` (NULL for any), and marks it as in use by the work that the caller
    is about to enqueue on the cuda.Stream at `stream_index`. Enqueue that work before running more
-   Lua. With LUA_CUDA_NO_STREAM, waits for the array as a read or write from Lua does. */
+   Lua. With LUA_CUDA_NO_STREAM, waits for the array as a read or write from Lua does.
+   It refuses a view that is not contiguous, and LUA_CUDA_WRITE refuses a read-only array. */
 static inline lua_cuda_array lua_cuda_checkarray(lua_State *L, int index, const char *dtype,
                                                  int stream_index, lua_cuda_access access) {
   return lua_cuda_getapi(L)->checkarray(L, index, dtype, stream_index, access);

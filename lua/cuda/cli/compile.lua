@@ -77,7 +77,7 @@ return function(arguments)
     local bytes = output:find "%.ptx$" and program.ptx
       or program.cubin
       or error(program.arch .. " gives only PTX: name a .ptx file", 0)
-    local written, problem = files.replace(output, function(file)
+    local written, problem = files.save(output, function(file)
       return file:write(bytes)
     end)
     print(written and "Wrote " .. output or error("cannot write " .. problem, 0))

@@ -10,6 +10,7 @@ local npy = {}
 local MAGIC = "\x93NUMPY"
 local LENGTH_FORMATS = { "<I2", "<I4", "<I4" } -- by the format's major version
 local ALIGNMENT, LONGEST_HEADER = 64, 1 << 20
+local BUFFER_BYTES = 32 << 20
 
 --- Nil when the size overflows. Zeros are left out of that check, as for any array.
 ---@param layout cuda.NpyLayout
@@ -82,6 +83,43 @@ function npy.load(path)
   return array or refuse("%s", cause)
 end
 
+--- Writes in row-major order, in pieces that fit `buffer`.
+---@param file file*
+---@param array cuda.Array
+---@param buffer cuda.Array a host array of the same dtype
+---@return boolean? ok
+---@return string? problem
+local function write_pieces(file, array, buffer)
+  if #array <= #buffer then
+    local piece <close> = buffer:slice(1, #array)
+    return core.write_elements(file, piece:copy_from(array))
+  end
+  local rows = array.shape[1]
+  local fitting = #buffer // (#array // rows)
+  for first = 1, rows, math.max(fitting, 1) do
+    local part <close> = fitting == 0 and array[{ first }]
+      or array:slice(first, math.min(first + fitting - 1, rows))
+    local written, problem = write_pieces(file, part, buffer)
+    if not written then
+      return nil, problem
+    end
+  end
+  return true
+end
+
+---@param file file*
+---@param array cuda.Array
+---@return boolean? ok
+---@return string? problem
+local function write_elements(file, array)
+  if array.is_contiguous and array.kind ~= "device" then
+    return core.write_elements(file, array)
+  end
+  local length = math.min(#array, BUFFER_BYTES // core.dtypes[array.dtype].size)
+  local buffer <close> = core.host_array(array.dtype, { shape = length, zeroed = false })
+  return write_pieces(file, array, buffer)
+end
+
 local check_array = check.object "Array"
 
 ---@param array cuda.Array
@@ -89,18 +127,19 @@ local check_array = check.object "Array"
 function npy.save(array, path)
   local text = header.format(check_array(array, "save_npy").dtype, array.shape)
     or errors.raise(
-      'save_npy: NumPy has no %s: save array:view("uint%d") instead',
+      'save_npy: NumPy has no %s: save a:astype("float32") for the values, '
+        .. 'or a:view("uint%d") for the bits',
       array.dtype,
       8 * core.dtypes[array.dtype].size
     )
   local prefix = MAGIC .. "\1\0"
   text = text .. (" "):rep(-(#prefix + 2 + #text + 1) % ALIGNMENT) .. "\n"
-  local saved, problem = files.replace(check.text(path, "save_npy: path"), function(file)
+  local saved, problem = files.save(check.text(path, "save_npy: path"), function(file)
     local written, cause = file:write(prefix, string.pack("<s2", text))
     if not written then
       return nil, cause
     end
-    return core.write_elements(file, array)
+    return write_elements(file, array)
   end)
   if not saved then
     errors.raise_as("other", "save_npy: %s", problem)

@@ -23,7 +23,7 @@ end
 local UNSUPPORTED = {
   O = "Python objects",
   V = "records",
-  c = "complex numbers",
+  c = "extended-precision complex numbers",
   S = "strings",
   U = "strings",
   M = "dates",

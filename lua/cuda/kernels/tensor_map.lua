@@ -36,6 +36,37 @@ local function demand(holds, format, ...)
   end
 end
 
+--- The stride of an axis of one means nothing, and is not checked.
+---@param array cuda.Array
+local function check_layout(array)
+  local shape, strides, element = array.shape, array.strides, core.dtypes[array.dtype].size
+  local rank = #shape
+  demand(element <= 8, 'elements can have at most 8 bytes: map a:view("float64") for complex128')
+  demand(
+    not array.is_read_only,
+    "the array is read-only, and a kernel can store through a map: a:clone() gives a copy to map"
+  )
+  demand(
+    shape[rank] == 1 or strides[rank] == 1,
+    "the last axis has a stride of %d elements, and needs 1: a:contiguous() gives a copy that has",
+    strides[rank]
+  )
+  for axis = rank - 1, 1, -1 do
+    local bytes = strides[axis] * element
+    if shape[axis] > 1 then
+      demand(bytes > 0, "axis %d runs backwards: a:contiguous() gives a copy that does not", axis)
+      demand(
+        bytes % 16 == 0,
+        "axis %d has a stride of %d bytes, and needs a multiple of 16: "
+          .. "make an array with longer rows, and map a view of its first columns",
+        axis,
+        bytes
+      )
+      demand(bytes < 1 << 40, "axis %d has a stride of %d bytes, and needs under 2^40", axis, bytes)
+    end
+  end
+end
+
 ---@param array cuda.Array
 ---@param options table
 ---@return cuda.TensorMap
@@ -57,13 +88,10 @@ return function(array, options)
   )
   demand(strides[rank] == 1, "the last of element_strides must be 1, as the hardware ignores it")
 
-  local element = core.dtypes[array.dtype].size
-  local row, box_row = shape[rank] * element, box[rank] * element
-  demand(
-    rank == 1 or row % 16 == 0,
-    "a row of the array has %d bytes, and needs a multiple of 16",
-    row
-  )
+  check_layout(array)
+
+  local dtype = core.dtypes[array.dtype]
+  local box_row = box[rank] * dtype.size
   demand(box_row % 16 == 0, "a row of the box has %d bytes, and needs a multiple of 16", box_row)
   demand(
     swizzle.bytes == 0 or box_row <= swizzle.bytes,
@@ -72,11 +100,11 @@ return function(array, options)
     swizzle.bytes
   )
   demand(
-    given.oob_fill ~= 1 or core.dtypes[array.dtype].category == "float",
-    'oob_fill = "nan" needs floats, not %s',
+    given.oob_fill ~= 1 or dtype.category == "float" and dtype.size > 1,
+    'oob_fill = "nan" needs floats of 16 bits or more, not %s',
     array.dtype
   )
-  local box_bytes = element
+  local box_bytes = dtype.size
   for axis, extent in ipairs(box) do
     box_bytes = box_bytes * -(-extent // strides[axis])
   end

@@ -244,6 +244,7 @@ local system = {}
 ---@param path string
 ---@return cuda.core.FileStatus?
 ---@return string? problem
+---@return integer? errno
 function system.stat(path) end
 
 ---@param path string
@@ -279,11 +280,41 @@ function system.free_bytes(path) end
 ---@return string? problem
 function system.touch(path) end
 
+---@param path string where nothing is yet
+---@param mode integer before the umask
+---@return file*?
+---@return string? cause
+function system.create(path, mode) end
+
+--- A file that vanishes when closed, unless `link` has named it.
+---@param folder string
+---@param mode integer before the umask
+---@return file*?
+---@return string? cause
+function system.create_unnamed(folder, mode) end
+
+---@param file file*
 ---@param path string
----@param mode integer
 ---@return boolean? ok
----@return string? problem
-function system.chmod(path, mode) end
+---@return string? cause
+function system.link(file, path) end
+
+--- Waits until the disk has the file.
+---@param file file*
+---@return boolean? ok
+---@return string? cause
+function system.sync(file) end
+
+---@param path string
+---@return boolean
+function system.may_write(path) end
+
+--- Gives `file` the owner, group and permissions of the file at `path`, as far as this user may.
+---@param file file*
+---@param path string
+---@return boolean? ok
+---@return string? cause
+function system.copy_access(file, path) end
 
 --- A path that reaches an open file even once it is unlinked.
 ---@param file file*

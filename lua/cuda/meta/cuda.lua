@@ -299,7 +299,7 @@ function cuda.struct(format, ...) end
 ---@field size integer # In bytes.
 
 --- Describes an array for tiled bulk copies. Pass it for a `const __grid_constant__ CUtensorMap`.
----@param array cuda.Array # Of one to five dimensions, in rows of a multiple of 16 bytes.
+---@param array cuda.Array # Of one to five dimensions. Its last stride is 1, and the others are multiples of 16 bytes.
 ---@param options cuda.TensorMapOptions
 ---@return cuda.TensorMap
 function cuda.TensorMap(array, options) end
@@ -510,11 +510,13 @@ function Array:astype(dtype) end
 ---@return cuda.Array
 function Array:unsynchronized() end
 
---- Writes the array to a file in NumPy's format, which has no `bfloat16`.
+--- Writes the array or view to a file in NumPy's format, which has no `bfloat16` or 8-bit floats.
+--- A failed save leaves the old file whole, and a read-only file is refused.
 ---@param path string
 function Array:save_npy(path) end
 
---- Shares the memory as a `DLManagedTensorVersioned *`. The consumer must call its deleter.
+--- Shares the memory, with its strides, as a `DLManagedTensorVersioned *`. The consumer must call
+--- its deleter.
 ---@return lightuserdata
 function Array:to_dlpack() end
 
@@ -525,7 +527,8 @@ function Array:to_dlpack() end
 ---@return cuda.Array
 function cuda.load_npy(path) end
 
---- Takes over a `DLManagedTensorVersioned *`, without copying.
+--- Takes over a `DLManagedTensorVersioned *`, without copying. The array is read-only if the
+--- tensor is, or if its elements may overlap.
 ---@param tensor lightuserdata
 ---@return cuda.Array
 function cuda.from_dlpack(tensor) end

@@ -130,7 +130,7 @@ local function run(options)
       math.min(times[1], times[2]) / times[3]
     )
   )
-  assert(files.replace(options.output, function(file)
+  assert(files.save(options.output, function(file)
     return file:write(("P6\n%d %d\n255\n"):format(width, height), pixels)
   end))
   print("Wrote " .. options.output)

@@ -35,11 +35,24 @@ function format.cause(problem)
   return (tostring(problem):gsub("^[^\n]-:%d+: ", ""))
 end
 
----@param value number|boolean
+--- Such as "1-2i".
+---@param re string
+---@param im string
+---@return string
+function format.complex(re, im)
+  return re .. (im:find "^%-" and "" or "+") .. im .. "i"
+end
+
+---@param value any a number, a boolean or a complex element
 ---@param dtype string
 ---@return string
 function format.element(value, dtype)
-  if core.dtypes[dtype].category == "unsigned" and value < 0 then
+  if type(value) == "table" then
+    return format.complex(
+      format.element(value.re or 0, dtype),
+      format.element(value.im or 0, dtype)
+    )
+  elseif core.dtypes[dtype].category == "unsigned" and value < 0 then
     local tens = (value >> 1) // 5
     return ("%d%d"):format(tens, value - 10 * tens)
   elseif math.type(value) ~= "float" then

@@ -1,6 +1,6 @@
 """Exchanges arrays between Lua and real DLPack libraries. Prints the name of each step that passed.
 
-usage: consumers.py BRIDGE numpy|torch
+usage: consumers.py BRIDGE numpy|torch|cupy
 """
 import ctypes
 import sys
@@ -55,13 +55,44 @@ def to_lua(name, tensor):
     rename_capsule(capsule, USED)
 
 
-def refuses(cause, tensor):
-    try:
-        to_lua("refused", tensor)
-    except RuntimeError as error:
-        assert cause in str(error), error
-    else:
-        raise AssertionError(f"a {cause} tensor was accepted")
+def listed(name):
+    """The elements of a Lua array, as Lua reads them, in row-major order."""
+    text = lua(f"""
+      local items = {{}}
+      for i, value in ipairs({name}) do items[i] = tostring(value):gsub("i$", "j") end
+      text = cuda.host_array("uint8", {{ string.byte(table.concat(items, " ") .. "\\0", 1, -1) }})
+      return text.ptr""")
+    return [complex(item) for item in ctypes.string_at(text).decode().split()]
+
+
+def agrees_on_views(library, kind, device_type, backwards, wait=lambda: None):
+    """Each side takes a view of a ramp, and the other must see the same elements."""
+    lua(f's = cuda.{kind}_array("float32", 3, 4); ramp(s, 0)')
+    whole = library.from_dlpack(FromLua("s", device_type))
+    views = {"s:transpose()": whole.T, "s[{ { 2, 3 }, { 2, 4, 2 } }]": whole[1:, 1::2]}
+    if backwards:
+        views["s[{ { 3, 1, -1 }, { 4, 1, -2 } }]"] = whole[::-1, ::-2]
+    for source, view in views.items():
+        assert library.from_dlpack(FromLua(source, device_type)).tolist() == view.tolist(), source
+        to_lua("v", view)
+        assert listed("v") == sum(view.tolist(), []), source
+    to_lua("v", whole.T)
+    lua("v[{ 2 }] = -1; cuda.Device():sync()")
+    assert whole[:, 1].tolist() == [-1, -1, -1], whole
+    to_lua("v", library.broadcast_to(whole[0], (2, 4)))
+    lua("assert(v.is_read_only and v:get(2, 4) == 3)")
+    print("agrees on strides", flush=True)
+
+    for dtype in "complex64", "complex128":
+        lua(f'z = cuda.{kind}_array("{dtype}", {{ {{ re = 1, im = -2 }}, 3 }})')
+        waves = library.from_dlpack(FromLua("z", device_type))
+        assert waves.dtype == getattr(library, dtype) and waves.tolist() == [1 - 2j, 3], waves
+        turned = waves * 1j
+        wait()
+        to_lua("v", turned)
+        assert listed("v") == [2 + 1j, 3j]
+    lua("v:close(); collectgarbage(); cuda.Device():trim()")
+    print("agrees on complex numbers", flush=True)
 
 
 def delete_on_thread(views):
@@ -104,10 +135,14 @@ def with_numpy():
         lua(f'assert(d.dtype == "{dtype}"); d = cuda.pinned_array(d)')
         back = numpy.from_dlpack(FromLua("d", CUDA_HOST))
         assert back.dtype == dtype and back.tolist() == [1, 1, 1], back
-    refuses("strided", numpy.zeros((3, 4)).T)
-    refuses("complex", numpy.zeros(3, numpy.complex64))
-    refuses("read-only", numpy.frombuffer(b"abcd", numpy.uint8))
     print("agrees on dtypes", flush=True)
+
+    agrees_on_views(numpy, "pinned", CUDA_HOST, backwards=True)
+    to_lua("r", numpy.frombuffer(b"abcd", numpy.uint8))
+    lua("assert(r.is_read_only and r[1] == 97)")
+    repeated = numpy.from_dlpack(FromLua("a:broadcast_to(2, 3, 4)", CUDA_HOST))
+    assert not repeated.flags.writeable and repeated.tolist() == [ramp(20)] * 2, repeated
+    print("agrees on what is read-only", flush=True)
 
     close_lua()
     assert view.tolist() == ramp(20), view
@@ -131,7 +166,6 @@ def with_torch():
     to_lua("b", own)
     assert lua('assert(b.kind == "device"); ramp(b, 20); cuda.Device():sync(); return b.ptr') == own.data_ptr()
     assert own.tolist() == ramp(20), own
-    refuses("strided", own.t())
     print("lends device memory to a kernel", flush=True)
 
     stream = torch.cuda.Stream()
@@ -149,7 +183,15 @@ def with_torch():
     lua('h = cuda.device_array("bfloat16", { 1.5, -2 })')
     halves = torch.from_dlpack(FromLua("h", CUDA))
     assert halves.dtype == torch.bfloat16 and halves.tolist() == [1.5, -2], halves
-    print("agrees on bfloat16", flush=True)
+    for ours, theirs in ("float8_e4m3", torch.float8_e4m3fn), ("float8_e5m2", torch.float8_e5m2):
+        lua(f'e = cuda.device_array("{ours}", {{ 1.5, -448 }})')
+        small = torch.from_dlpack(FromLua("e", CUDA))
+        assert small.dtype == theirs and small.float().tolist() == [1.5, -448], small
+        to_lua("f", small)
+        lua(f'assert(f.dtype == "{ours}" and f[2] == -448)')
+    print("agrees on bfloat16 and the 8-bit floats", flush=True)
+
+    agrees_on_views(torch, "device", CUDA, backwards=False, wait=torch.cuda.synchronize)
 
     close_lua()
     assert view.tolist() == ramp(10), view
@@ -157,6 +199,13 @@ def with_torch():
     del view, halves
     delete_on_thread(views)
     print("outlives the Lua state", flush=True)
+
+
+def with_cupy():
+    import cupy
+
+    agrees_on_views(cupy, "device", CUDA, backwards=True, wait=cupy.cuda.Device().synchronize)
+    close_lua()
 
 
 lua("""
@@ -170,4 +219,4 @@ lua("""
     cuda.launch(stream or cuda.Device().default_stream, { grid = 3, cluster = 2, block = 2 }, kernel, array, start)
   end
 """)
-{"numpy": with_numpy, "torch": with_torch}[sys.argv[2]]()
+{"numpy": with_numpy, "torch": with_torch, "cupy": with_cupy}[sys.argv[2]]()

@@ -7,7 +7,6 @@
 
 #define HUGE_PAGE ((size_t)2 << 20)
 #define REORDER_CHUNK ((size_t)1 << 20)
-#define DOWNLOAD_CHUNK ((size_t)32 << 20)
 
 /* Faulting in small pages takes longer than reading a cached file. */
 static void ask_for_huge_pages(char *memory, size_t size) {
@@ -78,29 +77,10 @@ static int core_read_elements(lua_State *L) {
   return 1;
 }
 
-static bool try_read_part(lua_State *L, const struct array *array, size_t offset, size_t size,
-                          char *chunk) {
-  struct span whole = resolve_contiguous(L, array, "save_npy"),
-              part = span_part(&whole, offset, size);
-  return transfer_read(&part, chunk, NULL);
-}
-
-static bool write_from_device(lua_State *L, const struct array *array) {
-  char *chunk = push_scratch(L, smaller(array_bytes(array), DOWNLOAD_CHUNK));
-  for (size_t offset = 0; offset < array_bytes(array); offset += DOWNLOAD_CHUNK) {
-    size_t size = smaller(array_bytes(array) - offset, DOWNLOAD_CHUNK);
-    require_ok(L, runtime_of(L), NULL, WITH_RETRY(L, try_read_part(L, array, offset, size, chunk)));
-    if (fwrite(chunk, 1, size, check_file(L, 1)) != size)
-      return false;
-  }
-  return true;
-}
-
-/* (file, array) gives true, or nil and the cause. */
+/* (file, contiguous array that the host can address) gives true, or nil and the cause. */
 static int core_write_elements(lua_State *L) {
   const struct array *array = check_array(L, 2, "save_npy");
-  if (resolve_array(L, array)->kind == MEMORY_DEVICE)
-    return luaL_fileresult(L, write_from_device(L, array), NULL);
+  luaL_argcheck(L, resolve_array(L, array)->kind != MEMORY_DEVICE, 2, "a device array");
   await_array(L, array, false, "save_npy");
   struct span span = resolve_contiguous(L, array, "save_npy");
   FILE *file = check_file(L, 1);

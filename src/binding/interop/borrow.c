@@ -3,6 +3,9 @@
 #include "binding/streams/current.h"
 #include "runtime/memory/foreign.h"
 
+/* More than a process can address, and little enough that arithmetic on strides cannot overflow. */
+#define WIDEST_SPAN ((long long)1 << 56)
+
 void read_foreign_shape(lua_State *L, const char *what, int rank, const void *extents,
                         struct shape *shape) {
   if (rank < 0 || rank > MAX_RANK)
@@ -18,9 +21,17 @@ void read_foreign_shape(lua_State *L, const char *what, int rank, const void *ex
                   push_shape_text(L, shape->rank, shape->extents));
 }
 
-static void check_layout(lua_State *L, const struct borrowing *borrowing, enum dtype dtype,
-                         struct shape *shape) {
-  finish_shape(L, shape, dtype);
+/* A stride means nothing along an axis of one, or with no elements, and may be garbage there. */
+static void read_layout(const struct borrowing *borrowing, const struct shape *shape,
+                        struct layout *layout) {
+  layout_row_major(layout, shape);
+  for (int axis = 0; borrowing->strides && shape->length > 0 && axis < shape->rank; axis++)
+    if (shape->extents[axis] > 1)
+      layout->strides[axis] = borrowing->strides[axis];
+}
+
+static void check_address(lua_State *L, const struct borrowing *borrowing, enum dtype dtype,
+                          const struct shape *shape) {
   if (!borrowing->address && shape->length > 0)
     raise_error(L, "%s: the address is null", borrowing->what);
   if ((uintptr_t)borrowing->address % dtypes[dtype].size != 0)
@@ -28,12 +39,34 @@ static void check_layout(lua_State *L, const struct borrowing *borrowing, enum d
                 dtype_names[dtype]);
 }
 
+/* The bytes from the lowest element to the highest, and how many lie below the first element. */
+struct reach {
+  size_t size, below;
+};
+
+static struct reach check_reach(lua_State *L, const struct borrowing *borrowing, enum dtype dtype,
+                                const struct layout *layout) {
+  long long lowest = 0, count = 0, width = (long long)dtypes[dtype].size;
+  uintptr_t address = (uintptr_t)borrowing->address, end = 0;
+  if (layout_bounds(layout, &lowest, &count) && count <= WIDEST_SPAN / width) {
+    struct reach reach = {(size_t)(count * width), (size_t)(-lowest * width)};
+    if (count == 0 ||
+        (reach.below < address && !__builtin_add_overflow(address - reach.below, reach.size, &end)))
+      return reach;
+  }
+  const char *shape = push_shape_text(L, layout->shape.rank, layout->shape.extents);
+  raise_error(L, "%s: from the address %p, shape %s with strides %s reaches outside all memory",
+              borrowing->what, borrowing->address, shape,
+              push_shape_text(L, layout->shape.rank, layout->strides));
+}
+
 static struct allocation *borrow_memory(lua_State *L, const struct borrowing *borrowing,
-                                        size_t size) {
+                                        struct reach reach) {
+  void *lowest = (void *)((uintptr_t)borrowing->address - reach.below);
   if (borrowing->pageable)
-    return allocation_borrow(runtime_of(L), MEMORY_HOST, NULL, borrowing->address, size);
-  if (size > 0 || !borrowing->placement)
-    return foreign_borrow(current_device(L), MEMORY_DEVICE, borrowing->address, size);
+    return allocation_borrow(runtime_of(L), MEMORY_HOST, NULL, lowest, reach.size);
+  if (reach.size > 0 || !borrowing->placement)
+    return foreign_borrow(current_device(L), MEMORY_DEVICE, lowest, reach.size);
   /* An empty array's address may be null, or lie in some other allocation. */
   struct device *device = runtime_device(runtime_of(L), borrowing->placement->ordinal);
   return device ? foreign_borrow(device, borrowing->placement->kind, NULL, 0) : NULL;
@@ -41,9 +74,15 @@ static struct allocation *borrow_memory(lua_State *L, const struct borrowing *bo
 
 void push_borrowed_array(lua_State *L, const struct borrowing *borrowing, enum dtype dtype,
                          struct shape *shape) {
-  check_layout(L, borrowing, dtype, shape);
-  struct array *array = push_array(L, dtype, shape);
-  struct allocation *allocation = borrow_memory(L, borrowing, array_bytes(array));
+  struct layout layout;
+  finish_shape(L, shape, dtype);
+  check_address(L, borrowing, dtype, shape);
+  read_layout(borrowing, shape, &layout);
+  struct reach reach = check_reach(L, borrowing, dtype, &layout);
+  struct array *array = push_strided_array(L, dtype, &layout);
+  array->offset = reach.below;
+  array->read_only = borrowing->read_only || !layout_is_one_to_one(&layout);
+  struct allocation *allocation = borrow_memory(L, borrowing, reach);
   if (allocation) {
     allocation->release = borrowing->release;
     allocation->owner = borrowing->owner;

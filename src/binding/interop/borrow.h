@@ -12,15 +12,18 @@ struct placement {
 
 struct borrowing {
   const char *what; /* the operation, for errors */
-  void *address;
-  bool pageable; /* ordinary memory, which the driver is not asked about */
+  void *address;    /* of the first element */
+  bool pageable;    /* ordinary memory, which the driver is not asked about */
   /* Called once no work uses the memory, and never after an error. With none, the owner may free
      the memory when the array closes, so its views are closed with it. */
   void (*release)(void *owner);
   void *owner;
   const struct placement *placement; /* NULL when the owner does not say */
+  const int64_t *strides;            /* in elements; NULL for row-major order */
+  bool read_only;
 };
 
+/* The array is also read-only if its elements may overlap. */
 void push_borrowed_array(lua_State *L, const struct borrowing *borrowing, enum dtype dtype,
                          struct shape *shape);
 void push_borrowed_stream(lua_State *L, const char *what, CUstream handle);

@@ -20,20 +20,24 @@ struct exported {
 static void delete_exported(struct dlpack_tensor *tensor) { loan_return(tensor->producer); }
 
 static void describe_export(struct exported *exported, const struct array *array,
-                            const struct span *span) {
-  const struct allocation *allocation = span->allocation;
+                            const struct span *origin) {
+  const struct allocation *allocation = origin->allocation;
   int64_t *extents = exported->extents_then_strides, *strides = extents + array->rank;
-  int64_t stride = 1;
-  for (int axis = array->rank - 1; axis >= 0; axis--) {
-    extents[axis] = array->extents[axis];
-    strides[axis] = stride;
-    stride *= extents[axis] ? extents[axis] : 1;
+  struct layout layout;
+  get_layout(array, &layout);
+  if (array->contiguous) /* a consumer may refuse even an odd stride that means nothing */
+    row_major_strides(&layout.shape, layout.strides);
+  for (int axis = 0; axis < array->rank; axis++) {
+    extents[axis] = layout.shape.extents[axis];
+    strides[axis] = layout.strides[axis];
   }
   exported->tensor = (struct dlpack_tensor){
       .major = DLPACK_MAJOR,
+      .minor = DLPACK_MINOR,
       .producer = &exported->loan,
       .deleter = delete_exported,
-      .data = span->size ? span_address(span) : NULL,
+      .flags = array->read_only ? DLPACK_READ_ONLY : 0,
+      .data = array->length ? span_address(origin) : NULL,
       .device_type = device_types[allocation->kind],
       .device_id = allocation->kind == MEMORY_DEVICE ? allocation->device->ordinal : 0,
       .rank = array->rank,
@@ -49,14 +53,14 @@ static int array_to_dlpack(lua_State *L) {
   check_no_more(L, 1, "to_dlpack");
   /* The consumer knows nothing of our streams, and may write. */
   await_array(L, array, true, "to_dlpack");
-  struct span span = resolve_contiguous(L, array, "to_dlpack");
+  struct span origin = resolve_origin(L, array);
   struct runtime *runtime = runtime_of(L);
   reclaim(runtime);
   size_t size = sizeof(struct exported) + 2 * (size_t)array->rank * sizeof(int64_t);
   struct exported *exported = runtime_calloc(runtime, 1, size);
   require_ok(L, runtime, "to_dlpack", exported != NULL);
-  describe_export(exported, array, &span);
-  loan_begin(&exported->loan, span.allocation);
+  describe_export(exported, array, &origin);
+  loan_begin(&exported->loan, origin.allocation);
   lua_pushlightuserdata(L, &exported->tensor);
   return 1;
 }
@@ -65,8 +69,6 @@ static enum dtype check_tensor_dtype(lua_State *L, const struct dlpack_tensor *t
   if (tensor->lanes != 1)
     raise_error(L, "from_dlpack: vector elements are not supported: the tensor has %d lanes",
                 tensor->lanes);
-  if (tensor->type_code == DLPACK_COMPLEX)
-    raise_error(L, "from_dlpack: complex%d is not supported: export a real view", tensor->bits);
   for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
     if (dtypes[dtype].dlpack_code == tensor->type_code && 8 * dtypes[dtype].size == tensor->bits)
       return dtype;
@@ -85,22 +87,6 @@ static struct placement check_placement(lua_State *L, const struct dlpack_tensor
               tensor->device_type);
 }
 
-/* A stride means nothing along a dimension of one, or in an empty tensor. */
-static void check_contiguous(lua_State *L, const struct dlpack_tensor *tensor,
-                             const struct shape *shape) {
-  if (!tensor->strides || shape->length <= 0)
-    return;
-  uint64_t stride = 1;
-  for (int axis = shape->rank - 1; axis >= 0; axis--) {
-    if (shape->extents[axis] > 1 && (uint64_t)tensor->strides[axis] != stride)
-      raise_error(L,
-                  "from_dlpack: the tensor is strided: dimension %d has stride %lld where "
-                  "row-major order has %llu; make it contiguous first",
-                  axis + 1, (long long)tensor->strides[axis], (unsigned long long)stride);
-    stride *= (uint64_t)shape->extents[axis];
-  }
-}
-
 static void release_imported(void *owner) {
   struct dlpack_tensor *tensor = owner;
   if (tensor->deleter)
@@ -115,17 +101,18 @@ static int core_from_dlpack(lua_State *L) {
   if (tensor->major != DLPACK_MAJOR)
     raise_error(L, "from_dlpack: expected a versioned tensor of DLPack 1.x, got version %u.%u",
                 tensor->major, tensor->minor);
-  if (tensor->flags & DLPACK_READ_ONLY)
-    raise_error(L, "from_dlpack: the tensor is read-only, and every array is writable: copy it");
   const struct placement placement = check_placement(L, tensor);
   enum dtype dtype = check_tensor_dtype(L, tensor);
   struct shape shape;
   read_foreign_shape(L, "from_dlpack", tensor->rank, tensor->extents, &shape);
-  finish_shape(L, &shape, dtype);
-  check_contiguous(L, tensor, &shape);
+  uintptr_t address = 0;
+  if (__builtin_add_overflow((uintptr_t)tensor->data, tensor->byte_offset, &address))
+    raise_error(L, "from_dlpack: the byte offset %llu overflows the address %p",
+                (unsigned long long)tensor->byte_offset, tensor->data);
   const struct borrowing borrowing = {.what = "from_dlpack",
-                                      .address =
-                                          (void *)((uintptr_t)tensor->data + tensor->byte_offset),
+                                      .address = (void *)address,
+                                      .strides = tensor->strides,
+                                      .read_only = tensor->flags & DLPACK_READ_ONLY,
                                       .pageable = tensor->device_type == DLPACK_CPU,
                                       .release = release_imported,
                                       .owner = tensor,

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #define DLPACK_MAJOR 1
+#define DLPACK_MINOR 1 /* which added the 8-bit floats */
 #define DLPACK_READ_ONLY 1u
 
 enum { DLPACK_CPU = 1, DLPACK_CUDA = 2, DLPACK_CUDA_HOST = 3, DLPACK_CUDA_MANAGED = 13 };

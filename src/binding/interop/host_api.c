@@ -165,9 +165,9 @@ static int run_enter(lua_State *L, struct request *request) {
 
 static void pusharray(lua_State *L, void *data, const char *dtype, int rank,
                       const lua_Integer *shape, lua_cuda_release release, void *owner) {
-  submit(L,
-         &(struct request){run_pusharray, .array = {.dtype = dtype, .rank = rank, .shape = shape},
-                           .borrowing = {"lua_cuda_pusharray", data, false, release, owner, NULL}});
+  submit(L, &(struct request){
+                run_pusharray, .array = {.dtype = dtype, .rank = rank, .shape = shape},
+                .borrowing = {"lua_cuda_pusharray", data, .release = release, .owner = owner}});
 }
 
 static lua_cuda_array checkarray(lua_State *L, int index, const char *dtype, int stream_index,

@@ -16,18 +16,29 @@ static uint32_t list_item(lua_State *L, int list, uint32_t position) {
   return value;
 }
 
+/* The driver checks even the stride of an axis of one, so that gets the least that it allows. */
+static void set_byte_strides(struct tiling *tiling, const struct array *array) {
+  cuuint64_t size = dtypes[array->dtype].size, stride = size;
+  for (uint32_t axis = 1; axis < tiling->rank; axis++) {
+    if (tiling->extents[axis] > 1)
+      stride = (cuuint64_t)array_strides(array)[tiling->rank - axis - 1] * size;
+    else
+      stride = (stride * tiling->extents[axis - 1] + 15) / 16 * 16;
+    tiling->byte_strides[axis - 1] = stride;
+  }
+}
+
 /* (array, box, element strides, then the driver's codes for swizzle, promotion and fill) */
 static int core_tensor_map(lua_State *L) {
   const struct array *array = check_array(L, 1, "TensorMap");
   luaL_argcheck(L, array->rank >= 1 && array->rank <= TENSOR_MAP_MAX_RANK, 1, "bad rank");
   struct tiling tiling = {.type = dtypes[array->dtype].tensor_map_type,
-                          .element_size = dtypes[array->dtype].size,
                           .rank = (uint32_t)array->rank,
                           .swizzle = check_integer(L, 4, "swizzle", 0, 3),
                           .l2_promotion = check_integer(L, 5, "l2_promotion", 0, 3),
                           .oob_fill = check_integer(L, 6, "oob_fill", 0, 1)};
   struct tensor_map *map = push_object(L, TYPE_TENSOR_MAP, sizeof *map, 0);
-  map->box_bytes = (lua_Integer)tiling.element_size;
+  map->box_bytes = (lua_Integer)dtypes[array->dtype].size;
   for (uint32_t axis = 0; axis < tiling.rank; axis++) {
     uint32_t box = list_item(L, 2, tiling.rank - axis), step = list_item(L, 3, tiling.rank - axis);
     tiling.extents[axis] = (cuuint64_t)array->extents[tiling.rank - axis - 1];
@@ -35,7 +46,8 @@ static int core_tensor_map(lua_State *L) {
     tiling.element_strides[axis] = step;
     map->box_bytes *= (box + step - 1) / step;
   }
-  struct span memory = resolve_contiguous(L, array, "TensorMap");
+  set_byte_strides(&tiling, array);
+  struct span memory = resolve_origin(L, array);
   return adopt(L, map, "TensorMap", tensor_map_new(&memory, &tiling));
 }
 

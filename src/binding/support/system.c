@@ -118,11 +118,6 @@ static int system_touch(lua_State *L) {
   return luaL_fileresult(L, utimensat(AT_FDCWD, check_path(L), NULL, 0) == 0, check_path(L));
 }
 
-static int system_chmod(lua_State *L) {
-  mode_t mode = (mode_t)check_integer(L, 2, "mode", 0, 07777);
-  return luaL_fileresult(L, chmod(check_path(L), mode) == 0, check_path(L));
-}
-
 /* A name for an open file that works even once it is unlinked. */
 static int system_path_of(lua_State *L) {
   lua_pushfstring(L, "/proc/self/fd/%d", fileno(check_file(L, 1)));
@@ -177,7 +172,6 @@ void system_open(lua_State *L) {
                                        {"temporary_folder", system_temporary_folder},
                                        {"free_bytes", system_free_bytes},
                                        {"touch", system_touch},
-                                       {"chmod", system_chmod},
                                        {"path_of", system_path_of},
                                        {"unique_name", system_unique_name},
                                        {"monotonic", system_monotonic},

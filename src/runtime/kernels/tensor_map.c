@@ -15,11 +15,8 @@ static bool encode(CUtensorMap *map, const struct span *memory, const struct til
   if ((uintptr_t)span_address(memory) % 16 != 0)
     return FAIL(runtime, "needs memory aligned to 16 bytes, and this view starts at byte %zu",
                 memory->offset);
-  cuuint64_t strides[TENSOR_MAP_MAX_RANK], stride = tiling->element_size;
-  for (uint32_t axis = 0; axis < tiling->rank; axis++)
-    strides[axis] = stride *= tiling->extents[axis];
   return CALL(device, TensorMapEncodeTiled, map, tiling->type, tiling->rank, span_address(memory),
-              tiling->extents, strides, tiling->box, tiling->element_strides,
+              tiling->extents, tiling->byte_strides, tiling->box, tiling->element_strides,
               CU_TENSOR_MAP_INTERLEAVE_NONE, tiling->swizzle, tiling->l2_promotion,
               tiling->oob_fill);
 }

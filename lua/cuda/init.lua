@@ -47,6 +47,7 @@ members.install(core.classes, {
   { Stream = { methods = { run = on_demand "cuda.streams.run" } } },
 })
 core.set_copier_maker(on_demand "cuda.arrays.copier")
+core.set_adviser(on_demand("cuda.support.familiar_names", "advise"))
 core.shape_metatable.__tostring = format.list
 core.size_metatable.__tostring = format.list
 function core.complex_metatable.__tostring(value)

@@ -187,6 +187,11 @@ describe("from_dlpack", function()
     end)
   end
 
+  it("can have a stride that is too long for a TensorMap", function()
+    local sparse <close> = cuda.from_dlpack(new_tensor { strides = { 1 << 38, 1 } })
+    refuses("needs under 2^40", cuda.TensorMap, sparse, { box = { 1, 4 } })
+  end)
+
   it("refuses what is no tensor", function()
     refuses("expected a light userdata", cuda.from_dlpack, numbers)
     refuses("expected a light userdata", cuda.from_dlpack, cuda.null)

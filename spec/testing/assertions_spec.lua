@@ -65,7 +65,12 @@ describe("array_equal", function()
   end)
 
   it("never rounds a table's number to an infinity", function()
-    for dtype, large in pairs { float16 = 70000, bfloat16 = 1e39, float32 = -1e39 } do
+    for dtype, large in pairs {
+      float8_e5m2 = 70000,
+      float16 = 70000,
+      bfloat16 = 1e39,
+      float32 = -1e39,
+    } do
       local actual = host(dtype, { 0.1, large })
       fails({ "expected: [2] is", "overflows " .. dtype }, "array_equal", { 0.1, large }, actual)
       assert.array_equal({ 0.1, large * INF }, actual)
@@ -74,7 +79,7 @@ describe("array_equal", function()
 
   it("passes over nothing that a table holds", function()
     fails({ "the key", "x" }, "array_equal", { { x = 1 } }, { { x = 2 } })
-    fails({ "the key", "4" }, "array_near", { 1, 2, [4] = 4 }, host("int8", { 1, 2 }))
+    fails({ "a hole", "index 4" }, "array_near", { 1, 2, [4] = 4 }, host("int8", { 1, 2 }))
     fails({ "values[1]: the table has an index 0" }, "array_equal", { { [0] = 7, 1 } }, { { 1 } })
     refuses("values: the table has an index 0", host, "int8", { [0] = 7, 1 })
     local proxy = setmetatable({}, {
@@ -82,7 +87,7 @@ describe("array_equal", function()
         return 1
       end,
     })
-    fails({ "__len" }, "array_equal", proxy, {})
+    fails({ "come from its metatable" }, "array_equal", proxy, {})
     assert.array_equal(table.pack(1, 2), { 1, 2 })
   end)
 

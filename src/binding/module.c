@@ -40,6 +40,7 @@
   X(array_file)                                                                                    \
   X(host_api)                                                                                      \
   X(compare)                                                                                       \
+  X(guarded)                                                                                       \
   X(random)                                                                                        \
   X(process)                                                                                       \
   X(dtype)

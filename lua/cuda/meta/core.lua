@@ -59,11 +59,15 @@ function core.describe(value) end
 ---@return string? # such as "Array"; nil for anything that is not ours
 function core.class_of(value) end
 
---- The end of an error message, which names the key nearest to `name`.
+--- The end of an error message, which names a key that is spelt much like `name`, or else all.
 ---@param name string
 ---@param names table<string, any>
+---@param topic string? for the adviser, whose answer comes first
 ---@return string
-function core.suggest(name, names) end
+function core.suggest(name, names, topic) end
+
+---@param adviser fun(topic: string, name: string): string?
+function core.set_adviser(adviser) end
 
 --- Starts the driver.
 ---@return integer device_count

@@ -21,10 +21,28 @@ local core = {}
 ---@return cuda.Findings
 function core.find_differences(expected, actual, rtol, atol, equal_nan) end
 
+--- The elements with a part whose bits are `word`, or with `wanted` false, one whose bits are not.
 ---@param array cuda.Array
----@param value integer
+---@param word integer
+---@param wanted boolean
 ---@return cuda.Findings
-function core.find_integer(array, value) end
+function core.find_bits(array, word, wanted) end
+
+--- Marks the array's memory, and so all its views.
+---@param array cuda.Array
+---@param label integer
+function core.set_label(array, label) end
+
+---@param value any
+---@return integer? label nil unless the value is an array whose memory has one
+---@return cuda.Array memory all of it, as bytes
+function core.labelled_memory(value) end
+
+--- A view of the same elements, each once, in a copy of all the view's memory.
+---@param view cuda.Array
+---@param copy cuda.Array
+---@return cuda.Array
+function core.same_elements(view, copy) end
 
 ---@param dtype string
 ---@param shape integer|integer[]

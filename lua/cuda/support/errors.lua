@@ -75,7 +75,7 @@ end
 function errors.unknown_member(owner, names)
   return function(_, key)
     key = tostring(key)
-    errors.raise("%s has no field '%s'%s", owner, key, core.suggest(key, names))
+    errors.raise("%s has no field '%s'%s", owner, key, core.suggest(key, names, owner))
   end
 end
 

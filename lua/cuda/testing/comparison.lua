@@ -16,16 +16,19 @@ local SCHEMA = { rtol = check.non_negative, atol = check.non_negative, equal_nan
 
 local EXACT = { rtol = 0, atol = 0 }
 
+--- These hold any Lua float as it is.
+local IS_WIDEST = { float64 = true, complex128 = true }
+
 ---@param dtype string?
 ---@return boolean
-local function is_float(dtype)
-  return dtype ~= nil and core.dtypes[dtype].category == "float"
+local function is_inexact(dtype)
+  return dtype ~= nil and core.dtypes[dtype].precision ~= nil
 end
 
 ---@param values table
 ---@return boolean
 local function has_rounded_integer(values)
-  for _, value in ipairs(values) do
+  for _, value in next, values do
     if type(value) == "table" and has_rounded_integer(value) then
       return true
     elseif math.type(value) == "integer" and value + 0.0 ~= value then
@@ -35,32 +38,13 @@ local function has_rounded_integer(values)
   return false
 end
 
---- Arrays are made from a table's own list items, so whatever else it holds would go uncompared.
----@param values table
----@param rank integer
----@param what string
-local function check_only_items(values, rank, what)
-  local length = rawlen(values)
-  if #values ~= length then
-    errors.raise("%s: expected a plain list, got a table with a __len of its own", what)
-  end
-  for key, item in next, values do
-    if math.type(key) == "integer" and key >= 1 and key <= length then
-      if rank > 1 then
-        check_only_items(item, rank - 1, what)
-      end
-    elseif not (key == "n" and item == length) then -- table.pack's
-      errors.raise("%s: expected a list, got a table with the key %s", what, core.describe(key))
-    end
-  end
-end
-
---- Rounding must not turn a number into an infinity, which a kernel's overflow would then match.
+--- Rounding must not turn a number into an infinity or NaN, which a kernel's overflow would then match.
 ---@param values table
 ---@param rounded cuda.Array
 ---@param what string
 local function check_no_overflow(values, rounded, what)
-  local exact <close> = core.host_array("float64", values)
+  local exact <close> =
+    core.host_array(core.dtypes[rounded.dtype].component and "complex128" or "float64", values)
   local index = core.find_differences(exact, rounded, 0, math.huge, true)[1]
   if index then
     errors.raise(
@@ -84,23 +68,23 @@ local function from_table(values, preferred, what)
   end
   local list = getmetatable(values) == core.shape_metatable and { table.unpack(values) } or values
   local problem
-  for _, dtype in ipairs { preferred, "int64", "bool", "float64" } do
+  for _, dtype in ipairs { preferred, "int64", "bool", "float64", "complex128" } do
     local fits, array = pcall(core.host_array, dtype, list)
     if fits then
-      check_only_items(list, #array.shape, what)
-      if dtype ~= preferred and dtype == "float64" and has_rounded_integer(list) then
+      if dtype ~= preferred and IS_WIDEST[dtype] and has_rounded_integer(list) then
         errors.raise(
           "%s: no dtype holds both this table's floats and its integers beyond 2^53",
           what
         )
-      elseif dtype ~= "float64" and is_float(dtype) then
+      elseif not IS_WIDEST[dtype] and is_inexact(dtype) then
         check_no_overflow(list, array, what)
       end
       return array
     elseif core.error_kind(array) ~= "argument" then
       error(array, 0)
+    elseif dtype ~= "complex128" or core.dtypes[preferred].component then
+      problem = array -- it speaks of complex numbers only if the other side has them
     end
-    problem = array
   end
   return errors.raise("%s: %s", what, format.cause(problem))
 end
@@ -120,11 +104,14 @@ end
 local function operand(value, other, rounds, what)
   if type(value) == "table" then
     local dtype = dtype_of(other)
-    return from_table(value, (rounds or not is_float(dtype)) and dtype or "int64", what)
+    return from_table(value, (rounds or not is_inexact(dtype)) and dtype or "int64", what)
   elseif not dtype_of(value) then
     errors.expected(what, "an array or a table", value)
   end
-  return value.kind == "device" and core.host_array(value) or value:view(value.dtype)
+  if value.kind == "device" or not value.is_contiguous then
+    return core.host_array(value)
+  end
+  return value:view(value.dtype)
 end
 
 ---@param expected cuda.Array

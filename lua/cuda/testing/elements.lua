@@ -16,16 +16,14 @@ function elements.position(shape, index)
   return "[" .. table.concat(indices, ", ") .. "]"
 end
 
---- With as many digits as tell the value from its neighbours.
----@param array cuda.Array
----@param index integer flat
+---@param value number|boolean
+---@param dtype string
 ---@return string
-function elements.value(array, index)
-  local value = array[index]
+local function real_text(value, dtype)
   if math.type(value) ~= "float" or value ~= value then
-    return format.element(value, array.dtype)
+    return format.element(value, dtype)
   end
-  local code = core.dtypes[array.dtype].size == 8 and "d" or "f"
+  local code = core.dtypes[dtype].size == 8 and "d" or "f"
   for digits = 6, 16 do
     local text = ("%." .. digits .. "g"):format(value)
     if string.pack(code, tonumber(text) or value) == string.pack(code, value) then
@@ -33,6 +31,18 @@ function elements.value(array, index)
     end
   end
   return ("%.17g"):format(value)
+end
+
+--- With as many digits as tell the value from its neighbours.
+---@param array cuda.Array
+---@param index integer flat
+---@return string
+function elements.value(array, index)
+  local value, component = array[index], core.dtypes[array.dtype].component
+  if component then
+    return format.complex(real_text(value.re, component), real_text(value.im, component))
+  end
+  return real_text(value, array.dtype)
 end
 
 return elements

@@ -21,7 +21,8 @@ local SCHEMA = {
   high = number,
 }
 
---- A host array of uniform random values, the same for the same seed.
+--- A host array of uniform random values, the same for the same seed. Each part of a complex
+--- value is drawn as a float is.
 ---@param dtype string
 ---@param options cuda.RandomOptions
 ---@return cuda.Array

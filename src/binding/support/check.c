@@ -39,7 +39,8 @@ int check_name(lua_State *L, int index, const char *what, const char *const *nam
   for (int i = 0; names[i]; i++)
     if (strcmp(word, names[i]) == 0)
       return i;
-  raise_error(L, "unknown %s '%.64s'%s", what, word, suggest(L, word, names));
+  const char *advice = advise(L, what, word);
+  raise_error(L, "unknown %s '%.64s'%s", what, word, advice ? advice : suggest(L, word, names));
 }
 
 void intern_keys(lua_State *L, enum key_set set, const char *const *names) {

@@ -53,8 +53,9 @@ static _Noreturn void raise_unknown_member(lua_State *L) {
   lua_settop(L, 2);
   lua_pushvalue(L, METHODS_INDEX);
   lua_pushvalue(L, FIELDS_INDEX);
+  const char *advice = advise(L, name, lua_tostring(L, 2));
   raise_error(L, "cuda.%s has no field or method '%.64s'%s", name, lua_tostring(L, 2),
-              suggest_key(L, lua_tostring(L, 2), 3, 4));
+              advice ? advice : suggest_key(L, lua_tostring(L, 2), 3, 4));
 }
 
 static bool push_member(lua_State *L, int table) {

@@ -24,37 +24,63 @@ static size_t distance(const char *a, const char *b) {
   return cost[rows][columns];
 }
 
-/* Lower is nearer. A name that holds the word, or is held by it, is as near as a slip. */
+/* As "shmem" is of "shmem_size": whole words at one end of the name, and half of it or more. */
+static bool is_most_of(const char *word, const char *name) {
+  size_t part = strlen(word), whole = strlen(name);
+  if (part >= whole || 2 * part < whole)
+    return false;
+  return (name[part] == '_' && strncmp(name, word, part) == 0) ||
+         (name[whole - part - 1] == '_' && strcmp(name + whole - part, word) == 0);
+}
+
+/* In a short name, a few edits make another word. In a number, they make another number. */
+static size_t most_slips(const char *word, const char *name) {
+  size_t length = strlen(word) > strlen(name) ? strlen(word) : strlen(name);
+  if (length >= 8 && !strpbrk(word, "0123456789"))
+    return 2;
+  return length >= 4 ? 1 : 0;
+}
+
+/* Lower is nearer, and SIZE_MAX is too far to suggest. */
 static size_t remoteness(const char *word, const char *name) {
   size_t edits = distance(word, name);
-  bool contained =
-      least(strlen(word), strlen(name)) >= 3 && (strstr(name, word) || strstr(word, name));
-  return LONGEST_NAME * (contained ? least(edits, 2) : edits) + least(edits, LONGEST_NAME - 1);
+  return edits <= most_slips(word, name) || is_most_of(word, name) ? edits : SIZE_MAX;
 }
 
 const char *suggest(lua_State *L, const char *word, const char *const *names) {
-  enum { MOST_LISTED = 24 };
+  enum { MOST_LISTED = 48 };
   const char *nearest = NULL;
   size_t count = 0, best = SIZE_MAX;
   for (; names[count]; count++) {
     size_t score = remoteness(word, names[count]);
-    if (!nearest || score < best || (score == best && strcmp(names[count], nearest) < 0)) {
+    if (score < best) {
       best = score;
       nearest = names[count];
     }
   }
   luaL_checkstack(L, 4, NULL);
-  if (!nearest)
-    return lua_pushliteral(L, "");
-  if (best / LONGEST_NAME <= 1 + strlen(word) / 3 || count > MOST_LISTED)
+  if (nearest)
     return lua_pushfstring(L, " (did you mean '%s'?)", nearest);
-  lua_pushfstring(L, " (the nearest is '%s'; valid: %s", nearest, names[0]);
+  if (count == 0 || count > MOST_LISTED)
+    return lua_pushliteral(L, "");
+  lua_pushfstring(L, " (valid: %s", names[0]);
   for (size_t i = 1; i < count; i++) {
     lua_pushfstring(L, ", %s", names[i]);
     lua_concat(L, 2);
   }
   lua_pushliteral(L, ")");
   lua_concat(L, 2);
+  return lua_tostring(L, -1);
+}
+
+const char *advise(lua_State *L, const char *topic, const char *word) {
+  luaL_checkstack(L, 3, NULL);
+  push_state_value(L, VALUE_ADVISER);
+  if (lua_isfunction(L, -1)) {
+    lua_pushstring(L, topic);
+    lua_pushstring(L, word);
+    lua_call(L, 2, 1);
+  }
   return lua_tostring(L, -1);
 }
 
@@ -76,11 +102,22 @@ const char *suggest_key(lua_State *L, const char *word, int first, int last) {
 }
 
 static int core_suggest(lua_State *L) {
+  const char *word = luaL_checkstring(L, 1), *topic = luaL_optstring(L, 3, NULL);
   luaL_checktype(L, 2, LUA_TTABLE);
-  suggest_key(L, luaL_checkstring(L, 1), 2, 2);
+  if (!topic || !advise(L, topic, word))
+    suggest_key(L, word, 2, 2);
   return 1;
 }
 
+static int core_set_adviser(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  lua_settop(L, 1);
+  lua_setiuservalue(L, STATE_INDEX, VALUE_ADVISER);
+  return 0;
+}
+
 void suggest_open(lua_State *L) {
-  set_functions(L, (luaL_Reg[]){{"suggest", core_suggest}, {NULL, NULL}});
+  static const luaL_Reg functions[] = {
+      {"suggest", core_suggest}, {"set_adviser", core_set_adviser}, {NULL, NULL}};
+  set_functions(L, functions);
 }

@@ -1,4 +1,5 @@
-/* The scans behind cuda.testing's assertions. They read arrays that the host can address. */
+/* The scans behind cuda.testing's assertions. They read contiguous arrays that the host can
+ * address. */
 #include "binding/arrays/array.h"
 
 #include <float.h>
@@ -163,6 +164,35 @@ static void compare_chunk(struct operand expected, struct operand actual, lua_In
   }
 }
 
+/* Either side may be real. */
+static struct value complex_value(struct operand operand, lua_Integer offset) {
+  const char *element = element_at(operand, offset);
+  if (dtype_is_complex(operand.dtype))
+    return load_value(element, dtype_format(operand.dtype));
+  return (struct value){.re = load_float(operand.dtype, element)};
+}
+
+static bool has_nan(struct value value) { return isnan(value.re) || isnan(value.im); }
+
+/* Equal infinities are no distance apart. */
+static double part_error(double wanted, double got) { return wanted == got ? 0 : got - wanted; }
+
+static void compare_complex(struct operand expected, struct operand actual, lua_Integer offset,
+                            int count, struct tolerance tolerance, struct findings *findings) {
+  for (lua_Integer at = offset; at < offset + count; at++) {
+    struct value wanted = complex_value(expected, at), got = complex_value(actual, at);
+    if (has_nan(wanted) || has_nan(got)) {
+      if (!tolerance.equal_nan || has_nan(wanted) != has_nan(got))
+        note(findings, at + 1, NAN);
+      continue;
+    }
+    double error = hypot(part_error(wanted.re, got.re), part_error(wanted.im, got.im));
+    double size = hypot(isinf(wanted.re) ? 0 : wanted.re, isinf(wanted.im) ? 0 : wanted.im);
+    if (error > tolerance.absolute + tolerance.relative * fmin(size, DBL_MAX) || isinf(error))
+      note(findings, at + 1, error);
+  }
+}
+
 static int core_find_differences(lua_State *L) {
   const struct array *left = check_array(L, 1, "expected"), *right = check_array(L, 2, "actual");
   struct tolerance tolerance = {luaL_checknumber(L, 3), luaL_checknumber(L, 4),
@@ -172,26 +202,34 @@ static int core_find_differences(lua_State *L) {
   struct findings findings = {0};
   for (lua_Integer offset = 0; offset < left->length; offset += CHUNK) {
     int count = left->length - offset < CHUNK ? (int)(left->length - offset) : CHUNK;
-    compare_chunk(expected, actual, offset, count, tolerance, &findings);
+    if (dtype_is_complex(expected.dtype) || dtype_is_complex(actual.dtype))
+      compare_complex(expected, actual, offset, count, tolerance, &findings);
+    else
+      compare_chunk(expected, actual, offset, count, tolerance, &findings);
   }
   return push_findings(L, &findings);
 }
 
-static int core_find_integer(lua_State *L) {
+/* (array, word, wanted) finds the elements with a part whose bits are `word`, or with `wanted`
+   false, a part whose bits are not. A complex element has two parts, and any other one. */
+static int core_find_bits(lua_State *L) {
   const struct array *array = check_array(L, 1, "array");
-  lua_Integer value = luaL_checkinteger(L, 2);
-  luaL_argcheck(L, !dtype_is_float(array->dtype), 1, "not an array of integers");
+  lua_Integer word = luaL_checkinteger(L, 2);
+  bool wanted = lua_toboolean(L, 3), is_complex = dtype_is_complex(array->dtype);
+  struct format part = {CATEGORY_UNSIGNED, dtypes[array->dtype].size >> is_complex, 0, 0};
   struct operand operand = await_operand(L, array);
   struct findings findings = {0};
-  for (lua_Integer offset = 0; offset < array->length; offset++)
-    if (load_integer(operand.dtype, element_at(operand, offset)) == value)
+  for (lua_Integer offset = 0; offset < array->length; offset++) {
+    const char *element = element_at(operand, offset);
+    if ((load_whole(element, part) == word) == wanted ||
+        (is_complex && (load_whole(element + part.size, part) == word) == wanted))
       note(&findings, offset + 1, 0);
+  }
   return push_findings(L, &findings);
 }
 
 void compare_open(lua_State *L) {
-  static const luaL_Reg functions[] = {{"find_differences", core_find_differences},
-                                       {"find_integer", core_find_integer},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"find_differences", core_find_differences}, {"find_bits", core_find_bits}, {NULL, NULL}};
   set_functions(L, functions);
 }

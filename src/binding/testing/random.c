@@ -12,13 +12,13 @@ static uint64_t next_bits(uint64_t *state) {
 }
 
 /* A fraction has only as many bits as the dtype holds, so that none rounds up to 1. */
-static void fill_floats(char *element, const struct array *array, uint64_t state, double low,
+static void fill_floats(char *element, enum dtype dtype, size_t size, uint64_t state, double low,
                         double high) {
-  int precision = dtypes[array->dtype].precision;
+  int precision = dtypes[dtype].precision;
   double step = ldexp(high - low, -precision);
-  for (lua_Integer i = 0; i < array->length; i++, element += dtypes[array->dtype].size)
-    store_float(array->dtype, fma((double)(next_bits(&state) >> (64 - precision)), step, low),
-                element);
+  for (size_t at = 0; at < size; at += dtypes[dtype].size)
+    store_float(dtype, fma((double)(next_bits(&state) >> (64 - precision)), step, low),
+                element + at);
 }
 
 static void fill_integers(char *element, const struct array *array, uint64_t state, uint64_t low,
@@ -42,7 +42,7 @@ static uint64_t integer_bound(lua_State *L, int index, enum dtype dtype, lua_Int
 static bool overflows(enum dtype dtype, double value) {
   uint64_t element = 0;
   store_float(dtype, value, &element);
-  return isinf(load_float(dtype, &element));
+  return !isfinite(load_float(dtype, &element));
 }
 
 static int core_random_array(lua_State *L) {
@@ -53,13 +53,14 @@ static int core_random_array(lua_State *L) {
   finish_shape(L, &shape, dtype);
   uint64_t seed = (uint64_t)luaL_checkinteger(L, 3);
   const struct array *array = push_new_array(L, MEMORY_HOST, dtype, &shape, false);
-  if (dtype_is_float(dtype)) {
+  enum dtype part = dtype_is_complex(dtype) ? dtypes[dtype].component : dtype;
+  if (dtype_is_float(part)) {
     double low = luaL_optnumber(L, 4, 0), high = luaL_optnumber(L, 5, 1);
-    if (!(low <= high && isfinite(high - low)) || overflows(dtype, low) || overflows(dtype, high))
+    if (!(low <= high && isfinite(high - low)) || overflows(part, low) || overflows(part, high))
       raise_error(L, "random: low, %g, to high, %g, is not a finite range of %s", low, high,
                   dtype_names[dtype]);
     struct span span = resolve_origin(L, array);
-    fill_floats(span_address(&span), array, seed, low, high);
+    fill_floats(span_address(&span), part, array_bytes(array), seed, low, high);
     return 1;
   }
   bool is_uint64 = dtype == DTYPE_UINT64;

@@ -16,6 +16,8 @@ struct allocation {
   struct block *block; /* NULL for host and borrowed memory */
   bool may_move;       /* its block is busy, and nobody has seen the address yet */
 
+  unsigned label; /* by which the test kit knows any view of a guarded array; otherwise 0 */
+
   bool borrowed;
   bool revoked;                 /* its owner took it back */
   void (*release)(void *owner); /* for borrowed memory, once no work uses it */

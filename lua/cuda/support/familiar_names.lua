@@ -1,0 +1,140 @@
+--- What to write here, for the names that NumPy, PyTorch, Torch7 and CUDA have taught people.
+local familiar = {}
+
+local NO_MATH = "arrays have no math of their own: write a kernel, or loop over a:to_table()"
+
+-- Both a method and a function elsewhere.
+local MATH = "sum mean min max argmin argmax prod std var norm cumsum sort argsort any all abs "
+  .. "exp log sqrt pow sin cos tanh round clip clamp conj add sub mul div cmul cdiv dot mm matmul "
+  .. "where softmax"
+
+--- For each topic, a list of names and their answer. A topic is a class, "cuda", or what an
+--- "unknown ..." error calls the name.
+---@type table<string, string[][]>
+-- stylua: ignore
+familiar.ANSWERS = {
+  Array = {
+    { "size", "a.shape has the dimensions, and #a is the number of elements" },
+    { "numel nelement nElement len length", "write #a" },
+    { "ndim dim ndimension nDimension rank", "write #a.shape" },
+    { "stride", "write a.strides" },
+    { "itemsize element_size elementSize", "write a.nbytes // #a" },
+    { "isContiguous flags", "see a.is_contiguous and a.is_read_only" },
+    { "data data_ptr ctypes", "write a.ptr, or a.address for an integer" },
+    { "is_cuda is_pinned", "a.kind says where the memory is" },
+    { "copy", "a:clone() makes a copy, and a:copy_from(b) copies into a" },
+    { "copy_", "write a:copy_from(b)" },
+    { "fill_", "write a:fill(value)" },
+    { "zero zero_", "write a:fill(0)" },
+    { "to type type_as typeAs", 'a:astype("float32") converts, and cuda.device_array(a) moves' },
+    { "float", 'write a:astype("float32")' },
+    { "double", 'write a:astype("float64")' },
+    { "half", 'write a:astype("float16")' },
+    { "int", 'write a:astype("int32")' },
+    { "long", 'write a:astype("int64")' },
+    { "byte", 'write a:astype("uint8")' },
+    { "cuda", "write cuda.device_array(a)" },
+    { "cpu", "write cuda.host_array(a)" },
+    { "pin_memory", "write cuda.pinned_array(a)" },
+    { "numpy", "a:save_npy(path) writes a file for NumPy, and a:to_dlpack() shares the memory" },
+    { "tofile save", "write a:save_npy(path)" },
+    { "tolist", "write a:to_table()" },
+    { "item", "write a[1]" },
+    { "T t mT swapaxes", "write a:transpose(), or a:transpose(i, j)" },
+    { "flatten ravel", "write a:contiguous():reshape(-1)" },
+    { "squeeze unsqueeze resize view_as viewAs", "a:reshape(...) takes the new dimensions" },
+    { "expand expand_as expandAs", "write a:broadcast_to(shape)" },
+    { "narrow select", "index with a table: a[{ {}, 3 }] is a column, and a[{ { 2, 5 } }] four rows" },
+    { "flip", "index with a negative step: a[{ { -1, 1, -1 } }]" },
+    { "free", "write a:close()" },
+    { MATH, NO_MATH },
+  },
+  cuda = {
+    { "array asarray tensor Tensor as_tensor", 'write cuda.device_array("float32", { 1, 2, 3 })' },
+    { "zeros FloatTensor CudaTensor malloc", 'write cuda.device_array("float32", rows, columns)' },
+    { "empty", 'write cuda.device_array("float32", { shape = { rows, columns }, zeroed = false })' },
+    { "ones full", 'write cuda.device_array("float32", rows, columns):fill(1)' },
+    { "zeros_like empty_like", "write cuda.device_array(a.dtype, { shape = a.shape })" },
+    { "arange range linspace eye", "make a Lua table, and pass it to cuda.device_array" },
+    { "rand random", 'write require("cuda.testing").random("float32", { shape = 100 })' },
+    { "asnumpy to_host", "write cuda.host_array(a)" },
+    { "to_device", "write cuda.device_array(a)" },
+    { "ascontiguousarray", "write a:contiguous()" },
+    { "load from_numpy", "write cuda.load_npy(path)" },
+    { "save", "write a:save_npy(path)" },
+    { "float16 float32 float64 int32 int64", 'a dtype is a string, such as "float32"' },
+    { "is_available", "write cuda.available()" },
+    { "sync synchronize", "write cuda.Device():sync()" },
+    { "current_device getDevice", "write cuda.Device()" },
+    { "set_device setDevice", "write cuda.Device(ordinal):set_current()" },
+    { "empty_cache", "write cuda.Device():trim()" },
+    { "RawKernel", "write cuda.kernel(source)" },
+    { "RawModule", "write cuda.Program(source)" },
+    { MATH, NO_MATH },
+  },
+  Device = {
+    { "synchronize", "write device:sync()" },
+    { "use", "write device:set_current()" },
+    { "id index device_id", "write device.ordinal" },
+    { "create_stream", "write cuda.Stream()" },
+  },
+  Stream = {
+    { "synchronize", "write stream:sync()" },
+    { "query", "write stream:done()" },
+    { "wait_event wait_stream", "write stream:wait(other)" },
+    { "record_event", "write stream:record()" },
+  },
+  Event = {
+    { "synchronize", "write event:sync()" },
+    { "query", "write event:done()" },
+    { "record", "write stream:record(event)" },
+    { "elapsed_time", "subtracting two events gives the milliseconds between them" },
+  },
+  Graph = { { "replay", "write graph:launch()" } },
+  Program = { { "get_kernel get_function", "write program:kernel(name)" } },
+  dtype = {
+    { "float", 'write "float32" for the float of C and PyTorch, or "float64" for that of NumPy' },
+    { "int", 'write "int32" for the int of C and PyTorch, or "int64" for that of NumPy' },
+    { "complex", 'write "complex64" for two floats, or "complex128" for two doubles' },
+    { "float8 fp8", 'write "float8_e4m3" or "float8_e5m2"' },
+    { "float8_e4m3fn e4m3", 'write "float8_e4m3"' },
+    { "e5m2", 'write "float8_e5m2"' },
+    { "half fp16 f16 f2", 'write "float16"' },
+    { "bf16", 'write "bfloat16"' },
+    { "single fp32 f32 f4", 'write "float32"' },
+    { "double fp64 f64 number", 'write "float64"' },
+    { "cfloat", 'write "complex64"' },
+    { "cdouble", 'write "complex128"' },
+    { "char", 'write "int8"' },
+    { "byte uchar", 'write "uint8"' },
+    { "short", 'write "int16"' },
+    { "i32", 'write "int32"' },
+    { "uint unsigned u32", 'write "uint32"' },
+    { "long i64 integer", 'write "int64"' },
+    { "size_t ulong u64", 'write "uint64"' },
+    { "boolean", 'write "bool"' },
+  },
+  ["launch configuration key"] = {
+    { "stream", "the stream goes first, as in cuda.launch(stream, config, kernel, ...)" },
+    { "threads blockDim block_size", "write 'block'" },
+    { "gridDim grid_size", "write 'grid'" },
+    { "clusterDim cluster_size", "write 'cluster'" },
+    { "shared shared_mem shared_memory smem sharedMemBytes", "write 'shmem_size'" },
+  },
+}
+
+--- The end of an error message, if the name is a familiar one.
+---@param topic string
+---@param name string
+---@return string?
+function familiar.advise(topic, name)
+  for _, entry in ipairs(familiar.ANSWERS[topic] or {}) do
+    for known in entry[1]:gmatch "%S+" do
+      if known == name then
+        return ": " .. entry[2]
+      end
+    end
+  end
+end
+
+return familiar

@@ -116,7 +116,7 @@ local function write_elements(file, array)
     return core.write_elements(file, array)
   end
   local length = math.min(#array, BUFFER_BYTES // core.dtypes[array.dtype].size)
-  local buffer <close> = core.host_array(array.dtype, { shape = length, zeroed = false })
+  local buffer <close> = core.host_array(array.dtype, { shape = { length }, zeroed = false })
   return write_pieces(file, array, buffer)
 end
 

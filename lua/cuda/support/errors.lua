@@ -68,7 +68,7 @@ function errors.attempt(action, ...)
   return ok, result
 end
 
---- A metatable's `__index` that refuses every key, and names the nearest of `names`.
+--- A metatable's `__index` that refuses every key, and says which of `names` may be meant.
 ---@param owner string
 ---@param names table<string, any>
 ---@return fun(self: any, key: any)

@@ -16,7 +16,7 @@ function elements.position(shape, index)
   return "[" .. table.concat(indices, ", ") .. "]"
 end
 
----@param value number|boolean
+---@param value any a number or a boolean
 ---@param dtype string
 ---@return string
 local function real_text(value, dtype)

@@ -1,7 +1,7 @@
 --- Makes the compiler's log point at the user's own lines, and explains why a compile failed.
 local errors = require "cuda.support.errors"
-local hints = require "cuda.compiler.hints"
-local messages = require "cuda.compiler.messages"
+local hints = require "cuda.compiler.diagnostics.hints"
+local messages = require "cuda.compiler.diagnostics.messages"
 local origin = require "cuda.compiler.origin"
 local probe = require "cuda.compiler.probe"
 local toolkit = require "cuda.compiler.toolkit"

@@ -1,6 +1,6 @@
 --- Reads the log of a failed compile, and says what to do about it.
 local files = require "cuda.support.files"
-local messages = require "cuda.compiler.messages"
+local messages = require "cuda.compiler.diagnostics.messages"
 local toolkit = require "cuda.compiler.toolkit"
 
 local hints = {}

@@ -1,11 +1,11 @@
 --- One run of NVRTC, with a precompiled header where that helps, and a record of the files read.
-local add_stand_ins = require "cuda.compiler.marked_headers"
+local add_stand_ins = require "cuda.compiler.nvrtc.marked_headers"
 local core = require "cuda.core"
 local dependencies = require "cuda.compiler.dependencies"
 local errors = require "cuda.support.errors"
 local isolation = require "cuda.compiler.isolation"
-local precompiled = require "cuda.compiler.precompiled"
-local prelude = require "cuda.compiler.prelude"
+local precompiled = require "cuda.compiler.nvrtc.precompiled"
+local prelude = require "cuda.compiler.nvrtc.prelude"
 local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
 

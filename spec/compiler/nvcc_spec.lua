@@ -49,6 +49,21 @@ describe("compiling with nvcc", function()
     assert.equal("float *", types_of(program:kernel "sine"))
   end)
 
+  it("keeps the value of the lowest integer, and takes C++11 as NVRTC does", function()
+    local source = [[
+      #if EARLY >= 0 || _LATE >= 0
+      #error a sign is lost
+      #endif
+      static_assert(EARLY + 1 == -9223372036854775807 && _LATE == EARLY, "");
+      static_assert(__cplusplus == 201402L, "");
+      __global__ void k(int) {}]]
+    local macros = { EARLY = math.mininteger, _LATE = math.mininteger }
+    assert.equal(
+      "int",
+      types_of(cuda.kernel(source, nvcc { std = "c++11", define_macro = macros }))
+    )
+  end)
+
   it("places an error in the Lua file", function()
     local line = debug.getinfo(1, "l").currentline + 3
     local source = [[

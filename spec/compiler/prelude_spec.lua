@@ -121,6 +121,7 @@ describe("a macro", function()
   end)
 
   it("does not reach into the next one", function()
+    refuses("-D needs a value after it", holds, "true", { flags = "-D" })
     holds("B == 2 && D == 4", { define_macro = { A = "\\", B = 2, C = "3 // \\", D = 4 } })
     refuses("invalid macro definition", holds, "true", { define_macro = { A = "/*", B = "*/" } })
   end)

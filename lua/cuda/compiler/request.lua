@@ -1,8 +1,9 @@
---- Turns a source and the user's options into exactly what NVRTC is given.
+--- Turns a source and the user's options into a request, with exactly the flags that NVRTC is given.
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
+local flags = require "cuda.compiler.flags"
 local probe = require "cuda.compiler.probe"
 local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
@@ -21,7 +22,7 @@ local toolkit = require "cuda.compiler.toolkit"
 ---@field user_folders string[] where the user's own headers may be
 ---@field needs_positions boolean the compiled code will refer to lines of the source
 ---@field cache boolean
----@field prelude_paths table<string, true>? the headers that its prelude quotes
+---@field prelude_paths table<string, true>? the headers that NVRTC's prelude takes lines from
 
 local request = {}
 
@@ -77,14 +78,6 @@ function request.check_source(value, what)
   return (value:gsub("^\xef\xbb\xbf", ""):gsub("\r\n?", "\n"))
 end
 
-local SWITCHES = {
-  use_fast_math = "--use_fast_math",
-  lineinfo = "--generate-line-info",
-  debug = "--device-debug",
-  relocatable_device_code = "--relocatable-device-code=true",
-  link_time_optimization = "--dlink-time-opt",
-}
-
 local SCHEMA = {
   compiler = check.choice { nvrtc = "nvrtc", nvcc = "nvcc" },
   arch = request.check_arch,
@@ -101,12 +94,14 @@ local SCHEMA = {
   define_macro = check.map(check_macro_value),
   name_expressions = check.one_or_list(check_line),
   max_register_count = check.integer(16, 255),
+  use_fast_math = check.boolean,
+  lineinfo = check.boolean,
+  debug = check.boolean,
+  relocatable_device_code = check.boolean,
+  link_time_optimization = check.boolean,
   cache = check.boolean,
   flags = check.one_or_list(check_line),
 }
-for name in pairs(SWITCHES) do
-  SCHEMA[name] = check.boolean
-end
 
 ---@param options any
 ---@param what string
@@ -128,28 +123,24 @@ function request.current_arch()
   return core.Device().arch
 end
 
+--- The flags that come of the user's options.
 ---@param options table<string, any>
----@param flags string[]
-local function add_macros(options, flags)
+---@return string[]
+local function flags_of(options)
+  local words = flags.common(options)
+  if options.link_time_optimization then
+    words[#words + 1] = "--dlink-time-opt"
+  end
   for _, name in ipairs(tables.sorted_keys(options.define_macro or {})) do
     if not (name:find "^[%a_][%w_]*$" or name:find "^[%a_][%w_]*%([%w_,. ]*%)$") then
       errors.raise("define_macro: '%s' is not a macro name", name)
     end
-    flags[#flags + 1] = ("--define-macro=%s=%s"):format(name, options.define_macro[name])
+    words[#words + 1] = ("--define-macro=%s=%s"):format(name, options.define_macro[name])
   end
-end
-
----@param flags string[]
----@return string[]
-local function folders_named_in(flags)
-  local folders = {}
-  for i, flag in ipairs(flags) do
-    local is_bare = flag == "-I" or flag == "--include-path"
-    folders[#folders + 1] = is_bare and flags[i + 1]
-      or flag:match "^%-I=?(.+)"
-      or flag:match "^%-%-include%-path[= ](.+)"
+  for _, folder in ipairs(options.include_path or {}) do
+    words[#words + 1] = "--include-path=" .. folder
   end
-  return folders
+  return tables.extend(words, options.flags)
 end
 
 ---@param source string checked
@@ -158,27 +149,22 @@ end
 function request.new(source, options)
   local arch = options.arch or request.current_arch()
   local found = toolkit.get(arch)
-  local flags = {
+  local words = tables.extend({
     "--gpu-architecture=" .. arch,
-    "--std=" .. (options.std or "c++17"),
     "--pre-include=" .. probe.HEADER,
     "--device-as-default-execution-space", -- headers such as cuda.h declare host functions
-  }
-  for _, name in ipairs(tables.sorted_keys(SWITCHES)) do
-    flags[#flags + 1] = options[name] and SWITCHES[name] or nil
-  end
-  flags[#flags + 1] = options.max_register_count and "--maxrregcount=" .. options.max_register_count
-  add_macros(options, flags)
-  for _, folder in ipairs(options.include_path or {}) do
-    flags[#flags + 1] = "--include-path=" .. folder
-  end
-  tables.extend(flags, options.flags)
+  }, flags_of(options))
   local name = options.name or "kernel.cu"
-  local user_folders = tables.extend({ files.parent(name) }, folders_named_in(flags))
+  local user_folders = { files.parent(name) }
+  for _, flag in ipairs(flags.parse(words)) do
+    if flag.name == "-I" then
+      user_folders[#user_folders + 1] = flag.value
+    end
+  end
   -- Our standard headers come first, as Debian's toolkit shares a folder with the host's.
   local own = { toolkit.own_headers, toolkit.own_headers .. "/std" }
   for _, folder in ipairs(tables.extend(own, found.include_path)) do
-    flags[#flags + 1] = "--include-path=" .. folder
+    words[#words + 1] = "--include-path=" .. folder
   end
   return {
     compiler = options.compiler or "nvrtc",
@@ -188,7 +174,7 @@ function request.new(source, options)
     name = name,
     named = options.name ~= nil,
     arch = arch,
-    flags = flags,
+    flags = words,
     headers = options.headers or {},
     expressions = options.name_expressions or {},
     user_folders = user_folders,

@@ -4,6 +4,7 @@
 --- and any other flag must be made of characters that a shell leaves alone.
 local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
+local flags = require "cuda.compiler.flags"
 local origin = require "cuda.compiler.origin"
 local system = require("cuda.core").system
 local tables = require "cuda.support.tables"
@@ -17,74 +18,28 @@ local FOLDER = ("in/"):rep(DEPTH)
 
 local SOURCE = "lua-cuda-source.cu"
 
-local SWITCHES = {
-  use_fast_math = "--use_fast_math",
-  lineinfo = "--generate-line-info",
-  debug = "--device-debug",
-}
-
---- nvcc's flags that take a macro or a path, as the host compiler spells them.
-local HOST_FLAGS = {
-  ["-D"] = "-D",
-  ["--define-macro"] = "-D",
-  ["-U"] = "-U",
-  ["--undefine-macro"] = "-U",
-  ["-I"] = "-I",
-  ["--include-path"] = "-I",
-  ["-isystem"] = "-isystem",
-  ["--system-include"] = "-isystem",
-  ["-include"] = "-include",
-  ["--pre-include"] = "-include",
-}
-
----@param flag string
----@return string? name as the host compiler spells it
----@return string? value nil when it is the next flag
-local function host_flag(flag)
-  local name, value = flag:match "^([%a-]+)[= ](.+)"
-  if HOST_FLAGS[name or flag] then
-    return HOST_FLAGS[name or flag], value
-  end
-  return flag:match "^(%-[DUI])(.+)"
-end
-
----@param flags string[] the user's
+---@param words string[] the user's flags
 ---@return string[] for_nvcc
 ---@return string[] for_host
 ---@return string[] pre_included
-local function sort_flags(flags)
-  local for_nvcc, for_host, pre_included, at = {}, {}, {}, 1
-  while flags[at] do
-    local flag = flags[at]
-    local name, value = host_flag(flag)
-    if name and not value then
-      at = at + 1
-      value = flags[at] or errors.raise("flags: %s needs a value after it", flag)
-    end
-    if name == "-include" then
-      pre_included[#pre_included + 1] = value
-    elseif name then
-      tables.extend(for_host, { name, value })
+local function sort_flags(words)
+  local for_nvcc, for_host, pre_included = {}, {}, {}
+  for _, flag in ipairs(flags.parse(words)) do
+    if flag.name == "-include" then
+      pre_included[#pre_included + 1] = flag.value
+    elseif flag.name then
+      tables.extend(for_host, { flag.name, flag.value })
     else
-      local special = flag:match "[^A-Za-z0-9_ =,.:/+@%%-]"
+      local special = flag.words[1]:match "[^A-Za-z0-9_ =,.:/+@%%-]"
       if special then
-        errors.raise("flags: nvcc would hand the %q in %q to a shell", special, flag)
+        errors.raise("flags: nvcc would hand the %q in %q to a shell", special, flag.words[1])
       end
-      for word in flag:gmatch "%S+" do
+      for word in flag.words[1]:gmatch "%S+" do
         for_nvcc[#for_nvcc + 1] = word
       end
     end
-    at = at + 1
   end
   return for_nvcc, for_host, pre_included
-end
-
---- nvcc includes cuda_runtime.h first. That must see the macros that configure it, and no others:
---- a name such as T would break it.
----@param name string
----@return boolean
-local function configures_headers(name)
-  return name == "NDEBUG" or name:find "^_" ~= nil or name:find "^CUDA" ~= nil
 end
 
 ---@param words string[]
@@ -120,20 +75,15 @@ local function write_headers(place, headers)
   end
 end
 
----@param request cuda.Request
----@param flags string[] the user's
+---@param options table<string, any>
+---@param given string[] those of the user's flags that are for nvcc itself
 ---@return string[]
-local function nvcc_flags(request, flags)
-  local options = request.options
-  local all = { "--std=" .. (options.std or "c++17") }
-  for _, name in ipairs(tables.sorted_keys(SWITCHES)) do
-    all[#all + 1] = options[name] and SWITCHES[name] or nil
+local function nvcc_flags(options, given)
+  local words = flags.common(options)
+  if options.link_time_optimization and not options.relocatable_device_code then
+    words[#words + 1] = "--relocatable-device-code=true"
   end
-  if options.relocatable_device_code or options.link_time_optimization then
-    all[#all + 1] = "--relocatable-device-code=true"
-  end
-  all[#all + 1] = options.max_register_count and "--maxrregcount=" .. options.max_register_count
-  return tables.extend(all, flags)
+  return tables.extend(words, given)
 end
 
 ---@param place cuda.Workspace
@@ -143,12 +93,12 @@ end
 ---@return string[] flags for any source
 ---@return string[] input the arguments that name this source, its macros and its headers
 function inputs.write(place, request, source, epilogue)
-  local flags, host_flags, pre_included = sort_flags(request.options.flags or {})
+  local given, host_flags, pre_included = sort_flags(request.options.flags or {})
   local folder = place.path .. "/" .. FOLDER
   local host = { "-iquote", folder, "-iquote", as_path(files.parent(request.name)), "-I", folder }
   local lines, macros = { '#line 1 "define_macro"' }, request.options.define_macro or {}
   for _, name in ipairs(tables.sorted_keys(macros)) do
-    if configures_headers(name) then
+    if flags.configures_headers(name) then
       host[#host + 1] = ("-D%s=%s"):format(name, macros[name])
     else
       -- The comment keeps a last backslash from joining the next line.
@@ -158,14 +108,15 @@ function inputs.write(place, request, source, epilogue)
   for _, path in ipairs(request.options.include_path or {}) do
     tables.extend(host, { "-I", as_path(path) })
   end
-  tables.extend(tables.extend(host, host_flags), { "-I", toolkit.own_headers })
+  tables.extend(host, host_flags)
+  tables.extend(host, { "-I", toolkit.own_headers })
   for _, path in ipairs(pre_included) do
     lines[#lines + 1] = ('#include "%s"'):format(system.real_path(path) or path)
   end
   write_headers(place, request.headers)
   place:write(FOLDER .. SOURCE, origin.place(source, request.name, 1))
   tables.extend(lines, { ('#include "%s"'):format(SOURCE), epilogue })
-  return nvcc_flags(request, flags),
+  return nvcc_flags(request.options, given),
     {
       "--compiler-options=@" .. place:write("host_flags", response_file(host)),
       place:write(FOLDER .. "lua-cuda-main.cu", table.concat(lines, "\n")),

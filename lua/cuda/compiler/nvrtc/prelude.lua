@@ -4,6 +4,7 @@
 --- A standard name is added only once the source is seen to lack it, so it never meets a
 --- definition of the source's own, and costs other sources nothing.
 local files = require "cuda.support.files"
+local flags = require "cuda.compiler.flags"
 local probe = require "cuda.compiler.probe"
 local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
@@ -17,9 +18,6 @@ local toolkit = require "cuda.compiler.toolkit"
 local prelude = {}
 
 prelude.HEADER = "lua_cuda/prelude.h"
-
---- The built-in header tests these macros, so they must come before it.
-local SETTINGS = { "^_", "^CUDA", "^CU_", "^NV_", "^NDEBUG$", "^NULL$", "^warpSize$" }
 
 -- Each definition in these stands on one line, and needs no other.
 local GLOBAL_HEADERS = { "math.h", "float.h", "limits.h", "stdlib.h", "stddef.h", "sys/types.h" }
@@ -115,11 +113,11 @@ function prelude.tested_names(request)
   for _, header in pairs(request.headers) do
     texts[#texts + 1] = header
   end
-  local text, flags = table.concat(texts, "\n"), table.concat(request.flags, " ")
+  local text, given = table.concat(texts, "\n"), table.concat(request.flags, " ")
   for condition in text:gmatch "#[ \t]*e?l?if[ \t(!]([^\n]*)" do
     for name in condition:gmatch "%f[%w_]%u[%u%d]*_[%u%d_]+" do
       local word = name .. "%f[^%w_]"
-      local is_sources_own = flags:find(word)
+      local is_sources_own = given:find(word)
         or text:find("defined?[ \t(]+" .. word)
         or text:find("def[ \t]+" .. word)
       wanted[name] = not is_sources_own and standard_name(name) or nil
@@ -162,45 +160,42 @@ function prelude.add_missing(wanted, log)
   return added
 end
 
---- A flag with its value, whether that is in the same word or the next, as a directive.
----@param flag string
----@param following string?
+---@param flag cuda.Flag
 ---@return string? directive nil for a flag that must stay one
----@return boolean? took_following
-local function directive_of(flag, following)
-  local letter, text = flag
-    :gsub("^%-%-define%-macro", "-D")
-    :gsub("^%-%-undefine%-macro", "-U")
-    :match "^%-([DU])[= ]?(.*)"
-  local is_bare = text == ""
-  local name, rest = (is_bare and following or text or ""):match "^([%a_][%w_]*)(.*)"
-  -- NVRTC refuses a flag with an open comment, which here would hide the macros after it.
-  if not name or matches_any(name, SETTINGS) or rest:gsub("/%*.-%*/", ""):find "/%*" then
+local function directive_of(flag)
+  if flag.name ~= "-D" and flag.name ~= "-U" then
     return nil
-  elseif letter == "U" then
-    return "#undef " .. name .. rest, is_bare
+  end
+  local name, rest = flag.value:match "^([%a_][%w_]*)(.*)"
+  -- NVRTC refuses a flag with an open comment, which here would hide the macros after it.
+  if not name or flags.configures_headers(name) or rest:gsub("/%*.-%*/", ""):find "/%*" then
+    return nil
+  elseif flag.name == "-U" then
+    return "#undef " .. name .. rest
   end
   local parameters, value = rest:match "^([^=]*)=(.*)"
-  return ("#define %s%s %s"):format(name, parameters or rest, value or "1"), is_bare
+  return ("#define %s%s %s"):format(name, parameters or rest, value or "1")
 end
 
---- The request with its prelude. As flags, macros would also rewrite NVRTC's built-in header,
---- which uses plain names such as T.
+--- The request with its prelude, to which macros move from the flags.
 ---@param request cuda.Request
 ---@param wanted cuda.StandardNames
 ---@return cuda.Request
 function prelude.apply(request, wanted)
-  local lines, paths, flags, at = {}, {}, {}, 1
+  local lines, paths, words = {}, {}, {}
   for i, name in ipairs(tables.sorted_keys(wanted)) do
     lines[i], paths[wanted[name].path] = wanted[name].text, true
   end
-  while request.flags[at] do
-    local directive, took_following = directive_of(request.flags[at], request.flags[at + 1])
-    table.insert(directive and lines or flags, directive or request.flags[at])
-    if request.flags[at] == "--pre-include=" .. probe.HEADER then
-      flags[#flags + 1] = "--pre-include=" .. prelude.HEADER
+  for _, flag in ipairs(flags.parse(request.flags)) do
+    local directive = directive_of(flag)
+    if directive then
+      lines[#lines + 1] = directive
+    else
+      tables.extend(words, flag.words)
     end
-    at = at + (took_following and 2 or 1)
+    if flag.name == "-include" and flag.value == probe.HEADER then
+      words[#words + 1] = "--pre-include=" .. prelude.HEADER
+    end
   end
   if not lines[1] then
     return request
@@ -211,7 +206,7 @@ function prelude.apply(request, wanted)
     request.headers
   )
   return setmetatable(
-    { flags = flags, headers = headers, prelude_paths = paths },
+    { flags = words, headers = headers, prelude_paths = paths },
     { __index = request }
   )
 end

@@ -85,14 +85,18 @@ function check.list(item)
       errors.expected(what, "a list", value)
     end
     local count, list = 0, {}
-    for _ in next, value do
-      count = count + 1
+    for key, entry in next, value do
+      local is_packed_count = key == "n" and entry == rawlen(value)
+      count = count + (is_packed_count and 0 or 1)
     end
     for i = 1, count do
       if rawget(value, i) == nil then
         errors.raise("%s: expected a list, got a table with other keys or a hole", what)
       end
       list[i] = item(value[i], ("%s[%d]"):format(what, i))
+    end
+    if #value ~= count or (count == 0 and value[1] ~= nil) then
+      errors.raise("%s: the table's items come from its metatable: copy them to a plain list", what)
     end
     return list
   end

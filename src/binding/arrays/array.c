@@ -36,7 +36,7 @@ struct array *push_view(lua_State *L, const struct array *source, enum dtype dty
   if (!resolve_array(L, source)->borrowed)
     join_scope(L);
   view->offset = source->offset;
-  if (view->length > 0)
+  if (source->length > 0)
     view->offset += (size_t)layout->start * dtypes[dtype].size;
   view->read_only = source->read_only;
   view->unsynchronized = source->unsynchronized;

@@ -3,6 +3,7 @@
 #include "binding/arrays/copies.h"
 #include "binding/arrays/tables.h"
 #include "binding/streams/current.h"
+#include "binding/support/lists.h"
 
 static void add_memory_figures(struct device *device) {
   struct runtime *runtime = device->runtime;
@@ -91,8 +92,10 @@ static int array_contiguous(lua_State *L) {
   check_no_more(L, 1, "contiguous");
   if (!array->contiguous)
     return return_copy_beside(L, array, array->dtype, "contiguous");
+  struct shape shape;
   struct layout layout;
-  get_layout(array, &layout);
+  get_shape(array, &shape);
+  layout_row_major(&layout, &shape);
   push_view(L, array, array->dtype, &layout);
   return 1;
 }

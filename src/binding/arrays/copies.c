@@ -3,6 +3,7 @@
 #include "binding/arrays/tables.h"
 #include "binding/streams/current.h"
 #include "binding/support/scratch.h"
+#include "runtime/kernels/program.h"
 
 /* An array, or else contiguous bytes of the caller's. A layout picks a part, or repeats it. */
 struct side {
@@ -71,12 +72,14 @@ static bool try_job(lua_State *L, const struct job *job) {
   return done;
 }
 
+/* The runtime keeps a reference for good: finalizers may copy while the state is closing. */
 static void compile_copier(lua_State *L) {
   lua_getiuservalue(L, STATE_INDEX, VALUE_COPIER_MAKER);
   lua_call(L, 0, 1);
   struct program *program = resolve(L, check_object(L, -1, TYPE_PROGRAM, "copier"), TYPE_PROGRAM);
-  lua_setiuservalue(L, STATE_INDEX, VALUE_COPIER);
+  resource_retain(&program->resource);
   runtime_of(L)->copier = program;
+  lua_pop(L, 1);
 }
 
 static void run_job(lua_State *L, const struct job *job, const char *what) {
@@ -136,8 +139,11 @@ static const void *source_bytes(lua_State *L, const struct array *target) {
     raise_expected(L, 2, "copy_from", "an array, a table or a string");
   struct shape shape;
   measure_table(L, 2, target->dtype, &shape);
+  /* A short table is read first, since a hole or a proxy may be why it is short. */
+  const void *bytes =
+      shape.length <= target->length ? push_table_bytes(L, 2, target->dtype, &shape) : NULL;
   check_same_length(L, target, shape.length);
-  return push_table_bytes(L, 2, target->dtype, &shape);
+  return bytes;
 }
 
 static void check_source_array(lua_State *L, const struct array *target,

@@ -1,5 +1,7 @@
 #include "binding/arrays/selection.h"
 
+#include "binding/support/lists.h"
+
 /* One axis of the array, and the same axis in what is selected so far. */
 struct axis {
   const struct array *array;
@@ -32,6 +34,7 @@ enum { FIRST, LAST, STEP, RANGE_PARTS };
 static void select_range(lua_State *L, const struct axis *axis) {
   lua_Integer parts[RANGE_PARTS] = {[STEP] = 1}, key = 0;
   bool given[RANGE_PARTS] = {false};
+  check_no_proxy(L, -1, "array index");
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
     if (!to_integer(L, -2, &key) || key < 1 || key > RANGE_PARTS)
       REFUSE(L, axis, "expected { first, last, step }, got a table with the key %s",
@@ -54,9 +57,10 @@ static void select_range(lua_State *L, const struct axis *axis) {
 }
 
 static int count_entries(lua_State *L, int index, const struct array *array) {
-  lua_Integer count = 0;
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
-    count++;
+  const char *problem = push_list_problem(L, index);
+  if (problem)
+    raise_error(L, "array index: %s (give an entry for each axis, and {} for a whole one)", problem);
+  lua_Integer count = (lua_Integer)lua_rawlen(L, index);
   if (count > array->rank)
     raise_error(L, "array index: got %lld entries, and shape %s has %d %s", count,
                 push_shape_text(L, array->rank, array->extents), array->rank,
@@ -68,11 +72,7 @@ void check_selection(lua_State *L, int index, const struct array *array, struct 
   get_layout(array, layout);
   int count = count_entries(L, index, array);
   for (struct axis axis = {array, 1, layout, 0}; axis.number <= count; axis.number++) {
-    int type = lua_rawgeti(L, index, axis.number);
-    if (type == LUA_TNIL)
-      raise_error(L, "array index: expected a list, got a table with other keys or a hole: "
-                     "{} stands for a whole axis");
-    if (type == LUA_TTABLE) {
+    if (lua_rawgeti(L, index, axis.number) == LUA_TTABLE) {
       select_range(L, &axis);
       axis.place++;
     } else {

@@ -1,5 +1,7 @@
 #include "binding/arrays/shape.h"
 
+#include "binding/support/lists.h"
+
 const char *push_shape_text(lua_State *L, int rank, const lua_Integer *extents) {
   lua_pushliteral(L, "{");
   for (int axis = 0; axis < rank; axis++) {
@@ -37,13 +39,9 @@ void check_shape_list(lua_State *L, int index, struct shape *shape, lua_Integer 
     shape->extents[0] = check_integer(L, index, "shape", least, LUA_MAXINTEGER);
     return;
   }
-  size_t count = 0;
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
-    count++;
-  set_rank(L, shape, count);
+  set_rank(L, shape, (size_t)check_list(L, index, "shape"));
   for (int axis = 0; axis < shape->rank; axis++) {
-    if (lua_rawgeti(L, index, axis + 1) == LUA_TNIL)
-      raise_error(L, "shape: expected a list such as { 2, 3 }, got a table with other keys");
+    lua_rawgeti(L, index, axis + 1);
     shape->extents[axis] = check_integer(L, -1, "shape", least, LUA_MAXINTEGER);
     lua_pop(L, 1);
   }

@@ -1,6 +1,7 @@
 #include "binding/arrays/tables.h"
 
 #include "binding/arrays/copies.h"
+#include "binding/support/lists.h"
 #include "binding/support/scratch.h"
 
 #include <limits.h>
@@ -9,6 +10,8 @@
 #define BYTES_PER_SLOT 16.0
 #define BYTES_PER_TABLE 72.0
 #define BYTES_PER_COMPLEX 136.0
+
+#define BATCH 64
 
 struct walk {
   lua_State *L;
@@ -50,94 +53,56 @@ static const char *push_position(const struct walk *walk, int depth) {
   return lua_tostring(walk->L, -1);
 }
 
-bool is_packed_count(lua_State *L, lua_Integer length) {
-  return lua_type(L, -2) == LUA_TSTRING && lua_rawlen(L, -2) == 1 && *lua_tostring(L, -2) == 'n' &&
-         lua_isinteger(L, -1) && lua_tointeger(L, -1) == length;
-}
-
-/* With the key and its value on top of the stack. */
-static void refuse_stray_key(const struct walk *walk, int depth) {
+/* Values are popped in batches, as calls into Lua are most of the cost. */
+__attribute__((flatten)) static void read_elements(struct walk *walk, int table,
+                                                   lua_Integer extent) {
   lua_State *L = walk->L;
-  lua_Integer key = -1, extent = walk->extents[depth];
-  if (is_packed_count(L, extent))
-    return;
-  bool is_index = to_integer(L, -2, &key);
-  const char *name = describe(L, -2), *where = push_position(walk, depth);
-  if (is_index && key == 0) /* as in a table that was filled as in C */
-    raise_error(L, "%s: the table has an index 0, and lists start at 1", where);
-  if (is_index && key > 0)
-    raise_error(L, "%s: the list has a hole: there is an index %lld, and none at %lld", where, key,
-                extent + 1);
-  raise_error(L, "%s: expected a list of %lld, got a table with the key %s as well", where, extent,
-              name);
-}
-
-/* A proxy keeps its items elsewhere, and Lua code would see more than the raw table holds. */
-static void refuse_proxy(const struct walk *walk, int table, int depth) {
-  lua_State *L = walk->L;
-  lua_Integer extent = walk->extents[depth];
-  if (lua_getmetatable(L, table) &&
-      (luaL_len(L, table) != extent || (extent == 0 && lua_geti(L, table, 1) != LUA_TNIL)))
-    raise_error(L, "%s: the table's items come from its metatable: copy them to a plain list",
-                push_position(walk, depth));
-  lua_settop(L, table);
-}
-
-static void read_level(struct walk *walk, int depth, char *target, size_t bytes);
-
-/* Reads the value on top of the stack, and leaves it there. */
-static inline void read_item(struct walk *walk, int depth, char *target, size_t bytes) {
-  lua_State *L = walk->L;
-  if (depth < walk->rank) {
-    read_level(walk, depth, target, bytes);
-  } else if (!to_element(L, -1, walk->dtype, target)) {
-    int value = lua_gettop(L);
-    raise_bad_element(L, value, walk->dtype, push_position(walk, depth));
+  size_t size = dtypes[walk->dtype].size;
+  for (lua_Integer i = 1; i <= extent; i++, walk->element += size) {
+    if (!convert_element(L, -1, lua_rawgeti(L, table, i), walk->dtype, walk->element)) {
+      int value = lua_gettop(L);
+      walk->position[walk->rank - 1] = i;
+      raise_bad_element(L, value, walk->dtype, push_position(walk, walk->rank));
+    }
+    if (i % BATCH == 0)
+      lua_settop(L, table);
   }
 }
 
-/* It visits every key, since one that was passed over would be data lost in silence. */
-__attribute__((flatten)) static void read_level(struct walk *walk, int depth, char *target,
-                                                size_t bytes) {
+/* Reads the table on top of the stack. */
+static void read_level(struct walk *walk, int depth) {
   lua_State *L = walk->L;
   int table = lua_gettop(L);
-  lua_Integer extent = walk->extents[depth], count = 0;
+  lua_Integer extent = walk->extents[depth];
   if (!lua_istable(L, table))
     raise_error(L, "%s: the table is ragged: expected a list of %lld, got %s",
                 push_position(walk, depth), extent, describe(L, table));
+  const char *problem = push_list_problem(L, table);
+  if (problem)
+    raise_error(L, "%s: %s", push_position(walk, depth), problem);
   if ((lua_Integer)lua_rawlen(L, table) != extent)
     raise_error(L, "%s: the table is ragged: expected a list of %lld, got one of %llu",
                 push_position(walk, depth), extent, lua_rawlen(L, table));
-  refuse_proxy(walk, table, depth);
-  size_t step = extent ? bytes / (size_t)extent : 0;
-  for (lua_pushnil(L); lua_next(L, table); lua_settop(L, table + 1)) {
-    lua_Integer i = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
-    if (i < 1 || i > extent) {
-      refuse_stray_key(walk, depth);
-      continue;
-    }
-    walk->position[depth] = i;
-    read_item(walk, depth + 1, target + (size_t)(i - 1) * step, step);
-    count++;
-  }
-  if (count == extent)
+  if (depth + 1 == walk->rank) {
+    read_elements(walk, table, extent);
     return;
-  for (walk->position[depth] = 1; lua_rawgeti(L, table, walk->position[depth]) != LUA_TNIL;
-       walk->position[depth]++)
-    lua_pop(L, 1);
-  raise_error(L, "%s: the list has a hole: expected a value, got nil",
-              push_position(walk, depth + 1));
+  }
+  for (lua_Integer i = 1; i <= extent; i++) {
+    walk->position[depth] = i;
+    lua_rawgeti(L, table, i);
+    read_level(walk, depth + 1);
+    lua_settop(L, table);
+  }
 }
 
 void *push_table_bytes(lua_State *L, int index, enum dtype dtype, const struct shape *shape) {
   /* A table that repeats its rows can describe far more than it holds. */
   check_host_room(L, table_bytes(shape->rank - 1, shape->extents), "walking the values");
-  size_t size = (size_t)shape->length * dtypes[dtype].size;
-  char *bytes = push_scratch(L, size);
-  luaL_checkstack(L, 2 * shape->rank + LUA_MINSTACK, NULL);
+  char *bytes = push_scratch(L, (size_t)shape->length * dtypes[dtype].size);
+  luaL_checkstack(L, shape->rank + BATCH + LUA_MINSTACK, NULL);
   int top = lua_gettop(L);
   lua_pushvalue(L, index);
-  read_level(&(struct walk){L, dtype, shape->rank, shape->extents, NULL, {0}}, 0, bytes, size);
+  read_level(&(struct walk){L, dtype, shape->rank, shape->extents, bytes, {0}}, 0);
   lua_settop(L, top);
   return bytes;
 }

@@ -8,9 +8,6 @@
 /* The shape that the table's first items suggest. */
 void measure_table(lua_State *L, int index, enum dtype dtype, struct shape *shape);
 
-/* Whether the key and value on top of the stack are the `n` of table.pack, for a list this long. */
-bool is_packed_count(lua_State *L, lua_Integer length);
-
 /* Pushes scratch memory that holds the table's elements. */
 void *push_table_bytes(lua_State *L, int index, enum dtype dtype, const struct shape *shape);
 

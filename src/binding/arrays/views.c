@@ -1,5 +1,6 @@
 /* The methods that give an array another's memory. */
 #include "binding/arrays/array.h"
+#include "binding/support/lists.h"
 
 static const struct array *check_own_layout(lua_State *L, struct layout *layout) {
   const struct array *array = check_own_array(L);
@@ -30,6 +31,8 @@ static int array_slice(lua_State *L) {
     raise_error(L, "slice: %lld to %lld is out of range for a first dimension of %lld", first, last,
                 extent);
   layout_narrow(&layout, 0, first - 1, last - first + 1, 1);
+  if (array->contiguous && extent > 0) /* an empty slice too has an address, as an end pointer */
+    layout.start = (first - 1) * (array->length / extent);
   return return_view(L, array, &layout);
 }
 
@@ -135,7 +138,7 @@ static int array_permute(lua_State *L) {
   struct layout layout;
   const struct array *array = check_own_layout(L, &layout);
   bool is_list = lua_gettop(L) == 2 && lua_istable(L, 2);
-  lua_Integer count = is_list ? (lua_Integer)lua_rawlen(L, 2) : lua_gettop(L) - 1;
+  lua_Integer count = is_list ? check_list(L, 2, "permute") : lua_gettop(L) - 1;
   if (count != array->rank)
     raise_error(L, "permute: shape %s has %d axes, got %lld",
                 push_shape_text(L, array->rank, array->extents), array->rank, count);

@@ -117,17 +117,32 @@ static bool runs_on_host(const struct view *target, const struct view *source,
   return !is_kind(target, MEMORY_DEVICE) && !is_kind(source, MEMORY_DEVICE);
 }
 
+/* One leg of a copy, on a device that the copy's stream is not on. As an operation, it keeps its
+   place among that stream's work. */
+static bool run_elsewhere(struct step step, struct device *device) {
+  struct view target = *step.target, source = *step.source;
+  target.origin.ordered = source.origin.ordered = true;
+  step.target = &target;
+  step.source = &source;
+  struct stream *stream = device_default_stream(device);
+  return stream && run_on_stream(&step, stream);
+}
+
 static bool run_step(const struct step *step, struct stream *stream) {
   const struct view *target = step->target, *source = step->source ? step->source : target;
   if (runs_on_host(target, source, stream))
     return run_on_host(step);
+  const struct view *on_device = is_kind(target, MEMORY_DEVICE) ? target : source;
+  struct device *device = memory_of(on_device)->device;
+  if (stream && step->source && is_kind(on_device, MEMORY_DEVICE) && device != stream->device &&
+      !runtime_of(target)->capture)
+    return run_elsewhere(*step, device);
   if (stream)
     return run_on_stream(step, stream);
   if (!runtime_outside_capture(runtime_of(target), "read or write a device array") ||
       !await_step(step))
     return false;
-  stream =
-      device_service_stream(memory_of(is_kind(target, MEMORY_DEVICE) ? target : source)->device);
+  stream = device_service_stream(device);
   return stream && run_on_stream(step, stream) && wait_for_submission(stream, stream->submitted);
 }
 

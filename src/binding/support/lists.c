@@ -1,0 +1,58 @@
+#include "binding/support/lists.h"
+
+static const char PROXY[] = "the table's items come from its metatable: copy them to a plain list";
+
+bool is_packed_count(lua_State *L, lua_Integer length) {
+  return lua_type(L, -2) == LUA_TSTRING && lua_rawlen(L, -2) == 1 && *lua_tostring(L, -2) == 'n' &&
+         lua_isinteger(L, -1) && lua_tointeger(L, -1) == length;
+}
+
+/* Whether Lua code would see other items than the raw table holds. */
+static bool is_proxy(lua_State *L, int table) {
+  if (!lua_getmetatable(L, table))
+    return false;
+  int top = lua_gettop(L) - 1;
+  lua_Integer length = (lua_Integer)lua_rawlen(L, table);
+  bool differs = luaL_len(L, table) != length || (length == 0 && lua_geti(L, table, 1) != LUA_TNIL);
+  lua_settop(L, top);
+  return differs;
+}
+
+static const char *push_stray_key(lua_State *L, int table, lua_Integer length) {
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
+    lua_Integer key = -1;
+    if (!to_integer(L, -2, &key) || key < 0) {
+      if (!is_packed_count(L, length))
+        return lua_pushfstring(L, "expected a list, got a table with the key %s", describe(L, -2));
+    } else if (key == 0) { /* as in a table that was filled as in C */
+      return lua_pushliteral(L, "the table has an index 0, and lists start at 1");
+    } else if (key > length) {
+      return lua_pushfstring(L, "the list has a hole: it has the key %I, and nothing at %I", key,
+                             length + 1);
+    }
+  }
+  return NULL;
+}
+
+/* Counting the keys takes half the calls that looking at them does. */
+const char *push_list_problem(lua_State *L, int index) {
+  int table = lua_absindex(L, index);
+  if (is_proxy(L, table))
+    return lua_pushstring(L, PROXY);
+  lua_Integer length = (lua_Integer)lua_rawlen(L, table), keys = 0;
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
+    keys++;
+  return keys == length ? NULL : push_stray_key(L, table, length);
+}
+
+lua_Integer check_list(lua_State *L, int index, const char *what) {
+  const char *problem = push_list_problem(L, index);
+  if (problem)
+    raise_error(L, "%s: %s", what, problem);
+  return (lua_Integer)lua_rawlen(L, index);
+}
+
+void check_no_proxy(lua_State *L, int index, const char *what) {
+  if (is_proxy(L, lua_absindex(L, index)))
+    raise_error(L, "%s: %s", what, PROXY);
+}

@@ -1,4 +1,5 @@
---- Our own cost for a launch, on a fake driver whose launch returns at once. Not a GPU figure.
+--- Our own cost for a launch, on a fake driver whose launch returns at once, and for work on arrays
+--- that calls no driver. Not GPU figures.
 local cuda = require "cuda"
 local measure = require "bench.measure"
 local support = require "spec.support"
@@ -45,6 +46,48 @@ measure.row {
     measure.timed(function()
       for _ = 1, LAUNCHES do
         sixteen(config, 1, a, b, 1, 1, a, b, 1, 1, a, b, 1, 1, a, b, 1)
+      end
+    end),
+  },
+}
+
+local VIEWS = 20000
+local matrix, block = cuda.device_array("float32", 64, 64), { { 2, -2 }, { 1, -1, 2 } }
+
+measure.row {
+  title = "make a view, and collect it",
+  unit = "ns",
+  per = VIEWS,
+  rounds = 31,
+  {
+    "`a:transpose()`",
+    measure.timed(function()
+      for _ = 1, VIEWS do
+        matrix:transpose()
+      end
+    end),
+  },
+  {
+    "`a[{ 2 }]`",
+    measure.timed(function()
+      for _ = 1, VIEWS do
+        local _ = matrix[{ 2 }]
+      end
+    end),
+  },
+  {
+    "two ranges, table kept",
+    measure.timed(function()
+      for _ = 1, VIEWS do
+        local _ = matrix[block]
+      end
+    end),
+  },
+  {
+    "two ranges, table literal",
+    measure.timed(function()
+      for _ = 1, VIEWS do
+        local _ = matrix[{ { 2, -2 }, { 1, -1, 2 } }]
       end
     end),
   },

@@ -22,12 +22,14 @@ local STRINGS = {
   "", "\0", "a\0b", "2", "%s%n%", "\xff\xfe", ("x"):rep(5000), ("\0"):rep(16), "float32", "int8",
   "uint64", "bool", "k", "wide", "counter", "iP", "c99999999999999999999", "sm_90", "spread",
   "junk.ptx", "junk.cubin", "junk.fatbin", "junk.npy", "missing.cu", "gpu", "blas",
+  "complex64", "complex128", "float8_e4m3",
 }
 -- stylua: ignore
 local KEYS = {
   "grid", "cluster", "block", "shmem_size", "is_cooperative", "cluster_scheduling_policy", "shape",
   "priority", "timing", "stream", "runs", "warmup", "arch", "name", "headers", "define_macro",
   "name_expressions", "box", "element_strides", "swizzle", "hardware", "zeroed", 1, 2, 3, 0.5, true,
+  "re", "im", "n",
 }
 
 local function pick(list)
@@ -49,7 +51,12 @@ local function makers_of(program)
   local function array()
     local new = cuda[pick { "host", "pinned", "device", "managed" } .. "_array"]
     local shape = pick { { 4 }, { 4 }, { 0 }, { 4, 4 }, {}, { 1 << 48, 0 } }
-    return new(pick { "float32", "float32", "int8", "uint64", "bool" }, { shape = shape })
+    local dtype = pick { "float32", "float32", "int8", "uint64", "bool", "complex128" }
+    local made = new(dtype, { shape = shape })
+    if #made < 4 or math.random(3) > 1 then
+      return made
+    end
+    return pick { made[{ { -1, 1, -1 } }], made[{ { 1, -1, 2 } }], made:broadcast_to(4, 4) }
   end
   return {
     Array = array,
@@ -169,6 +176,7 @@ end
 local function examples_of(program)
   local k, wide = program:kernel "k", program:kernel "wide"
   local array, stream = cuda.device_array("float32", 4), cuda.Stream()
+  local grid, part = cuda.device_array("float32", 4, 4), { { 1, -1, 2 }, 2 }
   return {
     ["Kernel.__call"] = {
       table.pack(k, support.ONE, array, 1),
@@ -182,7 +190,17 @@ local function examples_of(program)
     ["cuda.keep"] = { table.pack(array) },
     ["Stream:run"] = { table.pack(stream, k, support.ONE, array, 1) },
     ["Array:copy_from"] = { table.pack(array, { 1, 2, 3, 4 }, stream) },
-    ["Array.__newindex"] = { table.pack(array, 1, 1) },
+    ["Array.__newindex"] = {
+      table.pack(array, 1, 1),
+      table.pack(grid, part, { 1, 2 }),
+      table.pack(grid, {}, array),
+    },
+    ["Array.__index"] = { table.pack(array, 1), table.pack(grid, part) },
+    ["Array:transpose"] = { table.pack(grid, 1, 2) },
+    ["Array:permute"] = { table.pack(grid, 2, 1), table.pack(grid, { 2, 1 }) },
+    ["Array:broadcast_to"] = { table.pack(array, 2, 4) },
+    ["Array:astype"] = { table.pack(grid[part], "int8") },
+    ["cuda.managed_array"] = { table.pack("complex64", grid[part]) },
     ["Program:variable"] = { table.pack(program, "counter") },
     ["cuda.Program"] = { table.pack(SOURCE, {}) },
     ["cuda.kernel"] = { table.pack(SOURCE, "k", {}) },

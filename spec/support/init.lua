@@ -139,6 +139,20 @@ function support.has_program(name)
   return support.execute({ "sh", "-c", 'command -v "$0"', name }).status == 0
 end
 
+local python = support.once(function()
+  for _, program in ipairs { "/usr/bin/python3", "python3" } do
+    if support.execute({ program, "-c", "import numpy" }).status == 0 then
+      return program
+    end
+  end
+  support.skip "needs Python with NumPy"
+end)
+
+-- Runs a script of spec/support, and returns its output. Skips the test if there is no NumPy.
+function support.numpy(script, ...)
+  return (support.succeeds { python(), "spec/support/" .. script, ... })
+end
+
 local function absolute(search_path)
   return (search_path:gsub("%f[^;\0]%./", function()
     return support.root .. "/"

@@ -10,6 +10,7 @@ struct axis {
   int place;
 };
 
+/* It pushes text, maybe before the arguments are evaluated, so their indices must be absolute. */
 #define REFUSE(L, axis, format, ...)                                                               \
   raise_error(L, "array index: " format " for axis %d of shape %s", __VA_ARGS__, (axis)->number,   \
               push_shape_text(L, (axis)->array->rank, (axis)->array->extents))
@@ -20,8 +21,9 @@ static lua_Integer from_start(lua_Integer position, lua_Integer extent) {
 
 static void select_position(lua_State *L, const struct axis *axis) {
   lua_Integer given = 0, extent = axis->layout->shape.extents[axis->place];
-  if (!to_integer(L, -1, &given))
-    REFUSE(L, axis, "expected an integer or { first, last, step }, got %s", describe(L, -1));
+  int entry = lua_gettop(L);
+  if (!to_integer(L, entry, &given))
+    REFUSE(L, axis, "expected an integer or { first, last, step }, got %s", describe(L, entry));
   lua_Integer position = from_start(given, extent);
   if (position < 1 || position > extent)
     REFUSE(L, axis, "%lld is out of range%s", given, given == 0 ? ", as indices start at 1," : "");
@@ -34,13 +36,14 @@ enum { FIRST, LAST, STEP, RANGE_PARTS };
 static void select_range(lua_State *L, const struct axis *axis) {
   lua_Integer parts[RANGE_PARTS] = {[STEP] = 1}, key = 0;
   bool given[RANGE_PARTS] = {false};
-  check_no_proxy(L, -1, "array index");
-  for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
+  int range = lua_gettop(L);
+  check_no_proxy(L, range, "array index");
+  for (lua_pushnil(L); lua_next(L, range); lua_pop(L, 1)) {
     if (!to_integer(L, -2, &key) || key < 1 || key > RANGE_PARTS)
       REFUSE(L, axis, "expected { first, last, step }, got a table with the key %s",
-             describe(L, -2));
+             describe(L, range + 1));
     if (!to_integer(L, -1, &parts[key - 1]))
-      REFUSE(L, axis, "expected integers in { first, last, step }, got %s", describe(L, -1));
+      REFUSE(L, axis, "expected integers in { first, last, step }, got %s", describe(L, range + 2));
     given[key - 1] = true;
   }
   lua_Integer extent = axis->layout->shape.extents[axis->place], step = parts[STEP];

@@ -18,7 +18,11 @@ static bool is_proxy(lua_State *L, int table) {
   return differs;
 }
 
-static const char *push_stray_key(lua_State *L, int table, lua_Integer length) {
+static const char *push_hole(lua_State *L, lua_Integer key, lua_Integer missing) {
+  return lua_pushfstring(L, "the list has a hole: it has the key %I, and nothing at %I", key, missing);
+}
+
+static const char *push_stray_key_or_hole(lua_State *L, int table, lua_Integer length) {
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
     lua_Integer key = -1;
     if (!to_integer(L, -2, &key) || key < 0) {
@@ -27,10 +31,12 @@ static const char *push_stray_key(lua_State *L, int table, lua_Integer length) {
     } else if (key == 0) { /* as in a table that was filled as in C */
       return lua_pushliteral(L, "the table has an index 0, and lists start at 1");
     } else if (key > length) {
-      return lua_pushfstring(L, "the list has a hole: it has the key %I, and nothing at %I", key,
-                             length + 1);
+      return push_hole(L, key, length + 1);
     }
   }
+  for (lua_Integer i = 1; i < length; i++, lua_pop(L, 1))
+    if (lua_rawgeti(L, table, i) == LUA_TNIL)
+      return push_hole(L, length, i);
   return NULL;
 }
 
@@ -42,7 +48,7 @@ const char *push_list_problem(lua_State *L, int index) {
   lua_Integer length = (lua_Integer)lua_rawlen(L, table), keys = 0;
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
     keys++;
-  return keys == length ? NULL : push_stray_key(L, table, length);
+  return keys == length ? NULL : push_stray_key_or_hole(L, table, length);
 }
 
 lua_Integer check_list(lua_State *L, int index, const char *what) {

@@ -60,7 +60,7 @@ for name, read in pairs(READERS) do
     end)
 
     it("is refused with a hole, another key or items in its metatable", function()
-      refuses({ "hole", "the key 9", "nothing at 3" }, read, { 2, 1, [9] = 1 })
+      refuses({ "hole", "index 9", "none at 3" }, read, { 2, 1, [9] = 1 })
       refuses("index 0", read, { [0] = 1, 2, 1 })
       refuses('the key "shap"', read, { 2, 1, shap = { 2 } })
       refuses("the key -1", read, { [-1] = 1, 2, 1 })
@@ -71,7 +71,7 @@ for name, read in pairs(READERS) do
     end)
 
     it("is refused with nil among its items", function()
-      refuses({ "hole", "nothing at 1" }, read, { nil, 1 })
+      refuses({ "hole", "none at 1" }, read, { nil, 1 })
       refuses("got nil", read, table.pack(nil, 1))
       refuses("got nil", read, { nil, 1, stray = 2 })
     end)

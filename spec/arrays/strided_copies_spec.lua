@@ -100,7 +100,10 @@ describe("#fake an operation", function()
   it("stays on its array's device", function()
     local far = cuda.Device(1).default_stream:run(pair, 1, 2)
     local cast = far[BACKWARDS]:astype "int8"
-    assert.same({ 1, 1, { 2, 1 } }, { cast.device.ordinal, fake.last_launch().device, cast:to_table() })
+    assert.same(
+      { 1, 1, { 2, 1 } },
+      { cast.device.ordinal, fake.last_launch().device, cast:to_table() }
+    )
   end)
 
   it("gathers on the device that has the source", function()
@@ -109,7 +112,10 @@ describe("#fake an operation", function()
       local near = pair(0, 0, kind)
       near[{}] = far[BACKWARDS]
       assert.same({ 2, 1 }, near:to_table())
-      assert.same({ 1, 2 }, near[BACKWARDS]:copy_from(far[BACKWARDS], cuda.Stream())[BACKWARDS]:to_table())
+      assert.same(
+        { 1, 2 },
+        near[BACKWARDS]:copy_from(far[BACKWARDS], cuda.Stream())[BACKWARDS]:to_table()
+      )
     end
     local view = far:view("int8")[{ { 1, -1, 2 } }]
     refuses("the array is on device 1", view.fill, view, 0, cuda.Stream())
@@ -173,7 +179,8 @@ end)
 local function check_long_shifts(new, width)
   local count = 2 * MEBIBYTE + 1000
   local values = new("int64", count, width)
-  local marks = { 1, 2, 999, 1000, 1001, 2 * MEBIBYTE - 1, 2 * MEBIBYTE, 2 * MEBIBYTE + 1, count - 1 }
+  local marks =
+    { 1, 2, 999, 1000, 1001, 2 * MEBIBYTE - 1, 2 * MEBIBYTE, 2 * MEBIBYTE + 1, count - 1 }
   local column = values[{ {}, 1 }]
   for _, at in ipairs(marks) do
     column[at] = at

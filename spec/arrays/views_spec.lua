@@ -30,7 +30,10 @@ for _, kind in ipairs { "host", "pinned", "device", "managed" } do
     it("is indexed flat in its own order, and writes through", function()
       local a = new("int32", ROWS)
       local view = a[{ { 3, 1, -2 }, { 2, 4, 2 } }]:transpose()
-      assert.same({ { 2, -8 }, false, 4, 16 }, { view.strides, view.is_contiguous, #view, view.nbytes })
+      assert.same(
+        { { 2, -8 }, false, 4, 16 },
+        { view.strides, view.is_contiguous, #view, view.nbytes }
+      )
       assert.same({ 10, 2, 12, 4 }, { view[1], view[2], view:get(2, 1), view[4], view[5] })
       view[2] = 20
       view:set(2, 1, 120)
@@ -79,7 +82,10 @@ for _, kind in ipairs { "host", "pinned", "device", "managed" } do
       local none = new("int32", ROWS)[{ { 3, 1, -1 }, { 5, 4 } }]
       none[{}] = 1
       none[{}] = new("int8", 0)
-      assert.same({ { 0, 3 }, true }, { none:transpose():astype("float32").shape, none.is_contiguous })
+      assert.same(
+        { { 0, 3 }, true },
+        { none:transpose():astype("float32").shape, none.is_contiguous }
+      )
       assert.same({ {}, {}, {} }, none:fill(1):clone():to_table())
       local scalar = new("int32", { shape = {} })
       scalar[{}] = new("int8", { { 4 } })
@@ -243,6 +249,9 @@ describe("#gpu a view past 2^31 elements", function()
     cuda.scope(function()
       even[{ { 1, -2 } }] = even[{ { 2 } }]
     end)
-    assert.same({ 3, 3, 9, 9, 0 }, { even[1], even[count - 2], even[count - 1], even[count], a[#a - 1] })
+    assert.same(
+      { 3, 3, 9, 9, 0 },
+      { even[1], even[count - 2], even[count - 1], even[count], a[#a - 1] }
+    )
   end)
 end)

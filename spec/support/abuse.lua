@@ -83,7 +83,7 @@ local function makers_of(program)
       return cuda.Stream()
     end,
     Struct = function()
-      return cuda.struct("iP", 1, array())
+      return cuda.struct("iP", 1, array():clone())
     end,
     TensorMap = function()
       return cuda.TensorMap(cuda.device_array("float32", 16, 16), { box = { 8, 8 } })

@@ -96,7 +96,10 @@ function check.list(item)
       list[i] = item(value[i], ("%s[%d]"):format(what, i))
     end
     if #value ~= count or (count == 0 and value[1] ~= nil) then
-      errors.raise("%s: the table's items come from its metatable: copy them to a plain list", what)
+      errors.raise(
+        "%s: the table's items come from its metatable's __len or __index: copy them to a plain list",
+        what
+      )
     end
     return list
   end

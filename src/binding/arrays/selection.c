@@ -62,7 +62,8 @@ static void select_range(lua_State *L, const struct axis *axis) {
 static int count_entries(lua_State *L, int index, const struct array *array) {
   const char *problem = push_list_problem(L, index);
   if (problem)
-    raise_error(L, "array index: %s (give an entry for each axis, and {} for a whole one)", problem);
+    raise_error(L, "array index: %s (give an entry for each axis, and {} for a whole one)",
+                problem);
   lua_Integer count = (lua_Integer)lua_rawlen(L, index);
   if (count > array->rank)
     raise_error(L, "array index: got %lld entries, and shape %s has %d %s", count,

@@ -39,7 +39,10 @@ void check_shape_list(lua_State *L, int index, struct shape *shape, lua_Integer 
     shape->extents[0] = check_integer(L, index, "shape", least, LUA_MAXINTEGER);
     return;
   }
-  set_rank(L, shape, (size_t)check_list(L, index, "shape"));
+  const char *problem = push_list_problem(L, index);
+  if (problem)
+    raise_error(L, "shape: %s (give a list such as { 2, 3 })", problem);
+  set_rank(L, shape, lua_rawlen(L, index));
   for (int axis = 0; axis < shape->rank; axis++) {
     lua_rawgeti(L, index, axis + 1);
     shape->extents[axis] = check_integer(L, -1, "shape", least, LUA_MAXINTEGER);

@@ -1,6 +1,7 @@
 #include "binding/support/lists.h"
 
-static const char PROXY[] = "the table's items come from its metatable: copy them to a plain list";
+static const char PROXY[] =
+    "the table's items come from its metatable's __len or __index: copy them to a plain list";
 
 bool is_packed_count(lua_State *L, lua_Integer length) {
   return lua_type(L, -2) == LUA_TSTRING && lua_rawlen(L, -2) == 1 && *lua_tostring(L, -2) == 'n' &&
@@ -19,7 +20,8 @@ static bool is_proxy(lua_State *L, int table) {
 }
 
 static const char *push_hole(lua_State *L, lua_Integer key, lua_Integer missing) {
-  return lua_pushfstring(L, "the list has a hole: it has the key %I, and nothing at %I", key, missing);
+  return lua_pushfstring(L, "the list has a hole: there is an index %I, and none at %I", key,
+                         missing);
 }
 
 static const char *push_stray_key_or_hole(lua_State *L, int table, lua_Integer length) {

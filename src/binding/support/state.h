@@ -48,7 +48,7 @@ enum state_value {
   VALUE_SIZE_METATABLE,
   VALUE_COMPLEX_METATABLE,
   VALUE_COPIER_MAKER, /* a function that compiles the runtime's copier */
-  VALUE_ADVISER, /* a function that knows the names of other libraries */
+  VALUE_ADVISER,      /* a function that knows the names of other libraries */
   VALUE_NEWER_ERRORS,
   VALUE_OLDER_ERRORS,
   VALUE_LOCALS, /* a table by coroutine for each local, in order */

@@ -55,7 +55,14 @@ CONVERT_INLINE void copy_element(const struct copy *copy, long long position) {
 }
 
 #ifdef __CUDACC__
-extern "C" __global__ void lua_cuda_copy(const __grid_constant__ struct copy copy) {
+/* Without it, each thread makes its own copy of the parameter. Cards before Volta lack it. */
+#if __CUDA_ARCH__ >= 700
+#define COPY_IN_PLACE __grid_constant__
+#else
+#define COPY_IN_PLACE
+#endif
+
+extern "C" __global__ void lua_cuda_copy(const COPY_IN_PLACE struct copy copy) {
   long long threads = (long long)gridDim.x * blockDim.x;
   for (long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x; i < copy.count; i += threads)
     copy_element(&copy, i);

@@ -31,7 +31,7 @@ describe("#device a struct argument", function()
     kernel()(ONE, ("\0"):rep(32))
     refuses("(Job): expected 32 bytes, got 26", kernel(), ONE, ("\0"):rep(26))
     refuses("expected 32 bytes, got 8", kernel(), ONE, cuda.struct("d", 1))
-    refuses("cuda.struct(...) or a string of 32 bytes", kernel(), ONE, { 1 })
+    refuses("cuda.struct(...) or a string of 32 bytes", kernel(), ONE, 1)
     refuses("host array", kernel(), ONE, cuda.struct("bdPh", 0, 0, cuda.host_array("int32", 1), 0))
   end)
 end)
@@ -61,5 +61,48 @@ describe("cuda.struct", function()
     refuses("expected an array", cuda.struct, "P", 4096)
     refuses("'s4' is no member's code", cuda.struct, "s4", "")
     refuses("at most 32764", cuda.struct, "c32764 i", "", 1)
+  end)
+end)
+
+describe("#device a cuda.struct", function()
+  local program = support.once(function()
+    return cuda.Program [[
+      struct Ray { float t; float2 d; float *out; };
+      struct Spare { float t; float2 d; int unused; const float *in; };
+      __global__ void ray(Ray) {}
+      __global__ void spare(Spare) {}]]
+  end)
+
+  it("is refused when a value in padding leaves a member without one", function()
+    local ray, null = program():kernel "ray", cuda.null
+    local shifted = cuda.struct("fffP", 1, 2, 3, null)
+    for _ = 1, 2 do
+      refuses({ "value 2", "padding, at byte 4", "d (float2) starts at byte 8" }, ray, ONE, shifted)
+    end
+    refuses("falls in padding", ray, ONE, cuda.struct("fffP", 1, 0, 3, null))
+  end)
+
+  it("may fill padding, and leave a member zero", function()
+    local ray, spare, null = program():kernel "ray", program():kernel "spare", cuda.null
+    assert.has_no_error(function()
+      ray(ONE, cuda.struct("f xxxx ff P", 1, 2, 3, null))
+      ray(ONE, cuda.struct("f Xd ff P", 1, 2, 3, null))
+      ray(ONE, cuda.struct("f f ff P", 1, -1, 2, 3, null))
+      ray(ONE, cuda.struct("fffP", 1, 0, 0, null))
+      spare(ONE, cuda.struct("f i ff x P", 1, 0, 2, 3, null))
+    end)
+  end)
+
+  it("holds a read-only array only for a pointer to const, and no strided view", function()
+    local x = cuda.device_array("float32", 4)
+    local read_only = x:broadcast_to { 1, 4 }
+    program():kernel "spare"(ONE, cuda.struct("f Xd ffi P", 0, 0, 0, 0, read_only))
+    refuses(
+      { "value 4", "read-only", "out (float *)" },
+      program():kernel "ray",
+      ONE,
+      cuda.struct("f Xd ff P", 0, 0, 0, read_only)
+    )
+    refuses("not contiguous", cuda.struct, "P", x[{ { 1, -1, 2 } }])
   end)
 end)

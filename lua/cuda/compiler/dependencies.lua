@@ -161,6 +161,7 @@ end
 ---@param paths table<string, true> the headers read
 ---@param started integer when the compile began
 ---@return string? record nil when a change might go unnoticed
+---@return string? headers_read the record even so, if it is at least true of the files that were read
 function dependencies.record(request, paths, started)
   local found, names, folders = {}, {}, {}
   local texts = { request.source, table.concat(request.flags, " ") }
@@ -177,11 +178,9 @@ function dependencies.record(request, paths, started)
       folders[files.parent(path)] = not names_under(path, { toolkit.own_headers })[1] or nil
     end
   end
-  local optional, asked = {}, {}
+  local optional, asked, is_sure = {}, {}, true
   for _, text in ipairs(texts) do
-    if not add_optional_includes(text, optional) then
-      return nil
-    end
+    is_sure = add_optional_includes(text, optional) and is_sure
   end
   local searched = { toolkit.own_headers, toolkit.own_headers .. "/std" }
   tables.extend(searched, request.toolkit.include_path)
@@ -205,7 +204,10 @@ function dependencies.record(request, paths, started)
   for i, path in ipairs(tables.sorted_keys(found)) do
     parts[i] = path .. "\0" .. found[path] .. "\0"
   end
-  return table.concat(parts)
+  if is_sure then
+    return table.concat(parts)
+  end
+  return nil, table.concat(parts)
 end
 
 return dependencies

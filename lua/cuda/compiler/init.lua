@@ -11,7 +11,8 @@ local tables = require "cuda.support.tables"
 
 --- A compile's result, as strings under flat keys so that it can be stored: `cubin`, `ptx`,
 --- `ltoir`, `log`, `dependencies`, `type NAME` for a name or a name expression, and `symbol EXPRESSION`.
---- nvcc gives `signature SYMBOL` in place of `type NAME`.
+--- nvcc gives `signature SYMBOL` in place of `type NAME`. Without `dependencies`, NVRTC may give
+--- `headers_read`; nvcc's `text` is a digest of the preprocessed source.
 ---@alias cuda.Unit table<string, string>
 
 local compiler = {}
@@ -66,6 +67,7 @@ local function pass(request, source, guesses)
     ltoir = result.ltoir,
     log = result.log,
     dependencies = result.dependencies,
+    headers_read = result.headers_read,
   }
   for i, key in ipairs(keys) do
     unit[key] = (key:find "^symbol" or probe.answered(result.lowered[i])) and result.lowered[i]
@@ -136,11 +138,12 @@ local function build(request, source, guesses)
   end
   if missing[1] or retried and request.expressions[1] then
     local second = pass(request, source, missing) or {}
-    for key, value in pairs(second) do
-      unit[key] = unit[key] or key:find "^type " and value or nil
-    end
-    if next(second) and second.dependencies ~= unit.dependencies then
-      unit.dependencies = nil -- a header changed between the passes
+    if second.dependencies == unit.dependencies and second.headers_read == unit.headers_read then
+      for key, value in pairs(second) do
+        unit[key] = unit[key] or key:find "^type " and value or nil
+      end
+    elseif next(second) then
+      unit.dependencies, unit.headers_read = nil, nil -- a header changed between the passes
     end
   end
   return unit
@@ -151,10 +154,9 @@ end
 ---@return cuda.Unit unit
 ---@return boolean cached
 function compiler.compile(request, name)
-  local source = positioned_source(request)
-  if request.compiler == "nvcc" and name then
-    return {}, false -- nvcc has told all the types that it can
-  elseif request.compiler == "nvcc" then
+  local source = request.positioned or positioned_source(request)
+  request.positioned = source
+  if request.compiler == "nvcc" then
     return require("cuda.compiler.nvcc").compile(request, source)
   end
   local key = request.cache

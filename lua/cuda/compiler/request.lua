@@ -23,6 +23,7 @@ local toolkit = require "cuda.compiler.toolkit"
 ---@field needs_positions boolean the compiled code will refer to lines of the source
 ---@field cache boolean
 ---@field prelude_paths table<string, true>? the headers that NVRTC's prelude takes lines from
+---@field positioned string? the source as it was compiled
 
 local request = {}
 

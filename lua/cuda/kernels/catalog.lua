@@ -1,8 +1,7 @@
 --- Finds a program's kernels and variables by the names that they have in the source.
-local compiler = require "cuda.compiler"
 local core = require "cuda.core"
-local dependencies = require "cuda.compiler.dependencies"
 local errors = require "cuda.support.errors"
+local followup = require "cuda.compiler.followup"
 local image = require "cuda.compiler.image"
 local mangled = require "cuda.kernels.mangled"
 local probe = require "cuda.compiler.probe"
@@ -13,7 +12,7 @@ local tables = require "cuda.support.tables"
 ---@class cuda.ProgramRecord
 ---@field name string
 ---@field image cuda.Image?
----@field parts { request: cuda.Request, unit: cuda.Unit }[]
+---@field parts cuda.Part[]
 ---@field ptx string?
 ---@field ltoir string?
 ---@field arch string?
@@ -311,20 +310,17 @@ function catalog.parameters(record, listing)
     end
   end
   -- A header's variables, and kernels that exist only once linked, are worth a compile when asked for.
+  local problem
   for _, part in ipairs(listing.name:find "^[%w_:]+$" and record.parts or {}) do
-    if not dependencies.unchanged(part.unit.dependencies or "") then
-      errors.raise_as(
-        "other",
-        "the type of %s is no longer known: a header of %s has changed or moved since it was compiled",
-        listing.name,
-        part.request.name
-      )
+    local later, why = followup.types(part, listing.name)
+    if later and later[key] then
+      part.unit[key] = later[key]
+      return probe.parameters(later[key])
     end
-    local answer = compiler.compile(part.request, listing.name)[key]
-    if answer then
-      part.unit[key] = answer
-      return probe.parameters(answer)
-    end
+    problem = problem or why
+  end
+  if problem then
+    errors.raise_as("other", "the type of %s is no longer known: %s", listing.name, problem)
   end
 end
 

@@ -14,6 +14,9 @@ local signature = require "cuda.kernels.signature"
 ---@field parameters cuda.Parameter[]
 ---@field own_block integer[]?
 ---@field grid_counts_clusters boolean?
+---@field program cuda.ProgramRecord? kept only by a kernel that takes structs
+---@field layout_of function a launch calls these two
+---@field check_packed function
 
 local kernel = {}
 
@@ -81,6 +84,12 @@ local function parameters_of(program, listing, types)
     or mangled.parameters(listing.symbol, compiled_sizes(program, listing))
 end
 
+local layout_of = members.on_demand("cuda.kernels.layout", "of_parameter")
+local check_packed = members.on_demand("cuda.kernels.layout.packed", "check")
+local note_map_problems = members.on_demand("cuda.kernels.layout.entry", "note_map_problems")
+
+local MAP_SIZE = 128
+
 ---@param program cuda.Program
 ---@param name string?
 ---@param types any
@@ -95,13 +104,26 @@ function kernel.new(program, name, types)
       name or listing.name,
       core.program_record(program).parts[1] and SHARED_NAME:format(listing.name) or ""
     )
-  return core.kernel(program, {
+  local record = {
     name = listing.name,
     symbol = listing.symbol,
     parameters = parameters,
     own_block = listing.entry.own_block,
     grid_counts_clusters = listing.entry.grid_counts_clusters,
-  })
+    layout_of = layout_of,
+    check_packed = check_packed,
+  }
+  local may_take_maps = false
+  for _, parameter in ipairs(parameters) do
+    if parameter.takes_bytes then
+      record.program = core.program_record(program)
+    end
+    may_take_maps = may_take_maps or parameter.size >= MAP_SIZE
+  end
+  if may_take_maps then
+    note_map_problems(core.program_record(program), record)
+  end
+  return core.kernel(program, record)
 end
 
 local fields = {}

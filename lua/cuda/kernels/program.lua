@@ -134,12 +134,19 @@ function methods:variable(name)
   local listing = catalog.variable(self, check.text(name, "variable"))
   local address = (catalog.parameters(record, listing) or {})[1]
   local bytes <close> = core.variable(self, listing.symbol)
-  if not (address and address.dtypes[1]) then
+  if not address then
     return bytes:view "uint8"
   end
   local dtype, shape = signature.variable(address, bytes.nbytes)
   local flat <close> = bytes:view(dtype)
   return flat:reshape(shape)
+end
+
+---@param type_name string
+---@return integer
+function methods:sizeof(type_name)
+  local record = core.program_record(self)
+  return require("cuda.kernels.layout").size_of(record, check.text(type_name, "sizeof"))
 end
 
 for _, name in ipairs { "name", "arch", "ptx", "log", "cached" } do

@@ -1,14 +1,18 @@
 --- Turns the C types of a kernel's parameters into the descriptions that a launch converts by.
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
+local tables = require "cuda.support.tables"
 
 ---@class cuda.Parameter
 ---@field type string as C spells it
----@field kind "scalar"|"pointer"|"vector"|"dim3"|"struct"|"tensor_map"|"work_queue"
+---@field kind "scalar"|"pointer"|"vector"|"dim3"|"struct"|"tensor_map"|"work_queue"|"mdspan"|"list"
 ---@field size integer
 ---@field alignment integer of what a pointer points to
 ---@field dtypes string[] those accepted, the usual one first; none means any
 ---@field writes boolean?
+---@field takes_bytes boolean? a cuda.struct or a string will do too
+---@field takes_complex boolean? a pair that { re = 1, im = 2 } can fill
+---@field map_problem string? why the code would fault on a tensor map here
 
 --- What only the compiler knows about a type.
 ---@class cuda.TypeFacts
@@ -19,7 +23,13 @@ local errors = require "cuda.support.errors"
 
 local signature = {}
 
----@alias cuda.KnownType { kind: string, dtypes: string[], size: integer, alignment: integer }
+---@class cuda.KnownType
+---@field kind string
+---@field dtypes string[]
+---@field size integer
+---@field alignment integer
+---@field is_class boolean? a library's class, for which bytes can stand too
+---@field complex string? the dtype that holds the same pair
 
 ---@type table<string, cuda.KnownType>
 local KNOWN = {}
@@ -35,7 +45,9 @@ local function define(names, kind, dtypes, size, alignment)
   end
 end
 
-for name, dtype in pairs(core.dtypes) do
+---@param name string
+---@param dtype table
+local function define_plain(name, dtype)
   local dtypes, size = { name }, dtype.size
   define(dtype.c_types .. "," .. name, "scalar", dtypes, size)
   define(dtype.c_pairs or "", "vector", dtypes, 2 * size)
@@ -50,6 +62,45 @@ for name, dtype in pairs(core.dtypes) do
     end
   end
 end
+
+--- These are often kept as unsigned integers of their own size, or as bytes.
+---@param name string
+---@param dtype table
+local function define_float8(name, dtype)
+  for suffix, size in pairs { [""] = 1, x2 = 2, x4 = 4 } do
+    local class = dtype.c_types:gsub("fp8", "%0" .. suffix)
+    local dtypes = { name, "uint8", "int8", "uint" .. 8 * size, "int" .. 8 * size }
+    define(class, size == 1 and "scalar" or "vector", dtypes, size)
+    KNOWN[class].is_class = true
+  end
+  KNOWN[name] = KNOWN[dtype.c_types]
+end
+
+---@param name string
+---@param dtype table
+local function define_complex(name, dtype)
+  local component = dtype.c_types:match "<(.*)>"
+  define(dtype.c_types, "vector", { dtype.component, name, "uint8", "int8" }, dtype.size)
+  define(component .. "2", "vector", { dtype.component, name }, dtype.size)
+  local class, pair = KNOWN[dtype.c_types], KNOWN[component .. "2"]
+  class.is_class, class.complex, pair.complex = true, name, name
+  KNOWN[name] = class
+end
+
+for name, dtype in pairs(core.dtypes) do
+  if dtype.category == "float" and dtype.size == 1 then
+    define_float8(name, dtype)
+  elseif dtype.category ~= "complex" then
+    define_plain(name, dtype)
+  end
+end
+for name, dtype in pairs(core.dtypes) do
+  if dtype.category == "complex" then
+    define_complex(name, dtype)
+  end
+end
+KNOWN.cuComplex, KNOWN.cuFloatComplex, KNOWN.cuDoubleComplex =
+  KNOWN.float2, KNOWN.float2, KNOWN.double2
 define("char", "scalar", { "int8", "uint8" }, 1)
 define("dim3", "dim3", { "uint32" }, 12, 4)
 define("CUtensorMap,CUtensorMap_st", "tensor_map", {}, 128, 64)
@@ -85,6 +136,18 @@ local function base_type(text)
     )
 end
 
+--- The name of a template of libcu++, Thrust or the host's library, whatever inline namespaces it is in.
+---@param text string
+---@return string? name
+---@return string? arguments
+local function library_template(text)
+  local scope, name, arguments = text:match "([%w_:]-)([%w_]+)%s*(%b<>)"
+  scope = (scope or ""):gsub("^::", "")
+  if scope:find "^cuda::std::" or scope:find "^thrust::" or scope:find "^std::" then
+    return name, arguments:sub(2, -2)
+  end
+end
+
 --- Splits "const float *const *" into "float", 2 and whether the outermost pointee is const.
 ---@param text string
 ---@return string base
@@ -96,6 +159,10 @@ local function dissect(text)
   local _, depth = plain:gsub("%b()", "()"):gsub("%*", "")
   local pointee = depth > 0 and plain:gsub("%b()", ""):match "([^*]*)%*[^*]*$" or ""
   local base = plain:find "%(" and "(function)" or base_type(plain:match "^[^*]*")
+  local template, arguments = library_template(text)
+  if template == "complex" and base:find "complex<>$" then
+    base = ("cuda::std::complex<%s>"):format(arguments)
+  end
   return base, depth, pointee:find "%f[%w_]const%f[^%w_]" ~= nil
 end
 
@@ -118,7 +185,37 @@ end
 ---@param base string
 ---@return boolean
 local function is_only_a_dtype(base)
-  return base ~= "bool" and KNOWN[base] ~= nil and KNOWN[base].dtypes[1] == base
+  return base ~= "bool" and core.dtypes[base] ~= nil or base:find "^cu%a*Complex$" ~= nil
+end
+
+--- The template's arguments, if the type is an mdspan.
+---@param text string
+---@return string[]?
+function signature.mdspan_arguments(text)
+  local template, arguments = library_template(text)
+  if template == "mdspan" and text:find "^[^<]*%b<>%s*$" then
+    return signature.split(arguments --[[@as string]])
+  end
+end
+
+---@param text string
+---@param known cuda.KnownType?
+---@param size integer?
+---@return cuda.Parameter
+local function describe_value(text, known, size)
+  if not known then
+    local kind = signature.mdspan_arguments(text) and "mdspan" or "struct"
+    return { type = text, kind = kind, size = size, alignment = 1, dtypes = {}, takes_bytes = true }
+  end
+  return {
+    type = text,
+    kind = known.kind,
+    size = known.size,
+    alignment = 1,
+    dtypes = known.dtypes,
+    takes_bytes = known.is_class,
+    takes_complex = known.complex ~= nil,
+  }
 end
 
 ---@param text string
@@ -136,21 +233,19 @@ function signature.describe(text, facts)
     known = nil
   end
   if depth == 0 then
-    return {
-      type = text,
-      kind = known and known.kind or "struct",
-      size = facts.size or known and known.size,
-      alignment = 1,
-      dtypes = known and known.dtypes or {},
-    }
+    return describe_value(text, known, facts.size)
   end
   local pointee = depth > 1 and ADDRESSES or known or { dtypes = {}, alignment = 1 }
+  local dtypes = pointee.dtypes
+  if pointee.is_class and pointee.complex then
+    dtypes = tables.extend({ pointee.complex }, dtypes)
+  end
   return {
     type = text,
     kind = "pointer",
     size = 8,
     alignment = facts.alignment or pointee.alignment,
-    dtypes = pointee.dtypes,
+    dtypes = dtypes,
     writes = not read_only,
   }
 end
@@ -177,20 +272,22 @@ function signature.declare(text, compiled_size)
   )
 end
 
---- The dtype and shape of a variable that is no struct, from the type of its address.
+--- The dtype and shape of a variable, from the type of its address. A struct or a class is bytes.
 ---@param address cuda.Parameter
 ---@param nbytes integer
 ---@return cuda.Dtype dtype
 ---@return integer[] shape
 function signature.variable(address, nbytes)
   local base, depth = dissect(address.type)
-  local shape = {}
+  local known, shape = depth == 1 and KNOWN[base], {}
+  if not address.dtypes[1] or known and known.is_class then
+    return "uint8", { nbytes }
+  end
   -- Extents elsewhere in the type belong to what an element points to.
   local extents = address.type:gsub("%b<>", ""):match "%(%*%)([%d%[%]]*)" or ""
   for extent in extents:gmatch "%[(%d*)%]" do
     shape[#shape + 1] = math.tointeger(tonumber(extent)) or 1
   end
-  local known = depth == 1 and KNOWN[base]
   if known and known.kind ~= "scalar" and known.dtypes[1] then
     shape[#shape + 1] = known.size // KNOWN[known.dtypes[1]].size
   end

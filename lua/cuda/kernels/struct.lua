@@ -4,6 +4,12 @@ local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local tables = require "cuda.support.tables"
 
+--- What a launch checks a cuda.Struct by.
+---@class cuda.StructRecord
+---@field format string
+---@field bytes string with zeros for the pointers
+---@field values { code: string, offset: integer, size: integer, is_read_only: boolean? }[]
+
 local SIZES = {
   b = 1,
   B = 1,
@@ -69,7 +75,7 @@ end
 ---@param ... any
 ---@return cuda.Struct
 return function(format, ...)
-  local values, parts, pointers = table.pack(...), {}, {}
+  local values, parts, pointers, placed = table.pack(...), {}, {}, {}
   local size, widest, used, aligns_only = 0, 1, 0, false
   local function add(bytes)
     parts[#parts + 1], size = bytes, size + #bytes
@@ -96,7 +102,10 @@ return function(format, ...)
       elseif code == "P" then
         tables.extend(pointers, { size, value })
       end
-      add(code == "P" and ("\0"):rep(8) or pack_member(code .. digits, value, what))
+      local bytes = code == "P" and ("\0"):rep(8) or pack_member(code .. digits, value, what)
+      local is_read_only = core.class_of(value) == "Array" and value.is_read_only
+      placed[used] = { code = code, offset = size, size = #bytes, is_read_only = is_read_only }
+      add(bytes)
     end
     aligns_only = code == "X"
   end
@@ -104,5 +113,6 @@ return function(format, ...)
     errors.raise("struct: the format has %d members, and there are %d values", used, values.n)
   end
   add(("\0"):rep(size == 0 and 1 or -size % widest))
-  return core.struct(table.concat(parts), table.unpack(pointers))
+  local record = { format = format, bytes = table.concat(parts), values = placed }
+  return core.struct(record.bytes, record, table.unpack(pointers))
 end

@@ -173,9 +173,10 @@ function core.kernel_attribute(kernel, attribute) end
 function core.error_kind(message) end
 
 ---@param bytes string
+---@param record cuda.StructRecord
 ---@param ... integer|cuda.Array|lightuserdata an offset and a value for each pointer
 ---@return cuda.Struct
-function core.struct(bytes, ...) end
+function core.struct(bytes, record, ...) end
 
 ---@param array cuda.Array
 ---@param box integer[]

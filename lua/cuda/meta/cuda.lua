@@ -220,6 +220,12 @@ function Program:kernels() end
 ---@return cuda.Array
 function Program:variable(name) end
 
+--- The size in bytes of a type, such as `"Tile<float, 4>"`, as the end of the source sees it.
+--- Each new type costs a compile, which is cached.
+---@param type string
+---@return integer
+function Program:sizeof(type) end
+
 --- Links programs through nvJitLink, with the device runtime if their kernels launch kernels.
 ---@param programs cuda.Program[] # Compiled with `relocatable_device_code` or `link_time_optimization`.
 ---@param options? cuda.LinkOptions
@@ -289,6 +295,7 @@ function Kernel:best_block_size(shmem_size) end
 function cuda.launch(stream, config, kernel, ...) end
 
 --- Packs a struct to pass by value, with C's alignment and tail padding.
+--- A kernel compiled from source also takes a table of the members by name.
 ---@param format string # Codes of `string.pack`, and `P` for an array, a light userdata or `cuda.null`.
 ---@param ... any # The members.
 ---@return cuda.Struct

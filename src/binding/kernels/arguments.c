@@ -1,33 +1,41 @@
 #include "binding/kernels/arguments.h"
 
+#include "binding/kernels/mdspan.h"
+#include "binding/kernels/structs.h"
+#include "binding/kernels/vectors.h"
 #include "runtime/kernels/packed.h"
 
-struct argument {
-  lua_State *L;
-  struct kernel *kernel;
-  const struct device *device;
-  struct stream
-      *ordered_on; /* NULL if the kernel may start before the stream's earlier work ends */
-  int kernel_index;
-  int position; /* from 0 */
-  int index;    /* on the stack */
-};
+/* For the steps of every launch, which members share. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-/* Pushes "saxpy: argument 2 (const float *)". */
-static const char *push_label(const struct argument *argument) {
+const char *push_described(const struct argument *argument, const char *field) {
   lua_State *L = argument->L;
   lua_getiuservalue(L, argument->kernel_index, 1);
   lua_getfield(L, -1, "parameters");
   lua_geti(L, -1, argument->position + 1);
-  lua_getfield(L, -1, "type");
-  return lua_pushfstring(L, "%s: argument %d (%s)", argument->kernel->name, argument->position + 1,
-                         lua_tostring(L, -1));
+  lua_getfield(L, -1, field);
+  return lua_tostring(L, -1);
 }
 
-#define REFUSE(argument, format, ...)                                                              \
-  raise_error((argument)->L, "%s: " format, push_label(argument), __VA_ARGS__)
+const char *push_label(const struct argument *argument) {
+  lua_State *L = argument->L;
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  const char *label = lua_pushfstring(L, "%s: argument %d (%s)", argument->kernel->name,
+                                      argument->position + 1, push_described(argument, "type"));
+  if (!argument->path)
+    return label;
+  lua_pushliteral(L, "");
+  for (const struct path *step = argument->path; step; step = step->outer) {
+    if (step->name)
+      lua_pushfstring(L, "%s%s%s", step->outer ? "." : "", step->name, lua_tostring(L, -1));
+    else
+      lua_pushfstring(L, "[%d]%s", step->item, lua_tostring(L, -1));
+    lua_replace(L, -2);
+  }
+  return lua_pushfstring(L, "%s, member %s (%s)", label, lua_tostring(L, -1), argument->path->type);
+}
 
-static _Noreturn void refuse_type(const struct argument *argument, const char *expected) {
+_Noreturn void refuse_type(const struct argument *argument, const char *expected) {
   raise_expected(argument->L, argument->index, push_label(argument), expected);
 }
 
@@ -78,57 +86,50 @@ static bool settle(const struct argument *argument, struct allocation *allocatio
   return settled;
 }
 
-static bool read_pointer(const struct argument *argument, const struct parameter *parameter,
-                         void **value) {
+inline void check_pointee(const struct argument *argument, const struct parameter *pointer,
+                          const struct array *array) {
+  open_resource(argument, &array->object, TYPE_ARRAY);
+  if (!(pointer->accepted >> array->dtype & 1))
+    REFUSE(argument, "expected %s array, got %s", dtypes[pointer->dtype].with_article,
+           dtype_names[array->dtype]);
+  if (array->read_only && pointer->writes)
+    raise_read_only(argument->L, push_label(argument));
+}
+
+ALWAYS_INLINE bool take_origin(const struct argument *argument, const struct parameter *pointer,
+                               const struct array *array, void *value) {
+  struct allocation *allocation = (struct allocation *)array->object.resource;
+  if (allocation->may_move && !settle(argument, allocation))
+    return false;
+  use_allocation(argument, allocation, pointer->writes);
+  char *address = allocation->address + array->offset;
+  if ((uintptr_t)address & (pointer->alignment - 1))
+    REFUSE(argument, "needs memory aligned to %u bytes, and this view starts at byte %zu",
+           pointer->alignment, array->offset);
+  memcpy(value, &address, sizeof address);
+  return true;
+}
+
+bool read_origin(const struct argument *argument, const struct parameter *pointer,
+                 const struct array *array, void *value) {
+  return take_origin(argument, pointer, array, value);
+}
+
+ALWAYS_INLINE bool read_pointer(const struct argument *argument, const struct parameter *parameter,
+                                void *value) {
   lua_State *L = argument->L;
   const struct array *array = peek_object(L, argument->index, TYPE_ARRAY);
   if (!array) {
     if (!lua_islightuserdata(L, argument->index))
       refuse_pointer(argument, parameter);
-    *value = lua_touserdata(L, argument->index);
+    void *address = lua_touserdata(L, argument->index);
+    memcpy(value, &address, sizeof address);
     return true;
   }
-  struct allocation *allocation = open_resource(argument, &array->object, TYPE_ARRAY);
-  if (!(parameter->accepted >> array->dtype & 1))
-    REFUSE(argument, "expected %s array, got %s", dtypes[parameter->dtype].with_article,
-           dtype_names[array->dtype]);
+  check_pointee(argument, parameter, array);
   if (!array->contiguous)
     raise_strided(L, array, push_label(argument));
-  if (array->read_only && parameter->writes)
-    raise_read_only(L, push_label(argument));
-  if (allocation->may_move && !settle(argument, allocation))
-    return false;
-  use_allocation(argument, allocation, parameter->writes);
-  char *address = allocation->address + array->offset;
-  if ((uintptr_t)address & (parameter->alignment - 1))
-    REFUSE(argument, "needs memory aligned to %u bytes, and this view starts at byte %zu",
-           parameter->alignment, array->offset);
-  *value = address;
-  return true;
-}
-
-static void read_vector(const struct argument *argument, const struct parameter *parameter,
-                        char *value) {
-  lua_State *L = argument->L;
-  size_t width = dtypes[parameter->dtype].size, count = parameter->size / width;
-  bool pads = parameter->kind == PARAMETER_DIM3;
-  if (!lua_istable(L, argument->index))
-    refuse_type(argument, lua_pushfstring(L, "a list of %d components", (int)count));
-  size_t given = lua_rawlen(L, argument->index);
-  if (given > count || given < (pads ? 1 : count))
-    REFUSE(argument, "expected a list of %s%zu components, got %zu", pads ? "1 to " : "", count,
-           given);
-  for (size_t i = 0; i < count; i++) {
-    if (i < given)
-      lua_rawgeti(L, argument->index, (lua_Integer)i + 1);
-    else
-      lua_pushinteger(L, 1);
-    int component = lua_gettop(L);
-    if (!to_element(L, component, parameter->dtype, value + i * width))
-      raise_bad_element(L, component, parameter->dtype,
-                        lua_pushfstring(L, "%s, component %d", push_label(argument), (int)i + 1));
-    lua_pop(L, 1);
-  }
+  return take_origin(argument, parameter, array, value);
 }
 
 static void copy_bytes(const struct argument *argument, const struct parameter *parameter,
@@ -139,8 +140,8 @@ static void copy_bytes(const struct argument *argument, const struct parameter *
 }
 
 /* Nothing says which of a struct's pointers are const, so each counts as written. */
-static bool read_packed(const struct argument *argument, const struct parameter *parameter,
-                        enum type type, char *value) {
+bool read_packed(const struct argument *argument, const struct parameter *parameter, enum type type,
+                 char *value) {
   const struct object *object = test_object(argument->L, argument->index, type);
   if (!object)
     return false;
@@ -151,15 +152,26 @@ static bool read_packed(const struct argument *argument, const struct parameter 
   return true;
 }
 
-static void read_struct(const struct argument *argument, const struct parameter *parameter,
-                        char *value) {
+bool read_bytes(const struct argument *argument, const struct parameter *parameter, char *value) {
   lua_State *L = argument->L;
-  if (lua_type(L, argument->index) == LUA_TSTRING)
+  if (!parameter->takes_bytes)
+    return false;
+  if (lua_type(L, argument->index) == LUA_TSTRING) {
     copy_bytes(argument, parameter, lua_tostring(L, argument->index),
                lua_rawlen(L, argument->index), value);
-  else if (!read_packed(argument, parameter, TYPE_STRUCT, value))
-    refuse_type(argument, lua_pushfstring(L, "cuda.struct(...) or a string of %d bytes",
-                                          (int)parameter->size));
+    return true;
+  }
+  /* prepare_structs has checked only whole arguments. */
+  return !argument->path && read_packed(argument, parameter, TYPE_STRUCT, value);
+}
+
+static void read_unusual_scalar(const struct argument *argument, const struct parameter *parameter,
+                                void *value) {
+  enum dtype as_unsigned = parameter->dtype + (DTYPE_UINT8 - DTYPE_INT8);
+  if (parameter->has_either_sign && to_element(argument->L, argument->index, as_unsigned, value))
+    return;
+  if (!read_bytes(argument, parameter, value))
+    raise_bad_element(argument->L, argument->index, parameter->dtype, push_label(argument));
 }
 
 static void read_work_queue(const struct argument *argument, void *value) {
@@ -172,12 +184,12 @@ static void read_work_queue(const struct argument *argument, void *value) {
   argument->kernel->queue_value = value;
 }
 
-static bool read_argument(const struct argument *argument, const struct parameter *parameter,
-                          void *value) {
+ALWAYS_INLINE bool read_argument(const struct argument *argument, const struct parameter *parameter,
+                                 void *value) {
   switch (parameter->kind) {
   case PARAMETER_SCALAR:
     if (!to_element(argument->L, argument->index, parameter->dtype, value))
-      raise_bad_element(argument->L, argument->index, parameter->dtype, push_label(argument));
+      read_unusual_scalar(argument, parameter, value);
     break;
   case PARAMETER_POINTER:
     return read_pointer(argument, parameter, value);
@@ -186,10 +198,13 @@ static bool read_argument(const struct argument *argument, const struct paramete
     read_vector(argument, parameter, value);
     break;
   case PARAMETER_STRUCT:
-    read_struct(argument, parameter, value);
-    break;
+    return read_struct(argument, parameter, value);
+  case PARAMETER_LIST:
+    return read_list(argument, parameter, value);
+  case PARAMETER_MDSPAN:
+    return read_bytes(argument, parameter, value) || read_mdspan(argument, parameter, value);
   case PARAMETER_TENSOR_MAP:
-    if (!read_packed(argument, parameter, TYPE_TENSOR_MAP, value))
+    if (!read_tensor_map(argument, parameter, value))
       refuse_type(argument, "a cuda.TensorMap");
     break;
   case PARAMETER_WORK_QUEUE:
@@ -197,6 +212,10 @@ static bool read_argument(const struct argument *argument, const struct paramete
     break;
   }
   return true;
+}
+
+bool read_part(const struct argument *argument, const struct parameter *parameter, void *value) {
+  return read_argument(argument, parameter, value);
 }
 
 bool read_arguments(lua_State *L, const struct launch_call *call, struct stream *stream) {
@@ -214,7 +233,8 @@ bool read_arguments(lua_State *L, const struct launch_call *call, struct stream 
                               call->config->programmatic_stream_serialization ? NULL : stream,
                               call->kernel_index,
                               0,
-                              call->first_argument};
+                              call->first_argument,
+                              NULL};
   for (; argument.position < kernel->parameter_count; argument.position++, argument.index++)
     if (!read_argument(&argument, &kernel->parameters[argument.position],
                        kernel->values[argument.position]))

@@ -4,29 +4,36 @@
 #include "binding/streams/current.h"
 #include "binding/support/scratch.h"
 
-#define MOST_PARAMETER_BYTES 32764
 #define VALUE_ALIGNMENT 16
 
-static const char *const kind_names[] = {"scalar", "pointer",    "vector",     "dim3",
-                                         "struct", "tensor_map", "work_queue", NULL};
+static const char *const kind_names[] = {"scalar",     "pointer",    "vector", "dim3", "struct",
+                                         "tensor_map", "work_queue", "mdspan", "list", NULL};
 
-static lua_Integer integer_field(lua_State *L, const char *name, lua_Integer least,
-                                 lua_Integer most) {
+lua_Integer integer_field(lua_State *L, const char *name, lua_Integer least, lua_Integer most) {
   lua_getfield(L, -1, name);
   lua_Integer value = check_integer(L, -1, name, least, most);
   lua_pop(L, 1);
   return value;
 }
 
-/* Reads the description on top of the stack, which cuda.signature made. */
-static struct parameter read_parameter(lua_State *L) {
+bool boolean_field(lua_State *L, const char *name) {
+  lua_getfield(L, -1, name);
+  bool value = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return value;
+}
+
+struct parameter read_parameter(lua_State *L) {
   struct parameter parameter = {.size = (unsigned)integer_field(L, "size", 1, MOST_PARAMETER_BYTES),
                                 .alignment = (unsigned)integer_field(L, "alignment", 1, INT32_MAX)};
+  parameter.writes = boolean_field(L, "writes");
+  parameter.takes_bytes = boolean_field(L, "takes_bytes");
+  parameter.takes_complex = boolean_field(L, "takes_complex");
+  parameter.has_either_sign = boolean_field(L, "has_either_sign");
+  parameter.refuses_maps = boolean_field(L, "map_problem");
   int description = lua_gettop(L);
   lua_getfield(L, description, "kind");
   parameter.kind = check_name(L, -1, "kind", kind_names);
-  lua_getfield(L, description, "writes");
-  parameter.writes = lua_toboolean(L, -1);
   lua_getfield(L, description, "dtypes");
   for (lua_Integer i = luaL_len(L, -1); i >= 1; i--) {
     lua_geti(L, -1, i);
@@ -59,6 +66,7 @@ static struct kernel *push_kernel(lua_State *L, const struct parameter *paramete
   kernel->parameter_count = count;
   for (int i = 0; i < count; i++) {
     kernel->parameters[i] = parameters[i];
+    kernel->takes_structs |= parameters[i].takes_bytes;
     kernel->values[i] = memory + values_at;
     values_at += padded(parameters[i].size);
   }

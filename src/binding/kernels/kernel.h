@@ -5,6 +5,8 @@
 #include "binding/arrays/array.h"
 #include "runtime/kernels/launch.h"
 
+#define MOST_PARAMETER_BYTES 32764
+
 enum parameter_kind {
   PARAMETER_SCALAR,
   PARAMETER_POINTER,
@@ -13,6 +15,8 @@ enum parameter_kind {
   PARAMETER_STRUCT,
   PARAMETER_TENSOR_MAP,
   PARAMETER_WORK_QUEUE,
+  PARAMETER_MDSPAN,
+  PARAMETER_LIST, /* a C array, which only a member can be */
 };
 
 struct parameter {
@@ -22,7 +26,19 @@ struct parameter {
   unsigned alignment; /* of a pointee */
   unsigned size;
   bool writes;
+  bool takes_bytes;          /* a cuda.struct or a string will do too */
+  bool takes_complex;        /* a pair that { re = 1, im = 2 } can fill */
+  bool has_either_sign;      /* an integer whose unsigned values will do too */
+  bool refuses_maps;         /* the code would fault on one; the description says why */
+  const struct parts *parts; /* of a struct, list or mdspan, once a launch has needed them */
 };
+
+/* Reads the description on top of the stack, which signature.lua made. */
+struct parameter read_parameter(lua_State *L);
+
+/* A field of the table on top of the stack. */
+lua_Integer integer_field(lua_State *L, const char *name, lua_Integer least, lua_Integer most);
+bool boolean_field(lua_State *L, const char *name);
 
 /* Reading arguments never runs Lua or its collector, so one launch at a time uses this room. */
 struct kernel {
@@ -31,6 +47,7 @@ struct kernel {
   struct function *function; /* on the device last used */
   uint32_t own_block[3];
   bool grid_counts_clusters;
+  bool takes_structs;
 
   struct launch_config planned; /* what `plan` was made from */
   struct launch_plan plan;

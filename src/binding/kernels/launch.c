@@ -1,6 +1,7 @@
 /* A launch: from the call's arguments to the runtime. */
 #include "binding/kernels/arguments.h"
 #include "binding/kernels/launch_config.h"
+#include "binding/kernels/structs.h"
 #include "binding/streams/current.h"
 #include "runtime/kernels/work_queue.h"
 
@@ -50,6 +51,8 @@ static int launch_from(lua_State *L, const struct object *named_stream, int kern
     raise_error(L, "%s: expected %d argument%s after the launch configuration, got %d",
                 kernel->name, kernel->parameter_count, kernel->parameter_count == 1 ? "" : "s",
                 count);
+  if (kernel->takes_structs)
+    prepare_structs(L, &call);
   require_ok(L, runtime_of(L), kernel->name, WITH_RETRY(L, try_launch(L, &call, named_stream)));
   return 0;
 }

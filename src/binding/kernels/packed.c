@@ -1,20 +1,22 @@
 /* The Struct type: bytes that cuda.struct packed, and the arrays that they point to. */
 #include "runtime/kernels/packed.h"
+#include "binding/kernels/structs.h"
 
-#include "binding/arrays/array.h"
-
-/* Takes the bytes, then an offset and an array or light userdata for each pointer. */
+/* Takes the bytes, the record, then an offset and an array or light userdata for each pointer. */
 static int core_struct(lua_State *L) {
   size_t size = 0;
   const char *bytes = luaL_checklstring(L, 1, &size);
   int top = lua_gettop(L);
-  size_t pointers = (size_t)top / 2;
+  size_t pointers = (size_t)(top - 1) / 2;
   luaL_argcheck(L, pointers * sizeof(void *) <= size, 1, "too short for its pointers");
-  struct object *object = push_object(L, TYPE_STRUCT, sizeof *object, 0);
+  struct object *object =
+      push_object(L, TYPE_STRUCT, sizeof(struct packed_struct), STRUCT_VALUE_COUNT);
+  lua_pushvalue(L, 2);
+  lua_setiuservalue(L, -2, STRUCT_RECORD);
   adopt(L, object, "struct", packed_new(runtime_of(L), size, pointers));
   struct packed *packed = (struct packed *)object->resource;
   memcpy(packed->bytes, bytes, size);
-  for (int index = 2; index < top; index += 2) {
+  for (int index = 3; index < top; index += 2) {
     lua_Integer offset = check_integer(L, index, "offset", 0, (lua_Integer)(size - sizeof(void *)));
     void *address = lua_touserdata(L, index + 1);
     if (!lua_islightuserdata(L, index + 1)) {

@@ -5,6 +5,7 @@ local files = require "cuda.support.files"
 local inputs = require "cuda.compiler.nvcc.inputs"
 local key_of = require "cuda.compiler.nvcc.key"
 local questions = require "cuda.compiler.nvcc.questions"
+local system = require("cuda.core").system
 local tables = require "cuda.support.tables"
 local workspace = require "cuda.compiler.nvcc.workspace"
 
@@ -124,6 +125,50 @@ local function kept(job, pattern)
     or diagnostics.raise(job.request, "nvcc made no " .. pattern, "a flag may have stopped it")
 end
 
+---@param place cuda.Workspace
+---@param request cuda.Request
+---@param source string
+---@param epilogue string
+---@return cuda.NvccJob
+local function new_job(place, request, source, epilogue)
+  local flags, input = inputs.write(place, request, source, epilogue)
+  input[#input + 1] = target_for(request.arch, product_of(request))
+  return { request = request, place = place, flags = flags, input = input }
+end
+
+--- A digest of all that comes before the epilogue.
+---@param place cuda.Workspace
+---@param preprocessed string
+---@return string
+local function text_digest(place, preprocessed)
+  local epilogue = preprocessed:find(questions.EPILOGUE_START, 1, true) or 0
+  return system.digest(place:without_path(preprocessed:sub(1, epilogue - 1)))
+end
+
+--- Compiles a source again, to PTX, with more text after it.
+---@param part cuda.Part
+---@param question string
+---@param flags string[]
+---@return string? ptx nil if the source no longer comes to the same text
+function nvcc.recompile(part, question, flags)
+  local request = part.request
+  local place = workspace.new(request.toolkit)
+  local _ <close> = place.guard
+  local epilogue = questions.epilogue(request.expressions) .. question
+  local job = new_job(place, request, assert(request.positioned), epilogue)
+  local step = build_step(place, "code")
+  local failure =
+    place:run(joined(job.flags, job.input, { "--preprocess", "-o", place.path .. "/code/preview" }))
+  local preprocessed = not failure and kept(job, "preview")
+  if not preprocessed or text_digest(place, preprocessed) ~= part.unit.text then
+    return nil
+  end
+  local plan = run(job, joined(step, { "--dryrun" }))
+  job.flags = joined(job.flags, flags)
+  local ptx, log = text_compiler(job, plan)(preprocessed)
+  return ptx or diagnostics.raise(request, "nvcc failed", log)
+end
+
 ---@param request cuda.Request
 ---@param source string
 ---@return cuda.Unit unit
@@ -131,9 +176,7 @@ end
 function nvcc.compile(request, source)
   local place, product = workspace.new(request.toolkit), product_of(request)
   local _ <close> = place.guard
-  local flags, input = inputs.write(place, request, source, questions.epilogue(request.expressions))
-  input[#input + 1] = target_for(request.arch, product)
-  local job = { request = request, place = place, flags = flags, input = input }
+  local job = new_job(place, request, source, questions.epilogue(request.expressions))
   local step = build_step(place, "code")
   local plan = run(job, joined(step, { "--dryrun" }))
   if runs_of("cicc", plan) > 1 or runs_of("ptxas", plan) > 1 then
@@ -144,7 +187,7 @@ function nvcc.compile(request, source)
     run(job, { "--preprocess", "-o", place.path .. "/code/preview" })
     key = key_of(job, plan, kept(job, "preview"))
     local unit = key and cache.get(key)
-    if unit then
+    if unit and unit.text then
       return unit, true
     end
   end
@@ -152,6 +195,7 @@ function nvcc.compile(request, source)
   local unit =
     questions.answers(request, preprocessed, kept(job, "*.stub.c"), text_compiler(job, plan))
   unit.log, unit[product] = tidy(job, log), kept(job, "*." .. product)
+  unit.text = text_digest(place, preprocessed)
   if product == "cubin" then
     unit.ptx = kept(job, "*.ptx")
   end

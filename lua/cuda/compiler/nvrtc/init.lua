@@ -19,6 +19,7 @@ local toolkit = require "cuda.compiler.toolkit"
 ---@field paths table<string, true> the headers read from disk
 ---@field listed_all boolean
 ---@field dependencies string? nil when the result must not be cached
+---@field headers_read string? in place of that, enough to compare with another compile
 
 local nvrtc = {}
 
@@ -128,8 +129,9 @@ local function finish(result, request, source, expressions, started)
       compile(setmetatable({ headers = headers }, { __index = request }), source, expressions)
     result.paths = tables.merge(paths, result.paths)
   end
-  result.dependencies = result.listed_all and dependencies.record(request, result.paths, started)
-    or nil
+  if result.listed_all then
+    result.dependencies, result.headers_read = dependencies.record(request, result.paths, started)
+  end
   return result
 end
 

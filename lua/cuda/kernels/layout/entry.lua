@@ -1,0 +1,104 @@
+--- What a kernel's PTX shows about its parameters: their alignment, and how tensor maps are reached.
+local entry = {}
+
+local MAP_SIZE, MAP_ALIGNMENT = 128, 64
+local STACK_POINTER = "%SP"
+local ADDRESS_ARITHMETIC = { mov = true, add = true, ["or"] = true, cvta = true, selp = true }
+
+local NOT_IN_PLACE = "the kernel uses a local copy of this tensor map, which would fault: "
+  .. "declare the parameter as const __grid_constant__, and pass it on by reference"
+local MISALIGNED = "a tensor map must be aligned to %d bytes, and this type is aligned to %d: "
+  .. "declare it with alignas(%d)"
+
+--- The instructions that take a tensor map, up to the register with its address.
+local MAP_USES = {
+  "%.async%.bulk[%w.]*%.tensor[^;]-%[%s*(%%[%w_]+)%s*,",
+  "prefetch[%w.]*%.tensormap%s*%[%s*(%%[%w_]+)",
+}
+
+---@param program cuda.ProgramRecord
+---@param symbol string
+---@return string? parameters
+---@return string? body
+local function find_code(program, symbol)
+  local texts = { program.ptx }
+  for _, part in ipairs(program.parts) do
+    texts[#texts + 1] = part.unit.ptx
+  end
+  for _, ptx in ipairs(texts) do
+    local _, at = ptx:find(".entry " .. symbol .. "(", 1, true)
+    if at then
+      return ptx:match("^(%b())[^{;]*(%b{})", at)
+    end
+  end
+end
+
+---@param list string
+---@return { name: string, alignment: integer }[]
+local function parameters_in(list)
+  local parameters = {}
+  for declaration in list:gmatch "%.param%f[%W]([^,)]*)" do
+    parameters[#parameters + 1] = {
+      name = declaration:gsub("%b[]", ""):match "([%w_$]+)%s*$",
+      alignment = tonumber(declaration:match "%.align%s+(%d+)"),
+    }
+  end
+  return parameters
+end
+
+---@param kernel cuda.KernelRecord
+---@param position integer
+---@return integer? # nil when there is no PTX
+function entry.alignment(kernel, position)
+  local list = find_code(assert(kernel.program), kernel.symbol)
+  return (parameters_in(list or "")[position] or {}).alignment
+end
+
+--- The names that the addresses of the kernel's tensor maps are computed from.
+---@param body string
+---@return table<string, true>
+local function map_origins(body)
+  local origins, sources = {}, {}
+  local function follow(name)
+    if not origins[name] then
+      origins[name] = true
+      for source in (sources[name] or ""):gmatch "[%%%a_$][%w_$]*" do
+        follow(source)
+      end
+    end
+  end
+  for operation, target, operands in body:gmatch "(%a+)[%w.:]*%s+(%%[%w_]+),([^;]*);" do
+    if ADDRESS_ARITHMETIC[operation] then
+      sources[target] = (sources[target] or "") .. " " .. operands
+    end
+  end
+  for _, use in ipairs(MAP_USES) do
+    for register in body:gmatch(use) do
+      follow(register)
+    end
+  end
+  return origins
+end
+
+--- Gives a `map_problem` to each parameter in which a tensor map would fault the device.
+---@param program cuda.ProgramRecord
+---@param kernel cuda.KernelRecord
+function entry.note_map_problems(program, kernel)
+  local list, body = find_code(program, kernel.symbol)
+  if not (list and body and body:find(".tensor", 1, true)) then
+    return
+  end
+  local origins = map_origins(body)
+  for position, compiled in ipairs(parameters_in(list)) do
+    local parameter, alignment = kernel.parameters[position], compiled.alignment
+    if parameter and parameter.size >= MAP_SIZE then
+      if origins[STACK_POINTER] and not origins[compiled.name] then
+        parameter.map_problem = NOT_IN_PLACE
+      elseif origins[compiled.name] and alignment and alignment < MAP_ALIGNMENT then
+        parameter.map_problem = MISALIGNED:format(MAP_ALIGNMENT, alignment, MAP_ALIGNMENT)
+      end
+    end
+  end
+end
+
+return entry

@@ -1,0 +1,160 @@
+--- The layouts and sizes of a program's types. Each costs a compile, so none is asked for until it is needed.
+local core = require "cuda.core"
+local dwarf = require "cuda.kernels.layout.dwarf"
+local errors = require "cuda.support.errors"
+local followup = require "cuda.compiler.followup"
+local mdspan = require "cuda.kernels.layout.mdspan"
+local signature = require "cuda.kernels.signature"
+local types = require "cuda.kernels.layout.types"
+
+local layout = {}
+
+local DEBUG_QUESTION = { text = "", needs_debug_info = true, read = dwarf.sections }
+
+---@type table<cuda.Part, table<string, cuda.DebugEntry>>
+local functions_by_part = setmetatable({}, { __mode = "k" })
+
+--- The symbol of a static kernel, or of one in an unnamed namespace, differs between compiles.
+---@param symbol string
+---@return string
+local function stable_name(symbol)
+  local plain = symbol:match "^__nv_static_.-(_Z[NL%d].*)" or symbol
+  local text = plain:find "^_Z" and core.demangle(plain) or plain
+  return (text:gsub("_INTERNAL_[%w_]+::", ""))
+end
+
+---@param part cuda.Part
+---@param symbol string
+---@return cuda.DebugEntry?
+---@return string? problem
+local function find_function(part, symbol)
+  if not functions_by_part[part] then
+    local sections, problem = followup.ask(part, DEBUG_QUESTION)
+    if not sections then
+      return nil, problem
+    end
+    functions_by_part[part] = dwarf.functions(sections)
+  end
+  local functions, wanted = functions_by_part[part], stable_name(symbol)
+  if functions[symbol] then
+    return functions[symbol]
+  end
+  for other, entry in pairs(functions) do
+    if stable_name(other) == wanted then
+      return entry
+    end
+  end
+end
+
+--- Linked programs may each have a static kernel of one name, so the one with the symbol comes first.
+---@param kernel cuda.KernelRecord
+---@return cuda.Part[]
+local function likely_parts(kernel)
+  local parts = assert(kernel.program).parts
+  for _, part in ipairs(parts) do
+    if (part.unit.ptx or ""):find(".entry " .. kernel.symbol .. "(", 1, true) then
+      return { part }
+    end
+  end
+  return parts
+end
+
+---@param kernel cuda.KernelRecord
+---@param entry cuda.DebugEntry
+---@param position integer
+---@return cuda.Layout?
+local function parameter_layout(kernel, entry, position)
+  local parameters = {}
+  for _, child in ipairs(entry) do
+    parameters[#parameters + 1] = child.tag == "parameter" and child or nil
+  end
+  local found = #parameters == #kernel.parameters and types.layout(parameters[position].type)
+  return found and found.size == kernel.parameters[position].size and found or nil
+end
+
+--- The members of a kernel's parameter.
+---@param kernel cuda.KernelRecord
+---@param position integer
+---@return cuda.Layout?
+---@return string? problem
+function layout.find(kernel, position)
+  local parts, problem = likely_parts(kernel), nil
+  if not parts[1] then
+    return nil, kernel.program.name .. " has no source"
+  end
+  for _, part in ipairs(parts) do
+    local entry, why = find_function(part, kernel.symbol)
+    local found = entry and parameter_layout(kernel, entry, position)
+    if found and found.members then
+      return found
+    end
+    problem = problem or why
+  end
+  return nil, problem or "the compiler does not describe it"
+end
+
+--- What a launch converts a table by, or an array for an mdspan.
+---@param kernel cuda.KernelRecord
+---@param position integer
+---@return cuda.Layout
+function layout.of_parameter(kernel, position)
+  local parameter = kernel.parameters[position]
+  local found, problem = layout.find(kernel, position)
+  if found and parameter.kind == "mdspan" then
+    found, problem = mdspan.layout(assert(signature.mdspan_arguments(parameter.type)), found)
+  elseif found then
+    mdspan.convert_members(found)
+  end
+  return found
+    or errors.raise(
+      "%s: argument %d (%s): its layout is not known, as %s; give cuda.struct(...) or a string of %d bytes",
+      kernel.name,
+      position,
+      parameter.type,
+      problem,
+      parameter.size
+    )
+end
+
+local SIZE_QUESTION = '#line 1 "sizeof"\n__device__ char __lua_cuda_size[sizeof(%s)];\n'
+  .. "__global__ void __lua_cuda_keep(char **__out) { *__out = __lua_cuda_size; }\n"
+
+---@param ptx string
+---@return { size: string }
+local function read_size(ptx)
+  return { size = ptx:match "__lua_cuda_size%[(%d+)%]" }
+end
+
+--- Of a linked program, the first source that knows the type answers.
+---@param program cuda.ProgramRecord
+---@param type_name string
+---@return integer
+function layout.size_of(program, type_name)
+  local outside_brackets = type_name:gsub("%b()", ""):gsub("%b[]", "")
+  if
+    not type_name:find "%S"
+    or type_name:find "[%c;#\\]"
+    or type_name:find "/[/*]"
+    or outside_brackets:find "[][()]"
+  then
+    errors.expected("sizeof", 'a type such as "Tile<float, 4>"', type_name)
+  elseif not program.parts[1] then
+    errors.raise("sizeof: %s has no source, so its types are not known", program.name)
+  end
+  local question = { text = SIZE_QUESTION:format(type_name), read = read_size }
+  local function ask(part)
+    local answer, problem = followup.ask(part, question)
+    return answer or errors.raise_as("other", "sizeof: %s", problem)
+  end
+  local first_error
+  for _, part in ipairs(program.parts) do
+    local ok, result = errors.attempt(ask, part)
+    if ok then
+      return math.tointeger(tonumber(result.size)) or 0
+    end
+    first_error = first_error or result
+  end
+  error(first_error, 0)
+end
+
+return layout

@@ -1,0 +1,9 @@
+/* Arguments such as float4, dim3 and complex numbers. */
+#ifndef LUA_CUDA_BINDING_KERNELS_VECTORS_H
+#define LUA_CUDA_BINDING_KERNELS_VECTORS_H
+
+#include "binding/kernels/arguments.h"
+
+void read_vector(const struct argument *argument, const struct parameter *parameter, char *value);
+
+#endif

@@ -36,10 +36,10 @@
 ---@field Device fun(ordinal?: integer): cuda.Device
 ---@field LaunchConfig fun(options: cuda.LaunchOptions): cuda.LaunchConfig
 ---@field launch fun(stream: cuda.Stream, config: cuda.LaunchConfig|cuda.LaunchOptions, kernel: cuda.Kernel, ...: any)
----@field host_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table|cuda.Array): cuda.Array
----@field pinned_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table|cuda.Array): cuda.Array
----@field device_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table|cuda.Array): cuda.Array
----@field managed_array fun(dtype: cuda.Dtype|cuda.Array, ...: integer|table|cuda.Array): cuda.Array
+---@field host_array fun(dtype: cuda.Dtype|cuda.Array, ...: any): cuda.Array
+---@field pinned_array fun(dtype: cuda.Dtype|cuda.Array, ...: any): cuda.Array
+---@field device_array fun(dtype: cuda.Dtype|cuda.Array, ...: any): cuda.Array
+---@field managed_array fun(dtype: cuda.Dtype|cuda.Array, ...: any): cuda.Array
 local core = {}
 
 --- Raises at the first frame outside the module's folder.

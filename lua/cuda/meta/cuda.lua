@@ -367,28 +367,28 @@ function cuda.WorkQueue(options) end
 --- An array in the current device's memory. In this and the other constructors,
 --- `{ shape = list, zeroed = false }` skips the zeroing, and leaves the elements undefined.
 ---@param dtype cuda.Dtype
----@param ... integer|table|cuda.Array # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
+---@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
 ---@return cuda.Array
 ---@overload fun(source: cuda.Array): cuda.Array
 function cuda.device_array(dtype, ...) end
 
 --- An array in page-locked host memory, which kernels can use too.
 ---@param dtype cuda.Dtype
----@param ... integer|table|cuda.Array # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
+---@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
 ---@return cuda.Array
 ---@overload fun(source: cuda.Array): cuda.Array
 function cuda.pinned_array(dtype, ...) end
 
 --- An array that moves between host and device on demand. Needs `concurrent_managed_access`.
 ---@param dtype cuda.Dtype
----@param ... integer|table|cuda.Array # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
+---@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
 ---@return cuda.Array
 ---@overload fun(source: cuda.Array): cuda.Array
 function cuda.managed_array(dtype, ...) end
 
 --- An array in ordinary memory. Needs no GPU, and kernels cannot use it.
 ---@param dtype cuda.Dtype
----@param ... integer|table|cuda.Array # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
+---@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
 ---@return cuda.Array
 ---@overload fun(source: cuda.Array): cuda.Array
 function cuda.host_array(dtype, ...) end

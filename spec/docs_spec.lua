@@ -117,6 +117,7 @@ describe("the troubleshooting page", function()
       "src/*/*/*.c",
       "lua/cuda/*.lua",
       "lua/cuda/*/*.lua",
+      "lua/cuda/*/*/*.lua",
       "rockspec/*.sh",
     } do
       for _, path in ipairs(files.matching(".", pattern)) do

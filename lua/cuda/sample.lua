@@ -61,7 +61,8 @@ function sample.toolkit(header)
   if not found then
     sample.waive("%s%s", header and ("no %s, as there is "):format(header) or "", problem)
   elseif header and not toolkit.has_header(found, header) then
-    sample.waive("%s", require("cuda.compiler.diagnostics").missing_toolkit_header(header, found))
+    local hints = require "cuda.compiler.diagnostics.hints"
+    sample.waive("%s", hints.missing_toolkit_header(header, found))
   end
 end
 

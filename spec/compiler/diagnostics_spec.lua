@@ -139,10 +139,30 @@ describe("a failed compile", function()
     lacks(message, "cuda.link")
   end)
 
+  for _, compiler in ipairs { "nvrtc", "nvcc" } do
+    it("names a path that " .. compiler .. " cannot put in line information", function()
+      local function with(options)
+        options.arch, options.lineinfo = "sm_90", true
+        return compiler == "nvcc" and support.nvcc(options) or options
+      end
+      local folder <close> = support.folder()
+      local source, advice = kernel "*p = 1;", "cannot record a path with a quotation mark: rename "
+      contains(failure(source, with { name = 'a"b.cu' }), advice .. 'a"b.cu')
+      folder:write('5" disk/k.h', source)
+      local include_path = folder.path .. '/5" disk'
+      contains(failure("#include <k.h>", with { include_path = include_path }), advice, '5" disk')
+      lacks(failure(kernel 'asm("? ?");', with {}), advice)
+      local path = folder:write("déjà/日本.cu", source)
+      assert.same({ "k" }, cuda.Program.from_file(path, with {}):kernels())
+    end)
+  end
+
   it("gives the same advice under nvcc, but never to use nvcc", function()
     for source, hint in pairs {
       [kernel "std::vector<int> v; cudaMalloK(p);"] = "):\n",
       ["#include <mine>"] = "add its folder to include_path",
+      ["#include <cub/absent.cuh>"] = "cuda-cccl",
+      [kernel "*p = FLT_MAX;"] = "FLT_MAX needs #include <float.h>",
       [kernel "half h;"] = "half needs #include <cuda_fp16.h>",
       [kernel "int\u{a0}x;"] = "a no-break space (U+00A0)",
       [kernel "int x\u{200b} = 1; *p = x;"] = "a zero-width space (U+200B)",

@@ -1,10 +1,10 @@
 --- lua-cuda info
 local cache = require "cuda.compiler.cache"
 local cuda = require "cuda"
-local diagnostics = require "cuda.compiler.diagnostics"
 local files = require "cuda.support.files"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
+local hints = require "cuda.compiler.diagnostics.hints"
 local toolkit = require "cuda.compiler.toolkit"
 local workspace = require "cuda.compiler.nvcc.workspace"
 
@@ -49,7 +49,7 @@ local function show_toolkit()
   end
   for _, header in ipairs(HEADERS) do
     if not toolkit.has_header(found, header) then
-      row(label, "missing: %s", diagnostics.missing_toolkit_header(header, found))
+      row(label, "missing: %s", hints.missing_toolkit_header(header, found))
       label = ""
     end
   end

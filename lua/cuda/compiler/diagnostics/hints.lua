@@ -1,6 +1,9 @@
 --- Reads the log of a failed compile, and says what to do about it.
 local files = require "cuda.support.files"
 local messages = require "cuda.compiler.diagnostics.messages"
+local origin = require "cuda.compiler.origin"
+local system = require("cuda.core").system
+local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
 
 local hints = {}
@@ -100,6 +103,8 @@ local HEADERS = {
   { "^u?intmax_t$", "stdint.h" },
   { "^U?INT%d+_%u+$", "stdint.h" },
   { "^SIZE_MAX$", "stdint.h" },
+  { "^FLT_%u+$", "float.h" },
+  { "^DBL_%u+$", "float.h" },
   { "^_*half2?$", "cuda_fp16.h" },
   { "^_*n?v?_?bfloat162?$", "cuda_bf16.h" },
   { "^__.*bfloat16", "cuda_bf16.h" },
@@ -246,6 +251,25 @@ local function odd_character(request, log)
   end
 end
 
+--- Line information puts paths in the PTX, whose strings have no way to hold a quotation mark.
+---@type cuda.Hint
+local function quoted_path(request, log)
+  local has_lines = request.options.lineinfo or request.options.debug
+  if not (has_lines and log:find "Parsing error near") then
+    return nil
+  end
+  local paths =
+    tables.extend({ request.name, ".", origin.find(request.source) or "." }, request.user_folders)
+  for _, path in ipairs(tables.extend(paths, tables.sorted_keys(request.headers))) do
+    local full = system.real_path(path) or path
+    if full:find '"' then
+      return ("lineinfo and debug cannot record a path with a quotation mark: rename %s"):format(
+        full
+      )
+    end
+  end
+end
+
 ---@type cuda.Hint
 local function nvrtc_itself(request, log, failure)
   if failure == "NVRTC_ERROR_INVALID_OPTION" and log:find "gpu%-architecture" then
@@ -271,6 +295,7 @@ local ALL = {
   kernel_launch,
   specific_architecture,
   other_program,
+  quoted_path,
   nvrtc_itself,
 }
 

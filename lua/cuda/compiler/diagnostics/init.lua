@@ -8,8 +8,6 @@ local toolkit = require "cuda.compiler.toolkit"
 
 local diagnostics = {}
 
-diagnostics.missing_toolkit_header = hints.missing_toolkit_header
-
 --- Drops the messages about what we added to the source; a blank line ends each message.
 ---@param log string
 ---@return string

@@ -42,11 +42,8 @@ local function tidy(job, log)
       or line:find "^ +%d* | "
       or line:find "^compilation terminated"
     if not is_noise then
-      local text = line:gsub(": fatal error: (.*): No such file or directory$", function(header)
-        local advice = diagnostics.missing_toolkit_header(header, job.request.toolkit)
-        return ": error: " .. (advice or header .. " is not found: add its folder to include_path")
-      end)
-      text = text:gsub("^(%S.-):(%d+):%d*:? ([%l ]+):", "\n%1(%2): %3:")
+      local text = line:gsub("^(%S.-):(%d+):%d*:? ([%l ]+):", "\n%1(%2): %3:")
+      text = text:gsub("%S*lua%-cuda%-main%.ptx", "input")
       lines[#lines + 1] = text:gsub('"[^"]*lua%-cuda%-main%.cu"', "the source")
     end
   end

@@ -143,10 +143,17 @@ end
 ---@return cuda.NvrtcResult? # nil when none would help, or none can be had
 local function compile_precompiled(request, source, expressions, started)
   local key, header = precompiled.find(request, source)
-  local workplace <close> = key and not header and precompiled.workplace() or nil
+  if not key then
+    return nil
+  end
+  local guard, new_path
+  if not header then
+    guard, new_path = precompiled.workplace()
+  end
+  local _ <close> = guard
   local flag = header and "--use-pch=" .. core.system.path_of(header.file)
-    or workplace and "--create-pch=" .. workplace.path
-  if not (key and flag) then
+    or new_path and "--create-pch=" .. new_path
+  if not flag then
     return nil
   end
   precompiled.make_room(isolation.library(request.toolkit.nvrtc, request.flags))
@@ -156,8 +163,8 @@ local function compile_precompiled(request, source, expressions, started)
   end
   tables.merge(first.paths, header and header.paths or {})
   local result = finish(first, request, source, expressions, started)
-  if workplace and result == first and result.dependencies then
-    precompiled.keep(key, workplace.path, result.paths, result.dependencies)
+  if new_path and result == first and result.dependencies then
+    precompiled.keep(key, new_path, result.paths, result.dependencies)
   end
   return result
 end

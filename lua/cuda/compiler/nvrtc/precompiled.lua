@@ -116,18 +116,12 @@ function precompiled.went_wrong(key, log)
   return true
 end
 
---- Where NVRTC can write one. Closing the result removes it.
----@return { path: string }?
+--- Where NVRTC can write one.
+---@return any guard closing it removes the file; nil if there is nowhere
+---@return string? path
 function precompiled.workplace()
-  local folder = ("%s/lua-cuda-%s"):format(scratch_folder(), system.unique_name())
-  return system.make_private_folder(folder)
-      and setmetatable({ path = folder .. "/header.pch" }, {
-        __close = function(self)
-          os.remove(self.path)
-          os.remove(folder)
-        end,
-      })
-    or nil
+  local guard, folder = system.temporary_folder(scratch_folder() .. "/lua-cuda-")
+  return guard, guard and folder .. "/header.pch"
 end
 
 ---@param key string

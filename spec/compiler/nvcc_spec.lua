@@ -64,6 +64,15 @@ describe("compiling with nvcc", function()
     )
   end)
 
+  it("takes a macro in flags as it does one in define_macro", function()
+    local options = nvcc {
+      define_macro = { T = "int", LAST = "\\" },
+      flags = { "-UT", "-D", "T=float", "-DON", "--pre-include=first.h" },
+      headers = { ["first.h"] = 'using First = T; static_assert(ON == 1, "");' },
+    }
+    assert.equal("float", types_of(cuda.kernel("__global__ void k(First) {}", options)))
+  end)
+
   it("places an error in the Lua file", function()
     local line = debug.getinfo(1, "l").currentline + 3
     local source = [[

@@ -32,7 +32,7 @@ local PREPROCESSOR_FLAGS = {
 
 local SETTINGS = { "^_", "^CUDA", "^CU_", "^NV_", "^NDEBUG$", "^NULL$", "^warpSize$" }
 
---- The flags for the options that both compilers spell alike.
+--- The flags for the options that both compilers spell alike, then the user's own.
 ---@param options table<string, any> checked
 ---@return string[]
 function flags.common(options)
@@ -45,14 +45,23 @@ function flags.common(options)
   if options.max_register_count then
     words[#words + 1] = "--maxrregcount=" .. options.max_register_count
   end
-  return words
+  for _, name in ipairs(tables.sorted_keys(options.define_macro or {})) do
+    if not (name:find "^[%a_][%w_]*$" or name:find "^[%a_][%w_]*%([%w_,. ]*%)$") then
+      errors.raise("define_macro: '%s' is not a macro name", name)
+    end
+    words[#words + 1] = ("--define-macro=%s=%s"):format(name, options.define_macro[name])
+  end
+  for _, folder in ipairs(options.include_path or {}) do
+    words[#words + 1] = "--include-path=" .. folder
+  end
+  return tables.extend(words, options.flags)
 end
 
 ---@param word string
 ---@return string? name
 ---@return string? value nil when it is the next word
 local function split(word)
-  local spelling, value = word:match "^([%a-]+)[= ](.+)"
+  local spelling, value = word:match "^([%a-]+)[= ](.*)"
   local name = PREPROCESSOR_FLAGS[spelling or word]
   if name then
     return name, value
@@ -76,17 +85,34 @@ function flags.parse(words)
   return parsed
 end
 
---- Each compiler reads a header of its own before the source. That header must see the macros that
---- configure it, and no others: it uses plain names such as T.
 ---@param macro string
 ---@return boolean
-function flags.configures_headers(macro)
+local function is_setting(macro)
   for _, pattern in ipairs(SETTINGS) do
     if macro:find(pattern) then
       return true
     end
   end
   return false
+end
+
+--- Each compiler reads a header of its own before the source, and that uses plain names such as T.
+--- So a macro is defined after it by a directive, unless it is one of that header's settings.
+---@param flag cuda.Flag
+---@return string? directive nil for a flag that must stay one
+function flags.directive(flag)
+  if flag.name ~= "-D" and flag.name ~= "-U" then
+    return nil
+  end
+  local name, rest = flag.value:match "^([%a_][%w_]*)(.*)"
+  -- A compiler refuses a flag with an open comment, which in a directive would hide those after it.
+  if not name or is_setting(name) or rest:gsub("/%*.-%*/", ""):find "/%*" then
+    return nil
+  end
+  local parameters, value = rest:match "^([^=]*)=(.*)"
+  local text = flag.name == "-U" and "#undef " .. name .. rest
+    or ("#define %s%s %s"):format(name, parameters or rest, value or "1")
+  return text .. " /**/" -- or a last backslash would join the next line to it
 end
 
 return flags

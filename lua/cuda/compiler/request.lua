@@ -124,37 +124,21 @@ function request.current_arch()
   return core.Device().arch
 end
 
---- The flags that come of the user's options.
----@param options table<string, any>
----@return string[]
-local function flags_of(options)
-  local words = flags.common(options)
-  if options.link_time_optimization then
-    words[#words + 1] = "--dlink-time-opt"
-  end
-  for _, name in ipairs(tables.sorted_keys(options.define_macro or {})) do
-    if not (name:find "^[%a_][%w_]*$" or name:find "^[%a_][%w_]*%([%w_,. ]*%)$") then
-      errors.raise("define_macro: '%s' is not a macro name", name)
-    end
-    words[#words + 1] = ("--define-macro=%s=%s"):format(name, options.define_macro[name])
-  end
-  for _, folder in ipairs(options.include_path or {}) do
-    words[#words + 1] = "--include-path=" .. folder
-  end
-  return tables.extend(words, options.flags)
-end
-
 ---@param source string checked
 ---@param options table<string, any> checked
 ---@return cuda.Request
 function request.new(source, options)
   local arch = options.arch or request.current_arch()
   local found = toolkit.get(arch)
-  local words = tables.extend({
+  local words = {
     "--gpu-architecture=" .. arch,
     "--pre-include=" .. probe.HEADER,
     "--device-as-default-execution-space", -- headers such as cuda.h declare host functions
-  }, flags_of(options))
+  }
+  if options.link_time_optimization then
+    words[#words + 1] = "--dlink-time-opt"
+  end
+  tables.extend(words, flags.common(options))
   local name = options.name or "kernel.cu"
   local user_folders = { files.parent(name) }
   for _, flag in ipairs(flags.parse(words)) do

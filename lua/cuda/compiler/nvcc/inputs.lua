@@ -18,28 +18,51 @@ local FOLDER = ("in/"):rep(DEPTH)
 
 local SOURCE = "lua-cuda-source.cu"
 
----@param words string[] the user's flags
+--- A relative path that starts with @ or - would be taken for something else.
+---@param path string
+---@return string
+local function as_path(path)
+  return (path == "" or path:find "^[@=-]") and "./" .. path or path
+end
+
+---@param word string
+---@return string[] # its parts between spaces
+local function shell_safe_words(word)
+  local special, parts = word:match "[^A-Za-z0-9_ =,.:/+@%%-]", {}
+  if special then
+    errors.raise("flags: nvcc would hand the %q in %q to a shell", special, word)
+  end
+  for part in word:gmatch "%S+" do
+    parts[#parts + 1] = part
+  end
+  return parts
+end
+
+---@param options table<string, any>
 ---@return string[] for_nvcc
 ---@return string[] for_host
----@return string[] pre_included
-local function sort_flags(words)
-  local for_nvcc, for_host, pre_included = {}, {}, {}
-  for _, flag in ipairs(flags.parse(words)) do
-    if flag.name == "-include" then
-      pre_included[#pre_included + 1] = flag.value
+---@return string[] directives to come before the source
+local function sort_flags(options)
+  local for_nvcc, for_host, macros, includes = {}, {}, {}, {}
+  if options.link_time_optimization and not options.relocatable_device_code then
+    for_nvcc[1] = "--relocatable-device-code=true"
+  end
+  for _, flag in ipairs(flags.parse(flags.common(options))) do
+    local directive = flags.directive(flag)
+    if directive then
+      macros[#macros + 1] = directive
+    elseif flag.name == "-include" then
+      includes[#includes + 1] = ('#include "%s"'):format(system.real_path(flag.value) or flag.value)
     elseif flag.name then
-      tables.extend(for_host, { flag.name, flag.value })
+      tables.extend(
+        for_host,
+        { flag.name, flag.name == "-I" and as_path(flag.value) or flag.value }
+      )
     else
-      local special = flag.words[1]:match "[^A-Za-z0-9_ =,.:/+@%%-]"
-      if special then
-        errors.raise("flags: nvcc would hand the %q in %q to a shell", special, flag.words[1])
-      end
-      for word in flag.words[1]:gmatch "%S+" do
-        for_nvcc[#for_nvcc + 1] = word
-      end
+      tables.extend(for_nvcc, shell_safe_words(flag.words[1]))
     end
   end
-  return for_nvcc, for_host, pre_included
+  return for_nvcc, for_host, tables.extend(macros, includes)
 end
 
 ---@param words string[]
@@ -50,13 +73,6 @@ local function response_file(words)
     lines[i] = ('"%s"\n'):format((word:gsub('[\\"]', "\\%0")))
   end
   return table.concat(lines)
-end
-
---- A relative path that starts with @ or - would be taken for something else.
----@param path string
----@return string
-local function as_path(path)
-  return (path == "" or path:find "^[@=-]") and "./" .. path or path
 end
 
 ---@param place cuda.Workspace
@@ -75,17 +91,6 @@ local function write_headers(place, headers)
   end
 end
 
----@param options table<string, any>
----@param given string[] those of the user's flags that are for nvcc itself
----@return string[]
-local function nvcc_flags(options, given)
-  local words = flags.common(options)
-  if options.link_time_optimization and not options.relocatable_device_code then
-    words[#words + 1] = "--relocatable-device-code=true"
-  end
-  return tables.extend(words, given)
-end
-
 ---@param place cuda.Workspace
 ---@param request cuda.Request
 ---@param source string
@@ -93,30 +98,16 @@ end
 ---@return string[] flags for any source
 ---@return string[] input the arguments that name this source, its macros and its headers
 function inputs.write(place, request, source, epilogue)
-  local given, host_flags, pre_included = sort_flags(request.options.flags or {})
+  local nvcc_flags, host_flags, directives = sort_flags(request.options)
   local folder = place.path .. "/" .. FOLDER
   local host = { "-iquote", folder, "-iquote", as_path(files.parent(request.name)), "-I", folder }
-  local lines, macros = { '#line 1 "define_macro"' }, request.options.define_macro or {}
-  for _, name in ipairs(tables.sorted_keys(macros)) do
-    if flags.configures_headers(name) then
-      host[#host + 1] = ("-D%s=%s"):format(name, macros[name])
-    else
-      -- The comment keeps a last backslash from joining the next line.
-      lines[#lines + 1] = ("#define %s %s /**/"):format(name, macros[name])
-    end
-  end
-  for _, path in ipairs(request.options.include_path or {}) do
-    tables.extend(host, { "-I", as_path(path) })
-  end
   tables.extend(host, host_flags)
   tables.extend(host, { "-I", toolkit.own_headers })
-  for _, path in ipairs(pre_included) do
-    lines[#lines + 1] = ('#include "%s"'):format(system.real_path(path) or path)
-  end
   write_headers(place, request.headers)
   place:write(FOLDER .. SOURCE, origin.place(source, request.name, 1))
+  local lines = tables.extend({ '#line 1 "define_macro"' }, directives)
   tables.extend(lines, { ('#include "%s"'):format(SOURCE), epilogue })
-  return nvcc_flags(request.options, given),
+  return nvcc_flags,
     {
       "--compiler-options=@" .. place:write("host_flags", response_file(host)),
       place:write(FOLDER .. "lua-cuda-main.cu", table.concat(lines, "\n")),

@@ -160,23 +160,6 @@ function prelude.add_missing(wanted, log)
   return added
 end
 
----@param flag cuda.Flag
----@return string? directive nil for a flag that must stay one
-local function directive_of(flag)
-  if flag.name ~= "-D" and flag.name ~= "-U" then
-    return nil
-  end
-  local name, rest = flag.value:match "^([%a_][%w_]*)(.*)"
-  -- NVRTC refuses a flag with an open comment, which here would hide the macros after it.
-  if not name or flags.configures_headers(name) or rest:gsub("/%*.-%*/", ""):find "/%*" then
-    return nil
-  elseif flag.name == "-U" then
-    return "#undef " .. name .. rest
-  end
-  local parameters, value = rest:match "^([^=]*)=(.*)"
-  return ("#define %s%s %s"):format(name, parameters or rest, value or "1")
-end
-
 --- The request with its prelude, to which macros move from the flags.
 ---@param request cuda.Request
 ---@param wanted cuda.StandardNames
@@ -187,7 +170,7 @@ function prelude.apply(request, wanted)
     lines[i], paths[wanted[name].path] = wanted[name].text, true
   end
   for _, flag in ipairs(flags.parse(request.flags)) do
-    local directive = directive_of(flag)
+    local directive = flags.directive(flag)
     if directive then
       lines[#lines + 1] = directive
     else
@@ -200,11 +183,8 @@ function prelude.apply(request, wanted)
   if not lines[1] then
     return request
   end
-  -- The empty comment keeps a value's last backslash from joining the next line to it.
-  local headers = tables.merge(
-    { [prelude.HEADER] = table.concat(lines, " /**/\n") .. " /**/\n" },
-    request.headers
-  )
+  local headers =
+    tables.merge({ [prelude.HEADER] = table.concat(lines, "\n") .. "\n" }, request.headers)
   return setmetatable(
     { flags = words, headers = headers, prelude_paths = paths },
     { __index = request }

@@ -196,6 +196,15 @@ describe("a table of members", function()
     )
   end)
 
+  it("#fake takes bytes for a 128-bit integer", function()
+    local kernel = cuda.kernel(
+      "struct S { __int128 n; }; __global__ void k(S, unsigned __int128) {}",
+      { flags = "--device-int128" }
+    )
+    local bytes = ("<i16"):pack(-2)
+    assert.same({ bytes, bytes }, { launched(kernel, { n = bytes }, bytes) })
+  end)
+
   it("#fake works after a link", function()
     for _, option in ipairs { "relocatable_device_code", "link_time_optimization" } do
       local linked = cuda.link {

@@ -222,6 +222,8 @@ end
 ---@param facts cuda.TypeFacts
 ---@return cuda.Parameter
 function signature.describe(text, facts)
+  -- The stars in the compiler's names for these are no pointers.
+  text = text:gsub("%*%*128%-BIT (%u+) INTEGER%*%*", { SIGNED = "__int128", UNSIGNED = "unsigned __int128" })
   local base, depth, read_only = dissect(text)
   ---@type cuda.KnownType?
   local known = KNOWN[facts.enum or base]

@@ -149,7 +149,7 @@ local function read_entry(bytes, at, abbreviation)
     end
   end
   if type(entry.offset) == "string" then -- an expression that adds one number
-    entry.offset = read_number(entry.offset, 2)
+    entry.offset = read_number(entry.offset --[[@as string]], 2)
   end
   return entry, at
 end

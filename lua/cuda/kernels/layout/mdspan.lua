@@ -12,7 +12,7 @@ local ORDERS = { layout_right = "right", layout_left = "left", layout_stride = "
 ---@param extents string[]
 ---@param order string
 ---@param numbers cuda.LayoutMember[]
----@return table[]? # nil if the mdspan holds other numbers than those
+---@return table? # nil if the mdspan holds other numbers than those
 local function axes_of(extents, order, numbers)
   local axes, taken = {}, 0
   local function next_place()

@@ -28,7 +28,8 @@ local types = {}
 local function resolve(entry)
   local is_const = false
   while entry and (entry.tag == "alias" or entry.tag == "const") do
-    entry, is_const = entry.type, is_const or entry.tag == "const"
+    is_const = is_const or entry.tag == "const"
+    entry = entry.type
   end
   return entry or { name = "void" }, is_const
 end

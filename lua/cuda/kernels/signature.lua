@@ -223,7 +223,10 @@ end
 ---@return cuda.Parameter
 function signature.describe(text, facts)
   -- The stars in the compiler's names for these are no pointers.
-  text = text:gsub("%*%*128%-BIT (%u+) INTEGER%*%*", { SIGNED = "__int128", UNSIGNED = "unsigned __int128" })
+  text = text:gsub(
+    "%*%*128%-BIT (%u+) INTEGER%*%*",
+    { SIGNED = "__int128", UNSIGNED = "unsigned __int128" }
+  )
   local base, depth, read_only = dissect(text)
   ---@type cuda.KnownType?
   local known = KNOWN[facts.enum or base]

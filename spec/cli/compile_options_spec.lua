@@ -24,6 +24,11 @@ describe("lua-cuda compile", function()
     contains(compile(SOURCE).output, "Kernel: k(char, short, unsigned int)")
   end)
 
+  it("lists each overload", function()
+    local source = "__global__ void g(int) {} __global__ void g(float *) {}"
+    contains(compile(source).output, "Kernel: g(int)", "Kernel: g(float *)")
+  end)
+
   it("takes a whole program with --compiler nvcc", function()
     support.nvcc()
     local source = SOURCE .. "#include <cstdio>\nint main() { std::puts(__FILE__); }"

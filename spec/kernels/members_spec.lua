@@ -147,7 +147,7 @@ describe("a table of members", function()
       ["member tile.v (short[2][2]): expected a list of 2 items, got 1"] = {
         tile = { v = { { 1, 2 } } },
       },
-      ['a table with the key "n"'] = { tile = { v = { { 1, 2 }, n = 2 } } },
+      ['a table with the key "z"'] = { tile = { v = { { 1, 2 }, { 3, 4 }, z = 2 } } },
       ["member out (float *): expected a float32 array, got int32"] = { out = x:view "int32" },
       ["member in (const float *): the view is not contiguous"] = { ["in"] = x[{ { 1, -1, 2 } }] },
       ["member out (float *): the array is read-only"] = { out = x:broadcast_to { 1, 4 } },
@@ -235,6 +235,32 @@ describe("a table of members", function()
     local program = cuda.Program.from_file(folder:write("k.cubin", cubin))
     refuses({ "k.cubin has no source", "cuda.struct" }, program:kernel "k", ONE, { a = 1 })
     refuses("k.cubin has no source", program.sizeof, program, "S")
+  end)
+end)
+
+describe("#fake a list of components or items", function()
+  local kernel = support.once(function()
+    return cuda.kernel "struct S { int v[2]; }; __global__ void k(dim3, S) {}"
+  end)
+
+  it("is refused if it holds anything else", function()
+    refuses(
+      '(dim3): expected a list, got a table with the key "y"',
+      kernel(),
+      ONE,
+      { 2, y = 3 },
+      {}
+    )
+    refuses("has a hole", kernel(), ONE, { 2, [3] = 3 }, {})
+    refuses("has an index 0", kernel(), ONE, { 1 }, { v = { [0] = 1, 2 } })
+  end)
+
+  it("may come from table.pack, and has no metamethod called", function()
+    local class = { __len = error, __index = error }
+    assert.same(
+      { ("<i4i4i4"):pack(2, 3, 1), ("<i4i4"):pack(4, 5) },
+      { launched(kernel(), setmetatable(table.pack(2, 3), class), { v = table.pack(4, 5) }) }
+    )
   end)
 end)
 

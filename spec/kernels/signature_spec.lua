@@ -245,4 +245,18 @@ describe("a kernel's signature", function()
     refuses({ "is a template", "f<int, 9>" }, program.kernel, program, "f<int, 9>")
     refuses({ "is overloaded", "cast" }, program.kernel, program, "g")
   end)
+
+  it("is found for each overload that the program lists", function()
+    local source = [[
+      __global__ void g(int) {} __global__ void g(float *) {} __global__ void k(char) {}
+      template <class T> __global__ void f(T) {} template __global__ void f<short>(short);
+      template <class T> __global__ void f(T *, T) {} template __global__ void f<short>(short *, short);]]
+    local program, listed = cuda.Program(source, SM_90), {}
+    for i, name in ipairs(program:kernels()) do
+      listed[i] = types_of(program:kernel(name))
+    end
+    table.sort(listed)
+    assert.same({ "char", "float *", "int", "short", "short *; short" }, listed)
+    refuses({ "the kernels are", "_Z1gPf, _Z1gi" }, program.kernel, program, "absent")
+  end)
 end)

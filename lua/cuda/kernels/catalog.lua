@@ -123,7 +123,7 @@ local function kernels_of(program)
   return record.kernels
 end
 
---- Names that `find` accepts, one for each kernel. A binary's unnamed kernels go by their symbols.
+--- Names that `find` accepts for a kernel. A binary's unnamed kernels go by their symbols.
 ---@param index cuda.Index
 ---@param record cuda.ProgramRecord
 ---@return table<string, cuda.Listing>
@@ -139,10 +139,32 @@ local function names_in(index, record)
   return names
 end
 
+--- The same, and the symbol of each kernel that has no name of its own, as an overload has not.
+---@param index cuda.Index
+---@param record cuda.ProgramRecord
+---@return table<string, cuda.Listing>
+local function all_names_in(index, record)
+  local names, is_named = names_in(index, record), {}
+  for name, listing in pairs(names) do
+    for _, other in ipairs(index.by_key[key_of(name)] or {}) do
+      if other.name == name and other.symbol ~= listing.symbol and not other.unnamed then
+        names[name] = nil -- instances of overloaded templates
+      end
+    end
+    is_named[listing.symbol] = is_named[listing.symbol] or names[name] ~= nil
+  end
+  for symbol, listing in pairs(index.by_symbol) do
+    if not is_named[symbol] then
+      names[symbol] = listing
+    end
+  end
+  return names
+end
+
 ---@param program cuda.Program
 ---@return string[]
 function catalog.kernel_names(program)
-  return tables.sorted_keys(names_in(kernels_of(program), core.program_record(program)))
+  return tables.sorted_keys(all_names_in(kernels_of(program), core.program_record(program)))
 end
 
 --- Those with exactly this name or symbol, or else those that have it inside a namespace.
@@ -220,9 +242,10 @@ local function refuse_kernel(record, name, found, names)
   elseif found[1] and found[1].unnamed then
     errors.raise(
       "kernel '%s' is overloaded: pick one with a cast, as in cuda.kernel(source, %q), "
-        .. "or list that in name_expressions",
+        .. "or name it by its symbol, one of %s",
       name,
-      ("(void (*)(float *))%s"):format(name)
+      ("(void (*)(float *))%s"):format(name),
+      symbols_of(found)
     )
   elseif found[1] then
     errors.raise("kernel '%s' is in several namespaces: %s", name, known)
@@ -258,7 +281,7 @@ function catalog.kernel(program, name)
   name = name or only_name(index, record)
   local found = find(index, name)
   if #found ~= 1 or found[1].unnamed then
-    refuse_kernel(record, name, found, names_in(index, record))
+    refuse_kernel(record, name, found, all_names_in(index, record))
   end
   return found[1]
 end

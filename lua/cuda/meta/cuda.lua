@@ -210,7 +210,7 @@ local Program = {}
 ---@return cuda.Kernel
 function Program:kernel(name, types) end
 
---- The kernels' names, sorted.
+--- The kernels' names, sorted. An overloaded kernel goes by its symbol.
 ---@return string[]
 function Program:kernels() end
 

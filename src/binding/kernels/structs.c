@@ -1,6 +1,7 @@
 #include "binding/kernels/structs.h"
 
 #include "binding/kernels/parts.h"
+#include "binding/kernels/vectors.h"
 #include "binding/support/suggest.h"
 
 enum { MAP_SIZE = 128, MAP_ALIGNMENT = 64 };
@@ -193,26 +194,16 @@ bool read_struct(const struct argument *argument, const struct parameter *parame
   return true;
 }
 
-static void check_list(const struct argument *argument, int count) {
-  lua_State *L = argument->L;
-  if (!lua_istable(L, argument->index))
-    refuse_type(argument, lua_pushfstring(L, "a list of %d items", count));
-  int given = 0;
-  for (lua_pushnil(L); lua_next(L, argument->index); lua_pop(L, 1), given++)
-    if (!lua_isinteger(L, -2) || lua_tointeger(L, -2) < 1) {
-      const char *key = describe(L, -2);
-      REFUSE(argument, "expected a list of %d items, got a table with the key %s", count, key);
-    }
-  if (given != count)
-    REFUSE(argument, "expected a list of %d items, got %d", count, given);
-}
-
 bool read_list(const struct argument *argument, const struct parameter *parameter, char *value) {
   lua_State *L = argument->L;
   const struct member *item = &parameter->parts->members[0];
   int count = (int)(parameter->size / item->parameter.size), top = lua_gettop(L);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  check_list(argument, count);
+  if (!lua_istable(L, argument->index))
+    refuse_type(argument, lua_pushfstring(L, "a list of %d items", count));
+  size_t given = count_items(argument);
+  if (given != (size_t)count)
+    REFUSE(argument, "expected a list of %d items, got %zu", count, given);
   struct path path = {argument->path, NULL, 1, item->type};
   struct argument part = *argument;
   part.index = top + 1;

@@ -1,5 +1,7 @@
 #include "binding/kernels/vectors.h"
 
+#include "binding/support/lists.h"
+
 static const char COMPONENT_NAMES[] = "xyzw";
 
 /* Stores the value on top of the stack, and pops it. */
@@ -50,11 +52,18 @@ static bool read_complex(const struct argument *argument, const struct parameter
          to_element(argument->L, argument->index, dtype, value);
 }
 
+size_t count_items(const struct argument *argument) {
+  const char *problem = push_raw_list_problem(argument->L, argument->index);
+  if (problem)
+    REFUSE(argument, "%s", problem);
+  return lua_rawlen(argument->L, argument->index);
+}
+
 void read_vector(const struct argument *argument, const struct parameter *parameter, char *value) {
   lua_State *L = argument->L;
   size_t count = parameter->size / dtypes[parameter->dtype].size;
   bool pads = parameter->kind == PARAMETER_DIM3, is_table = lua_istable(L, argument->index);
-  size_t listed = is_table ? lua_rawlen(L, argument->index) : 0;
+  size_t listed = is_table && lua_rawlen(L, argument->index) > 0 ? count_items(argument) : 0;
   unsigned named = 0;
   if (listed == 0) {
     if (read_complex(argument, parameter, value) || read_bytes(argument, parameter, value))

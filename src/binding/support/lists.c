@@ -43,14 +43,18 @@ static const char *push_stray_key_or_hole(lua_State *L, int table, lua_Integer l
 }
 
 /* Counting the keys takes half the calls that looking at them does. */
-const char *push_list_problem(lua_State *L, int index) {
+const char *push_raw_list_problem(lua_State *L, int index) {
   int table = lua_absindex(L, index);
-  if (is_proxy(L, table))
-    return lua_pushstring(L, PROXY);
   lua_Integer length = (lua_Integer)lua_rawlen(L, table), keys = 0;
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
     keys++;
   return keys == length ? NULL : push_stray_key_or_hole(L, table, length);
+}
+
+const char *push_list_problem(lua_State *L, int index) {
+  if (is_proxy(L, lua_absindex(L, index)))
+    return lua_pushstring(L, PROXY);
+  return push_raw_list_problem(L, index);
 }
 
 lua_Integer check_list(lua_State *L, int index, const char *what) {

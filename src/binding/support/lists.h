@@ -9,6 +9,9 @@
    table.pack is allowed. An item may still be nil, which whoever reads it must refuse. */
 const char *push_list_problem(lua_State *L, int index);
 
+/* The same, but it ignores the metatable, and so runs no Lua unless it finds a problem. */
+const char *push_raw_list_problem(lua_State *L, int index);
+
 /* The table's length, if it has no such problem. */
 lua_Integer check_list(lua_State *L, int index, const char *what);
 

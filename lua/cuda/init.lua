@@ -68,6 +68,7 @@ local cuda = {
   ceil_div = ceil_div,
   Program = constructor("Program", program.new, { from_file = program.from_file }),
   kernel = program.kernel,
+  gpu = require "cuda.gpu",
   link = on_demand "cuda.kernels.link",
   struct = on_demand "cuda.kernels.struct",
   launch = core.launch,

@@ -25,7 +25,8 @@ describe("the declared types", function()
   it("name exactly what the module has", function()
     local declared, real = {}, {}
     for _, entry in ipairs(reference.entries) do
-      declared[entry.name] = entry.name:find "^cuda%."
+      local name = entry.name:gsub("^gpu%.", "cuda.%0")
+      declared[name] = name:find "^cuda%."
     end
     for _, field in ipairs(reference.by_name.cuda.fields) do
       declared["cuda." .. field.name] = true
@@ -139,9 +140,12 @@ describe("cuda.help", function()
       for name, member in pairs(cuda) do
         if name ~= "_VERSION" then cuda.help(member) end
       end
+      for _, member in pairs(cuda.gpu) do cuda.help(member) end
       for _, class in pairs(require("cuda.core").classes) do
         for _, method in pairs(class.methods) do cuda.help(method) end
       end]]
+    contains(help "cuda.gpu", "gpu.index, gpu.thread")
+    contains(help "cuda.gpu.peer", "gpu.peer(array, rank)")
     contains(help 'cuda.host_array("int8", 1).close', "Closing twice")
   end)
 

@@ -31,6 +31,7 @@
   X(packed)                                                                                        \
   X(tensor_map)                                                                                    \
   X(work_queue)                                                                                    \
+  X(float_functions)                                                                               \
   X(stream)                                                                                        \
   X(current)                                                                                       \
   X(event)                                                                                         \

@@ -18,13 +18,24 @@
 ---@field c_types string
 ---@field c_vectors string?
 ---@field c_pairs string?
+---@field least integer
+---@field most integer
+---@field lacks_infinity boolean
 ---@field precision integer?
 ---@field printed_digits integer?
 ---@field signalling_nan integer?
 ---@field rtol number
 ---@field atol number
 
+--- A row of the list in src/binding/kernels/float_functions.c.
+---@class cuda.core.FloatFunction
+---@field arity integer
+---@field c_name string
+---@field is_test boolean it gives a boolean
+---@field compute function
+
 ---@class cuda.core
+---@field float_functions table<string, cuda.core.FloatFunction> by the name in cuda.gpu
 ---@field dtypes table<string, cuda.core.Dtype> by name
 ---@field classes table<string, cuda.core.Class> by the name after "cuda."
 ---@field system cuda.core.system

@@ -1,6 +1,6 @@
 ---@meta cuda
--- The public API. Editors, cuda.help and docs/reference.md all read this file: cuda/reference.lua
--- describes the layout that it must keep.
+-- The public API. Editors, cuda.help and docs/reference.md all read this file: repl/reference.lua
+-- describes the layout that it must keep. `cuda.gpu` is in gpu.lua.
 
 --# The module
 
@@ -8,6 +8,7 @@
 ---@class cuda
 ---@field _VERSION string # The version of lua-cuda.
 ---@field null lightuserdata # A null pointer, for a kernel's argument or a struct's member.
+---@field gpu cuda.gpu # What a kernel written in Lua can call.
 local cuda = {}
 
 --- Whether there is a GPU to use. Never raises.

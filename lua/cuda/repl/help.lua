@@ -33,6 +33,18 @@ local function add_items(lines, title, items)
   end
 end
 
+---@param section string
+---@return string
+local function function_names(section)
+  local names = {}
+  for _, entry in ipairs(reference.entries) do
+    if entry.section == section and entry.kind == "function" then
+      names[#names + 1] = entry.name
+    end
+  end
+  return wrap(table.concat(names, ", "), "  ", "  ")
+end
+
 --- A function comes with the options that it takes, as looking those up is the usual reason to ask.
 ---@param entry cuda.reference.Entry
 ---@return string
@@ -56,22 +68,20 @@ local function page(entry)
       lines[#lines + 1] = wrap(method.calls[1]:match ":(.*)" .. ": " .. summary, "  ", "      ")
     end
   end
+  if entry.name == "gpu" then
+    lines[#lines + 1] = "\nFunctions\n" .. function_names(entry.section)
+  end
   return table.concat(lines, "\n")
 end
 
 ---@return string
 local function overview()
-  local sections, names = {}, {}
+  local lines, section = { "lua-cuda " .. cuda._VERSION .. "\n" }, nil
   for _, entry in ipairs(reference.entries) do
-    if not names[entry.section] then
-      sections[#sections + 1], names[entry.section] = entry.section, {}
+    if entry.section ~= section then
+      section = entry.section
+      lines[#lines + 1] = section .. "\n" .. function_names(section)
     end
-    local listed = names[entry.section]
-    listed[#listed + 1] = entry.kind == "function" and entry.name or nil
-  end
-  local lines = { "lua-cuda " .. cuda._VERSION .. "\n" }
-  for _, section in ipairs(sections) do
-    lines[#lines + 1] = section .. "\n" .. wrap(table.concat(names[section], ", "), "  ", "  ")
   end
   lines[#lines + 1] = '\nFor more: cuda.help(cuda.kernel), cuda.help(an_object), cuda.help "slice"'
   return table.concat(lines, "\n")
@@ -142,6 +152,7 @@ local function text_for(subject)
   local class, name = reference.by_name[core.class_of(subject)], name_of(subject)
   local entry = class
     or name and (reference.by_name["cuda." .. name] or reference.by_name[name:gsub("%.", ":")])
+  entry = entry or reference.by_name[name]
   return entry and page(entry)
     or pages[name] and pages[name][1]
     or errors.expected("help", "a function or an object of this module, or a name", subject)

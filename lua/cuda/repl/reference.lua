@@ -1,4 +1,4 @@
---- Reads the API's reference out of its type declarations, meta/cuda.lua.
+--- Reads the API's reference out of its type declarations, meta/cuda.lua and meta/gpu.lua.
 ---
 --- There, `--# Title` starts a section and a blank line ends a declaration. Each annotation is one
 --- line, with its description after ` # `.
@@ -13,7 +13,7 @@ local reference = {}
 
 ---@class cuda.reference.Entry
 ---@field kind "function"|"class"|"alias"
----@field name string "cuda.link" or "Array:get" for a function; "Array" for a type
+---@field name string "cuda.link", "gpu.sync" or "Array:get" for a function; "Array" for a type
 ---@field section string
 ---@field text string
 ---@field calls string[] each way to call a function
@@ -112,15 +112,15 @@ local function read_entry(block, section)
   return entry
 end
 
---- Every declaration, in the file's order.
+--- Every declaration, in the files' order.
 ---@type cuda.reference.Entry[]
 reference.entries = {}
 
 ---@type table<string, cuda.reference.Entry>
 reference.by_name = {}
 
-do
-  local path = debug.getinfo(1, "S").source:match "^@(.*)repl/[^/]*$" .. "meta/cuda.lua"
+for _, name in ipairs { "meta/cuda.lua", "meta/gpu.lua" } do
+  local path = debug.getinfo(1, "S").source:match "^@(.*)repl/[^/]*$" .. name
   local file <close> = assert(io.open(path))
   local section = ""
   for block in file:read("a"):gmatch "(.-)\n\n" do

@@ -162,6 +162,12 @@ static void push_dtype_info(lua_State *L, enum dtype dtype) {
   set_integer(L, "precision", info->precision);
   set_integer(L, "printed_digits", info->printed_digits);
   set_integer(L, "signalling_nan", info->signalling_nan);
+  lua_pushinteger(L, info->least);
+  lua_setfield(L, -2, "least");
+  lua_pushinteger(L, info->most);
+  lua_setfield(L, -2, "most");
+  lua_pushboolean(L, info->lacks_infinity);
+  lua_setfield(L, -2, "lacks_infinity");
   lua_pushnumber(L, info->rtol);
   lua_setfield(L, -2, "rtol");
   lua_pushnumber(L, info->atol);

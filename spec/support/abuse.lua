@@ -29,7 +29,7 @@ local KEYS = {
   "grid", "cluster", "block", "shmem_size", "is_cooperative", "cluster_scheduling_policy", "shape",
   "priority", "timing", "stream", "runs", "warmup", "arch", "name", "headers", "define_macro",
   "name_expressions", "box", "element_strides", "swizzle", "hardware", "zeroed", 1, 2, 3, 0.5, true,
-  "re", "im", "n",
+  "re", "im", "n", "threads",
 }
 
 local function pick(list)

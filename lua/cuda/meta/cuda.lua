@@ -138,9 +138,10 @@ function cuda.LaunchConfig(options) end
 
 --- A table with these keys is accepted wherever a LaunchConfig is.
 ---@class cuda.LaunchOptions
----@field grid? cuda.Size # Clusters when `cluster` is given, else blocks. Only occupancy can do without.
+---@field grid? cuda.Size # Clusters when `cluster` is given, else blocks. A launch needs this or `threads`.
+---@field threads? integer|integer[] # Threads in all, rounded up to whole blocks and clusters. 0 launches nothing.
 ---@field cluster? cuda.Size # Blocks in a cluster. More than 8 is opted into where the device allows.
----@field block cuda.Size # Threads in a block.
+---@field block? cuda.Size # Threads in a block. Default with `threads`: 256, `{ 32, 8 }` or `{ 32, 4, 2 }`, by its axes.
 ---@field shmem_size? integer # Bytes of dynamic shared memory. A large size is opted into. Default 0.
 ---@field is_cooperative? boolean # Keeps all blocks resident together, so that the grid can synchronize.
 ---@field programmatic_stream_serialization? boolean # May start before the previous kernel has ended.
@@ -148,7 +149,8 @@ function cuda.LaunchConfig(options) end
 
 --- An immutable launch configuration. Sizes are lists of three.
 ---@class cuda.LaunchConfig
----@field grid integer[] # As given: clusters when there is a `cluster`, else blocks.
+---@field grid integer[] # As given, or enough for `threads`: clusters when there is a `cluster`, else blocks.
+---@field threads? integer[] # As given, before rounding; nil when not given.
 ---@field grid_blocks integer[] # The grid in blocks.
 ---@field cluster? integer[] # Blocks in a cluster; nil when not given.
 ---@field block integer[] # Threads in a block.

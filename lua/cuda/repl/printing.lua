@@ -88,6 +88,7 @@ function describe.LaunchConfig(config)
     )
   end
   local notes = { text }
+  notes[#notes + 1] = config.threads and "to cover " .. level(config.threads, "thread")
   notes[#notes + 1] = config.shmem_size > 0 and format.bytes(config.shmem_size) .. " shared" or nil
   notes[#notes + 1] = config.is_cooperative and "cooperative" or nil
   notes[#notes + 1] = config.programmatic_stream_serialization and "programmatic" or nil

@@ -116,7 +116,7 @@ familiar.ANSWERS = {
   },
   ["launch configuration key"] = {
     { "stream", "the stream goes first, as in cuda.launch(stream, config, kernel, ...)" },
-    { "threads blockDim block_size", "write 'block'" },
+    { "blockDim block_size", "write 'block'" },
     { "gridDim grid_size", "write 'grid'" },
     { "clusterDim cluster_size", "write 'cluster'" },
     { "shared shared_mem shared_memory smem sharedMemBytes", "write 'shmem_size'" },

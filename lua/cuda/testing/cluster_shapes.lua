@@ -45,7 +45,7 @@ end
 
 --- A LaunchConfig for every cluster shape, in one to three dimensions, that the kernel can launch
 --- with on the current device. Each is `config` with another `cluster`, so `grid` counts clusters;
---- it is 1 when left out.
+--- it is 1 when both it and `threads` are left out.
 ---@param kernel cuda.Kernel
 ---@param config cuda.LaunchConfig|table
 ---@return cuda.LaunchConfig[]
@@ -58,6 +58,9 @@ local function cluster_shapes(kernel, config)
     tables.merge(fields, check.table(config, "cluster_shapes: config"))
   end
   fields.cluster = nil
+  if fields.threads and (core.class_of(config) or not config.grid) then
+    fields.grid = nil -- each shape needs another grid to cover the threads
+  end
   local configs, refusal = {}, nil
   for _, shape in ipairs(candidates(kernel, fields)) do
     fields.cluster = shape

@@ -34,6 +34,8 @@ static bool try_launch(lua_State *L, const struct launch_call *call,
   runtime_leave(stream->device->runtime); /* as an argument may be refused */
   if (!read_arguments(L, call, stream) || !use_plan_for(kernel, call->config))
     return false;
+  if (kernel->plan.is_empty)
+    return true;
   return kernel->queue
              ? launch_with_queue(kernel, stream)
              : launch(&kernel->plan, stream, kernel->values, kernel->uses, kernel->use_count);

@@ -9,16 +9,21 @@
 #include <string.h>
 
 struct launch_config {
-  uint32_t grid[3];    /* in clusters when there is a cluster, otherwise in blocks */
+  uint32_t grid[3];    /* in clusters when there is a cluster, otherwise in blocks; may be 0 */
   uint32_t cluster[3]; /* ones when there is none */
   uint32_t block[3];
   uint32_t shmem_size;
+  CUclusterSchedulingPolicy cluster_scheduling_policy;
   bool has_cluster;
+  bool covers_threads; /* the grid was rounded up from a number of threads, so it may grow again */
   bool is_cooperative;
   bool programmatic_stream_serialization;
-  uint8_t cluster_scheduling_policy; /* a byte, so that the struct has no padding */
 };
 
+/* In blocks. */
+static const uint32_t grid_limits[3] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
+
+/* The struct has no padding. */
 static inline bool launch_configs_equal(const struct launch_config *a,
                                         const struct launch_config *b) {
   return memcmp(a, b, sizeof *a) == 0;

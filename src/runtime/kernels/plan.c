@@ -58,13 +58,18 @@ static bool adopt_own_cluster(struct launch_plan *plan, const struct launch_conf
                    "cluster of %s blocks: this kernel was compiled for clusters of %s",
                    size_text(config->cluster).text, size_text(own).text);
   for (int axis = 0; axis < 3; axis++) {
-    if (config->grid[axis] % own[axis] != 0)
+    if (config->grid[axis] % own[axis] != 0 && !config->covers_threads)
       return FAIL_AS(runtime, ERROR_LAUNCH,
                      "grid of %s blocks does not divide into this kernel's clusters of %s "
                      "(with a cluster key, grid counts clusters)",
                      size_text(config->grid).text, size_text(own).text);
     plan->cluster[axis] = own[axis];
-    plan->clusters[axis] = config->grid[axis] / own[axis];
+    plan->clusters[axis] = (config->grid[axis] + own[axis] - 1) / own[axis];
+    if (plan->clusters[axis] * own[axis] > grid_limits[axis])
+      return FAIL_AS(
+          runtime, ERROR_LAUNCH,
+          "threads: this kernel's clusters of %u make %u blocks in %c, and the limit is %u",
+          own[axis], plan->clusters[axis] * own[axis], "xyz"[axis], grid_limits[axis]);
   }
   return true;
 }
@@ -142,5 +147,6 @@ bool launch_plan(struct launch_plan *plan, struct function *function,
                                   .attrs = plan->attributes};
   launch_plan_set_grid(plan, plan->clusters[0], plan->clusters[1], plan->clusters[2]);
   add_attributes(plan, config);
+  plan->is_empty = volume(plan->clusters) == 0;
   return true;
 }

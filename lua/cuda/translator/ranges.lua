@@ -1,0 +1,293 @@
+--- Finds the range of every integer, and drops the checks that those ranges prove. The emitter also
+--- uses them to pick 32-bit arithmetic and plain division.
+---
+--- A condition tells something in the blocks that cannot be reached without passing it. So the walk
+--- follows the tree of dominators, and forgets each fact on its way back up.
+local core = require "cuda.core"
+local intervals = require "cuda.translator.intervals"
+
+local ANY, meet = intervals.ANY, intervals.meet
+
+local ranges = {}
+
+--- How often a loop may move a phi's bounds before they are given up.
+local PATIENCE = 3
+
+---@class cuda.RangeWalk
+---@field facts table<cuda.Node, cuda.Range|boolean> what is known here, beyond a node's own range
+---@field undo { node: cuda.Node, fact: cuda.Range|boolean? }[]
+---@field children table<cuda.Block, cuda.Block[]>
+---@field incoming table<cuda.Block, cuda.Edge[]>
+---@field reached table<cuda.Block, true>
+---@field changed boolean
+local Walk = {}
+Walk.__index = Walk
+
+---@param node cuda.Node
+---@return cuda.Range
+function Walk:range(node)
+  if node.type ~= "integer" then
+    return ANY
+  elseif node.op == "constant" then
+    return { low = node.value, high = node.value }
+  end
+  return self.facts[node] --[[@as cuda.Range]] or node.range or ANY
+end
+
+---@param node cuda.Node
+---@param fact cuda.Range|boolean
+function Walk:learn(node, fact)
+  local is_empty = type(fact) == "table" and fact.low > fact.high -- in code that never runs
+  if node.op ~= "constant" and not is_empty then
+    self.undo[#self.undo + 1] = { node = node, fact = self.facts[node] }
+    self.facts[node] = fact
+  end
+end
+
+---@param depth integer
+function Walk:forget(depth)
+  for i = #self.undo, depth + 1, -1 do
+    self.facts[self.undo[i].node], self.undo[i] = self.undo[i].fact, nil
+  end
+end
+
+--- Learns that a + gap <= b.
+---@param a cuda.Node
+---@param b cuda.Node
+---@param gap integer 0 or 1
+function Walk:learn_order(a, b, gap)
+  local lower, upper = self:range(a), self:range(b)
+  self:learn(a, meet(lower, intervals.up_to(upper, -gap)))
+  self:learn(b, meet(upper, intervals.down_to(lower, gap)))
+end
+
+--- Whether a + gap <= b for sure.
+---@param a cuda.Node
+---@param b cuda.Node
+---@param gap integer 0 or 1
+---@return boolean
+function Walk:is_ordered(a, b, gap)
+  local lower, upper = self:range(a), self:range(b)
+  local offset = lower.under and lower.under[b]
+  return lower.high < upper.low
+    or gap == 0 and lower.high == upper.low
+    or offset ~= nil and offset <= -gap
+end
+
+---@param node cuda.Node
+---@return boolean
+local function compares_integers(node)
+  return node[2] ~= nil and node[1].type == "integer" and node[2].type == "integer"
+end
+
+local GAPS = { less = 1, at_most = 0 }
+
+---@param condition cuda.Node
+---@return boolean? # nil when it could be either
+function Walk:outcome(condition)
+  local op, a, b = condition.op, condition[1], condition[2]
+  if op == "constant" then
+    return condition.value
+  elseif self.facts[condition] ~= nil then
+    return self.facts[condition] --[[@as boolean]]
+  elseif op == "not" then
+    return ({ [true] = false, [false] = true })[self:outcome(a)]
+  elseif op == "select" and self:outcome(a) ~= nil then
+    return self:outcome(self:outcome(a) and b or condition[3])
+  elseif not compares_integers(condition) then
+    return nil
+  elseif op == "in_range" then
+    return self:is_ordered(b, a, 0) and self:is_ordered(a, condition[3], 0) or nil
+  elseif GAPS[op] and self:is_ordered(a, b, GAPS[op]) then
+    return true
+  elseif GAPS[op] and self:is_ordered(b, a, 1 - GAPS[op]) then
+    return false
+  elseif op == "equal" and (self:is_ordered(a, b, 1) or self:is_ordered(b, a, 1)) then
+    return false
+  end
+  return nil
+end
+
+--- Learns that a ~= b, which matters when b is at an end of a's range.
+---@param a cuda.Node
+---@param b cuda.Node
+function Walk:learn_difference(a, b)
+  if self:is_ordered(a, b, 0) then
+    self:learn_order(a, b, 1)
+  elseif self:is_ordered(b, a, 0) then
+    self:learn_order(b, a, 1)
+  end
+end
+
+---@param condition cuda.Node
+---@param holds boolean
+function Walk:assume(condition, holds)
+  local op, a, b = condition.op, condition[1], condition[2]
+  self:learn(condition, holds)
+  if op == "not" then
+    self:assume(a, not holds)
+  elseif op == "select" and self:outcome(a) ~= nil then
+    self:assume(self:outcome(a) and b or condition[3], holds)
+  elseif not compares_integers(condition) then
+    return
+  elseif op == "in_range" and holds then
+    self:learn_order(b, a, 0)
+    self:learn_order(a, condition[3], 0)
+  elseif GAPS[op] and holds then
+    self:learn_order(a, b, GAPS[op])
+  elseif GAPS[op] then
+    self:learn_order(b, a, 1 - GAPS[op])
+  elseif op == "equal" and holds then
+    self:learn_order(a, b, 0)
+    self:learn_order(b, a, 0)
+  elseif op == "equal" then
+    self:learn_difference(a, b)
+  end
+end
+
+---@param node cuda.Node an integer
+---@return cuda.Range? # nil when it may wrap around, or nothing is known
+local function own_range(node)
+  local rule, operands = intervals.RULES[node.op], node.operand_ranges
+  if rule then
+    return rule(operands[1], operands[2], operands[3])
+  elseif node.low then
+    return { low = node.low, high = node.high, under = node.is_extent and { [node] = 0 } or nil }
+  elseif node.dtype then
+    return { low = core.dtypes[node.dtype].least, high = core.dtypes[node.dtype].most }
+  elseif node.op == "pick" then
+    local range = operands[2]
+    for i = 3, #operands do
+      range = intervals.join(range, operands[i])
+    end
+    return range
+  end
+end
+
+---@param node cuda.Node
+function Walk:visit_node(node)
+  node.operand_ranges = {}
+  for i, operand in ipairs(node) do
+    node.operand_ranges[i] = self:range(operand)
+  end
+  if node.op == "check" then
+    node.is_proven = self:outcome(node[1]) == true
+    self:assume(node[1], true)
+  elseif node.type == "integer" then
+    node.range = own_range(node)
+  end
+end
+
+---@param edge cuda.Edge
+function Walk:assume_taken(edge)
+  local exit = edge.from.exit
+  if exit.op == "branch" then
+    self:assume(exit.node, exit[1] == edge)
+  end
+end
+
+---@param edge cuda.Edge
+function Walk:visit_edge(edge)
+  local exit, depth = edge.from.exit, #self.undo
+  if exit.op == "branch" and self:outcome(exit.node) == (exit[1] ~= edge) then
+    return
+  end
+  self:assume_taken(edge)
+  self.changed = self.changed or not self.reached[edge.to]
+  self.reached[edge.to] = true
+  local arriving = {}
+  for i, move in ipairs(edge.moves) do
+    arriving[i] = self:range(move.value)
+  end
+  for i, move in ipairs(edge.moves) do
+    local phi, changed = move.phi, move.phi.range == nil
+    if phi.type == "integer" then
+      if changed then
+        phi.range, phi.changes = arriving[i], 0
+      else
+        phi.range, changed = intervals.join(phi.range, arriving[i], phi.changes >= PATIENCE)
+      end
+      phi.changes = phi.changes + (changed and edge.to.id <= edge.from.id and 1 or 0)
+      self.changed = self.changed or changed
+    end
+  end
+  self:forget(depth)
+end
+
+---@param block cuda.Block
+function Walk:visit(block)
+  local depth, incoming = #self.undo, self.incoming[block]
+  if incoming[1] and not incoming[2] then
+    self:assume_taken(incoming[1])
+  end
+  for _, node in ipairs(block.nodes) do
+    self:visit_node(node)
+  end
+  for _, parameter in ipairs(block.exit.op == "region" and block.exit.node.parameters or {}) do
+    self:visit_node(parameter)
+  end
+  for _, edge in ipairs(block.exit) do
+    self:visit_edge(edge)
+  end
+  for _, child in ipairs(self.children[block]) do
+    if self.reached[child] then
+      self:visit(child)
+    end
+  end
+  self:forget(depth)
+end
+
+--- By the method of Cooper, Harvey and Kennedy. A dominator always has the lower number.
+---@param blocks cuda.Block[]
+---@param incoming table<cuda.Block, cuda.Edge[]>
+---@return table<cuda.Block, cuda.Block[]> children
+local function dominator_tree(blocks, incoming)
+  local parent, children = { [blocks[1]] = blocks[1] }, {}
+  repeat
+    local changed = false
+    for i = 2, #blocks do
+      local common
+      for _, edge in ipairs(incoming[blocks[i]]) do
+        local other = parent[edge.from] and edge.from
+        common = common or other
+        while other and other ~= common do
+          if other.id > common.id then
+            other = parent[other]
+          else
+            common = parent[common]
+          end
+        end
+      end
+      changed, parent[blocks[i]] = changed or parent[blocks[i]] ~= common, common
+    end
+  until not changed
+  for i, block in ipairs(blocks) do
+    children[block] = {}
+    table.insert(i > 1 and children[parent[block]] or {}, block)
+  end
+  return children
+end
+
+---@param graph cuda.Graph
+function ranges.find(graph)
+  local incoming = {}
+  for _, block in ipairs(graph.blocks) do
+    incoming[block] = {}
+  end
+  for _, block in ipairs(graph.blocks) do
+    for _, edge in ipairs(block.exit) do
+      table.insert(incoming[edge.to], edge)
+    end
+  end
+  local children = dominator_tree(graph.blocks, incoming)
+  local walk = setmetatable(
+    { facts = {}, undo = {}, reached = {}, children = children, incoming = incoming },
+    Walk
+  )
+  repeat
+    walk.changed = false
+    walk:visit(graph.blocks[1])
+  until not walk.changed
+end
+
+return ranges

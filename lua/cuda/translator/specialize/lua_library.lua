@@ -1,0 +1,267 @@
+--- The functions of Lua's own library that a kernel can call: `math`, `assert`, `error` and `print`.
+local ir = require "cuda.translator.ir"
+local operators = require "cuda.translator.specialize.operators"
+local values = require "cuda.translator.specialize.values"
+
+local constant, compare, select = ir.constant, operators.compare, operators.select
+
+local library = {}
+
+--- By the function itself, so any name for it will do.
+---@type table<function, cuda.Builtin>
+library.builtins = {}
+
+---@param graph cuda.Graph
+---@param name string
+---@param least integer how many it needs
+---@param most integer how many it reads
+---@param ... cuda.Value
+---@return cuda.Node ...
+local function numbers(graph, name, least, most, ...)
+  local given, nodes = { ... }, {}
+  for i = 1, math.max(least, math.min(most, #given)) do
+    if i > least and most < math.maxinteger and given[i] == values.NIL then
+      break
+    end
+    nodes[i] = operators.number(graph, given[i], ("call %s with"):format(name))
+  end
+  return table.unpack(nodes)
+end
+
+--- A function of CUDA's math library, in the precision of its arguments.
+---@param graph cuda.Graph
+---@param name string
+---@param ... cuda.Node
+---@return cuda.Node
+function library.call(graph, name, ...)
+  local node = graph:add { op = "call", callee = name, operators.unify(graph, "number", ...) }
+  node.type = node[1].type
+  return node
+end
+
+--- Makes a builtin of a function on numbers. On constants, the function itself gives the result.
+---@param original function
+---@param name string
+---@param least integer
+---@param most integer
+---@param translate fun(graph: cuda.Graph, ...: cuda.Node): cuda.Value, cuda.Value?
+---@return cuda.Builtin
+function library.on_numbers(original, name, least, most, translate)
+  return function(graph, ...)
+    local nodes = { numbers(graph, name, least, most, ...) }
+    return operators.fold(original, table.unpack(nodes)) or translate(graph, table.unpack(nodes))
+  end
+end
+
+---@param name string
+---@param least integer
+---@param most integer
+---@param translate fun(graph: cuda.Graph, ...: cuda.Node): cuda.Value
+local function define(name, least, most, translate)
+  if math[name] then -- some exist only in one version of Lua, or by an option of its build
+    library.builtins[math[name]] =
+      library.on_numbers(math[name], "math." .. name, least, most, translate)
+  end
+end
+
+for name in ("sqrt exp sin cos tan asin acos sinh cosh tanh log10"):gmatch "%S+" do
+  define(name, 1, 1, function(graph, x)
+    return library.call(graph, name, x)
+  end)
+end
+
+for _, name in ipairs { "atan", "atan2" } do
+  define(name, 1, 2, function(graph, y, x)
+    return x and library.call(graph, "atan2", y, x) or library.call(graph, "atan", y)
+  end)
+end
+
+define("log", 1, 2, function(graph, x, base)
+  return base and library.call(graph, "log_in_base", x, base) or library.call(graph, "log", x)
+end)
+
+define("pow", 2, 2, function(graph, x, y)
+  return operators.arithmetic(graph, "^", x, y)
+end)
+
+for name, factor in pairs { deg = 180 / math.pi, rad = math.pi / 180 } do
+  define(name, 1, 1, function(graph, x)
+    return operators.arithmetic(graph, "*", x, constant(factor))
+  end)
+end
+
+for _, name in ipairs { "floor", "ceil" } do
+  define(name, 1, 1, function(graph, x)
+    return x.type == "integer" and x or operators.integer(graph, library.call(graph, name, x))
+  end)
+end
+
+define("abs", 1, 1, function(graph, x)
+  return x.type == "integer" and graph:compute("absolute", "integer", x)
+    or library.call(graph, "fabs", x)
+end)
+
+for name, op in pairs { max = "maximum", min = "minimum" } do
+  define(name, 1, math.maxinteger, function(graph, best, ...)
+    for _, other in ipairs { ... } do
+      local a, b = operators.unify(graph, "integer", best, other)
+      best = graph:compute(op, a.type, a, b)
+    end
+    return best
+  end)
+end
+
+define("fmod", 2, 2, function(graph, a, b)
+  if a.type ~= "integer" or b.type ~= "integer" then
+    return library.call(graph, "fmod", a, b)
+  end
+  local is_zero = compare(graph, "==", b, constant(0))
+  graph:check(operators.negation(graph, is_zero), { "bad argument #2 to 'fmod' (zero)" })
+  return graph:compute("remainder", "integer", a, b)
+end)
+
+define("ult", 2, 2, function(graph, a, b)
+  return graph:compute(
+    "unsigned_less",
+    "boolean",
+    operators.integer(graph, a),
+    operators.integer(graph, b)
+  )
+end)
+
+define("ldexp", 2, 2, function(graph, x, exponent)
+  x = operators.float(graph, x)
+  return graph:compute("scale", x.type, x, operators.integer(graph, exponent))
+end)
+
+local builtins = library.builtins
+
+builtins[math.modf] = function(graph, ...)
+  local x = numbers(graph, "math.modf", 1, 1, ...)
+  if x.type == "integer" then
+    return x, constant(0.0)
+  end
+  local whole = library.call(graph, "trunc", x)
+  local zero, fraction = constant(0.0, x.type), operators.arithmetic(graph, "-", x, whole)
+  return operators.integer(graph, whole),
+    select(graph, compare(graph, "==", x, whole), zero, fraction)
+end
+
+local frexp = rawget(math, "frexp")
+if frexp then
+  builtins[frexp] = function(graph, ...)
+    local x = operators.float(graph, numbers(graph, "math.frexp", 1, 1, ...))
+    return library.call(graph, "significand_of", x), graph:compute("exponent_of", "integer", x)
+  end
+end
+
+builtins[math.tointeger] = function(graph, ...)
+  local x = numbers(graph, "math.tointeger", 1, 1, ...)
+  if x.type == "integer" then
+    return x
+  elseif x.op == "constant" then
+    return values.of(math.tointeger(x.value))
+  end
+  local present, value =
+    graph:compute("is_whole", "boolean", x), graph:compute("loop_limit", "integer", x, constant(1))
+  return { kind = "optional", present = present, value = value, absent = values.NIL }
+end
+
+-- A variable that holds an integer on one path and a float on another has become a float.
+builtins[math.type] = function(graph, x)
+  x = operators.use(graph, x, "call math.type with")
+  if x.kind ~= "scalar" or x.type == "boolean" then
+    return values.NIL
+  elseif x.type ~= "integer" and x.op ~= "constant" and not x.has_own_type then
+    graph:refuse "math.type cannot tell what this was in Lua: ask about an argument or an element"
+  end
+  return values.of(x.type == "integer" and "integer" or "float")
+end
+
+---@param graph cuda.Graph
+---@param value cuda.Value?
+---@param default string
+---@return (string|cuda.Node)[]
+local function message_of(graph, value, default)
+  value = value and operators.use(graph, value, "raise") or values.NIL
+  if value == values.NIL then
+    return { default }
+  elseif values.is_known(value) and (value.kind == "scalar" or type(value.value) == "string") then
+    return { tostring(value.value) }
+  elseif value.kind ~= "scalar" or value.type == "boolean" then
+    graph:refuse("an error's message must be a string or a number, got %s", values.describe(value))
+  end
+  return { value }
+end
+
+builtins[error] = function(graph, message)
+  graph:check(values.FALSE, message_of(graph, message, "error was called with no message"))
+  graph:leave("never", 0)
+end
+
+builtins[assert] = function(graph, value, message, ...)
+  value = value or values.NIL
+  local holds = operators.truth(graph, value)
+  graph:check(holds, message_of(graph, message, "assertion failed!"))
+  if holds.value == false then
+    graph:leave("never", 0)
+  end
+  return table.unpack { value.kind == "optional" and value.value or value, message, ... }
+end
+
+--- CUDA's printf takes 32 arguments, and a float needs two.
+local MOST_PRINTED = 16
+
+builtins[print] = function(graph, ...)
+  local node = { op = "print", parts = {} }
+  for i, given in ipairs { ... } do
+    local value = operators.use(graph, given, "print")
+    if i > MOST_PRINTED then
+      graph:refuse("print takes at most %d values in a kernel", MOST_PRINTED)
+    elseif value.kind == "scalar" then
+      node.parts[i], node[#node + 1] = value, value
+    elseif value == values.NIL or type(value.value) == "string" then
+      node.parts[i] = tostring(value.value)
+    else
+      graph:refuse(
+        "a kernel can print numbers, booleans and strings, got %s",
+        values.describe(value)
+      )
+    end
+  end
+  graph:add(node)
+end
+
+local LOOP = "write 'for i = 1, #a do'"
+local ADVICE = {
+  ipairs = LOOP,
+  pairs = LOOP,
+  next = LOOP,
+  ["math.random"] = "pass an array of random numbers",
+  ["string.format"] = "give print its values one by one",
+  ["io.write"] = "use print",
+  tostring = "give print its values one by one",
+  pcall = "test for the failure beforehand",
+}
+
+--- Refuses a C function, by the name that it has in Lua's library.
+---@param graph cuda.Graph
+---@param callee function
+---@return any # never returns
+function library.refuse(graph, callee)
+  local name = "this C function"
+  for _, module in ipairs { "_G", "math", "string", "table", "io", "os", "coroutine", "utf8" } do
+    for key, member in next, package.loaded[module] or {} do
+      if member == callee and type(key) == "string" then
+        name = module == "_G" and key or module .. "." .. key
+      end
+    end
+  end
+  graph:refuse(
+    "a kernel cannot call %s: %s",
+    name,
+    ADVICE[name] or "it can call Lua functions, those of math and cuda.gpu, assert, error and print"
+  )
+end
+
+return library

@@ -57,8 +57,8 @@ function Writer:check(node)
     local as_bits = node[i].type == "integer" and "(long long)%s" or "__double_as_longlong(%s)"
     fields[i] = as_bits:format(name(node[i]))
   end
-  local failure = table.concat(fields, ", ")
-  self:put(node.place, "if (!%s) { failure = {%s}; goto failed; }", name(node[1]), failure)
+  local report = table.concat(fields, ", ")
+  self:put(node.place, "if (!%s) { thread.report(%s); goto failed; }", name(node[1]), report)
 end
 
 ---@param node cuda.Node
@@ -184,7 +184,6 @@ function Writer:region(region)
     blocks[#blocks + 1] = block.region == region and block or nil
   end
   self:declare(blocks)
-  self:put(nil, "lua::failure failure;")
   for i, block in ipairs(blocks) do
     self:put(nil, "block_%d:;", block.id)
     for _, node in ipairs(block.nodes) do
@@ -194,7 +193,7 @@ function Writer:region(region)
     self:exit(block.exit, blocks[i + 1])
   end
   if has_check then
-    self:put(nil, "failed: thread.fail(failure);")
+    self:put(nil, "failed: thread.quit();")
   end
 end
 

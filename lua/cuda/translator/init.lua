@@ -23,6 +23,7 @@ local values = require "cuda.translator.specialize.values"
 ---@field dtype cuda.Dtype?
 ---@field rank integer?
 ---@field is_contiguous boolean?
+---@field is_small boolean? an integer, or all of an array's sizes and offsets, are within ir.SMALL
 ---@field key (string|integer)?
 ---@field fields cuda.ArgumentType[]?
 
@@ -30,6 +31,7 @@ local values = require "cuda.translator.specialize.values"
 ---@field arguments cuda.ArgumentType[]
 ---@field block integer[]
 ---@field cluster integer[]
+---@field has_small_grid boolean? no axis has more threads than ir.SMALL
 ---@field checked boolean
 ---@field symbol string
 
@@ -52,8 +54,9 @@ local SCALAR_DTYPES = { integer = "int64", number = "float64", boolean = "bool" 
 ---@return cuda.Value
 ---@return cuda.Node pointer
 local function array_argument(graph, argument, c_name)
+  local most = argument.is_small and ir.SMALL or LONGEST_ARRAY
   local function part(text, least, is_extent)
-    local node = graph:register(c_name .. "." .. text, least, LONGEST_ARRAY)
+    local node = graph:register(c_name .. "." .. text, least, most)
     node.is_extent = is_extent
     return node
   end
@@ -68,7 +71,7 @@ local function array_argument(graph, argument, c_name)
   for axis = 1, argument.rank do
     extents[axis] = argument.rank == 1 and length or part(("axes[%d]"):format(axis - 1), 0, true)
     if strides then
-      strides[axis] = part(("axes[%d]"):format(argument.rank + axis - 1), -LONGEST_ARRAY)
+      strides[axis] = part(("axes[%d]"):format(argument.rank + axis - 1), -most)
     end
   end
   local parts = {
@@ -78,6 +81,7 @@ local function array_argument(graph, argument, c_name)
     length = length,
     extents = extents,
     strides = strides,
+    is_small = argument.is_small,
   }
   return arrays.new(graph, parts), pointer
 end
@@ -118,6 +122,9 @@ local function add_argument(graph, argument, label)
   end
   local node =
     graph:add { op = "register", type = argument.kind, text = c_name, has_own_type = true }
+  if argument.is_small then
+    node.low, node.high = -ir.SMALL, ir.SMALL
+  end
   parameter.kind, parameter.size = "scalar", argument.kind == "boolean" and 1 or 8
   parameter.dtypes, parameter.c_type = { SCALAR_DTYPES[argument.kind] }, expressions.type_of(node)
   return node

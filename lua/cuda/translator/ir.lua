@@ -21,6 +21,7 @@ local errors = require "cuda.support.errors"
 ---@field name string? the Lua variable that first held it
 ---@field place cuda.Place?
 ---@field range cuda.Range?
+---@field bound integer? on the size of a sum or product, beyond what its operands show
 ---@field [integer] cuda.Node its operands
 ---@field [string] any
 
@@ -63,6 +64,10 @@ local ir = {}
 
 --- Every call is inlined, so a short source can describe more than any compiler would finish.
 ir.MOST_NODES = 200000
+
+--- A launch says which of its integers, arrays and grid stay within this, as most do. The GPU is
+--- twice as fast at 32-bit arithmetic, and the sum of two such numbers still fits it.
+ir.SMALL = (1 << 30) - 1
 
 ---@param place cuda.Place
 ---@return cuda.Graph
@@ -181,7 +186,7 @@ end
 
 ---@param node cuda.Node
 ---@return string
-local function reference(node)
+function ir.reference(node)
   return node.op == "constant" and tostring(node.value) or "%" .. node.id
 end
 
@@ -194,20 +199,20 @@ function ir.print(graph)
     lines[#lines + 1] = ("block %d:"):format(block.id)
     for _, list in ipairs { block.phis, block.nodes } do
       for _, node in ipairs(list) do
-        local words = { " ", reference(node), "=", node.type or "-", node.op }
+        local words = { " ", ir.reference(node), "=", node.type or "-", node.op }
         for _, operand in ipairs(node) do
-          words[#words + 1] = reference(operand)
+          words[#words + 1] = ir.reference(operand)
         end
         words[#words + 1] = node.range and ("[%d, %d]"):format(node.range.low, node.range.high)
         words[#words + 1] = node.name and "-- " .. node.name
         lines[#lines + 1] = table.concat(words, " ")
       end
     end
-    local words = { " ", block.exit.op, block.exit.node and reference(block.exit.node) }
+    local words = { " ", block.exit.op, block.exit.node and ir.reference(block.exit.node) }
     for _, edge in ipairs(block.exit) do
       words[#words + 1] = "-> " .. edge.to.id
       for _, move in ipairs(edge.moves) do
-        words[#words + 1] = reference(move.phi) .. "=" .. reference(move.value)
+        words[#words + 1] = ir.reference(move.phi) .. "=" .. ir.reference(move.value)
       end
     end
     lines[#lines + 1] = table.concat(words, " ")

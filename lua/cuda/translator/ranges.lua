@@ -5,6 +5,7 @@
 --- follows the tree of dominators, and forgets each fact on its way back up.
 local core = require "cuda.core"
 local intervals = require "cuda.translator.intervals"
+local ir = require "cuda.translator.ir"
 
 local ANY, meet = intervals.ANY, intervals.meet
 
@@ -15,7 +16,8 @@ local PATIENCE = 3
 
 ---@class cuda.RangeWalk
 ---@field facts table<cuda.Node, cuda.Range|boolean> what is known here, beyond a node's own range
----@field undo { node: cuda.Node, fact: cuda.Range|boolean? }[]
+---@field computed table<string, cuda.Node> the last node on the way here with each formula
+---@field undo { map: table, key: any, value: any }[]
 ---@field children table<cuda.Block, cuda.Block[]>
 ---@field incoming table<cuda.Block, cuda.Edge[]>
 ---@field reached table<cuda.Block, true>
@@ -34,20 +36,29 @@ function Walk:range(node)
   return self.facts[node] --[[@as cuda.Range]] or node.range or ANY
 end
 
----@param node cuda.Node
----@param fact cuda.Range|boolean
-function Walk:learn(node, fact)
-  local is_empty = type(fact) == "table" and fact.low > fact.high -- in code that never runs
-  if node.op ~= "constant" and not is_empty then
-    self.undo[#self.undo + 1] = { node = node, fact = self.facts[node] }
-    self.facts[node] = fact
-  end
+--- Sets a key until the walk comes back up.
+---@param map table
+---@param key any
+---@param value any
+function Walk:set(map, key, value)
+  self.undo[#self.undo + 1] = { map = map, key = key, value = map[key] }
+  map[key] = value
 end
 
 ---@param depth integer
 function Walk:forget(depth)
   for i = #self.undo, depth + 1, -1 do
-    self.facts[self.undo[i].node], self.undo[i] = self.undo[i].fact, nil
+    local step = table.remove(self.undo, i)
+    step.map[step.key] = step.value
+  end
+end
+
+---@param node cuda.Node
+---@param fact cuda.Range|boolean
+function Walk:learn(node, fact)
+  local is_empty = type(fact) == "table" and fact.low > fact.high -- in code that never runs
+  if node.op ~= "constant" and not is_empty then
+    self:set(self.facts, node, fact)
   end
 end
 
@@ -149,7 +160,10 @@ end
 ---@return cuda.Range? # nil when it may wrap around, or nothing is known
 local function own_range(node)
   local rule, operands = intervals.RULES[node.op], node.operand_ranges
-  if rule then
+  if node.bound then
+    local range = rule(operands[1], operands[2], operands[3]) or ANY
+    return meet(range, { low = -node.bound, high = node.bound })
+  elseif rule then
     return rule(operands[1], operands[2], operands[3])
   elseif node.low then
     return { low = node.low, high = node.high, under = node.is_extent and { [node] = 0 } or nil }
@@ -164,6 +178,25 @@ local function own_range(node)
   end
 end
 
+--- In `if i + 1 <= #a then a[i + 1] = 0 end`, what is known of the first sum holds for the second.
+---@param node cuda.Node an integer
+function Walk:learn_from_twin(node)
+  if not (intervals.RULES[node.op] or node.op == "register") then
+    return
+  end
+  local words = { node.text or node.op }
+  for i, operand in ipairs(node) do
+    words[i + 1] = ir.reference(operand.first_twin or operand)
+  end
+  local formula = table.concat(words, " ")
+  local twin = self.computed[formula]
+  node.first_twin = twin and (twin.first_twin or twin)
+  if twin then
+    self:learn(node, meet(self:range(node), self:range(twin)))
+  end
+  self:set(self.computed, formula, node)
+end
+
 ---@param node cuda.Node
 function Walk:visit_node(node)
   node.operand_ranges = {}
@@ -175,6 +208,7 @@ function Walk:visit_node(node)
     self:assume(node[1], true)
   elseif node.type == "integer" then
     node.range = own_range(node)
+    self:learn_from_twin(node)
   end
 end
 
@@ -281,7 +315,7 @@ function ranges.find(graph)
   end
   local children = dominator_tree(graph.blocks, incoming)
   local walk = setmetatable(
-    { facts = {}, undo = {}, reached = {}, children = children, incoming = incoming },
+    { facts = {}, computed = {}, undo = {}, reached = {}, children = children, incoming = incoming },
     Walk
   )
   repeat

@@ -9,13 +9,13 @@ local constant, arithmetic = ir.constant, operators.arithmetic
 local arrays = {}
 
 -- The places of an array's parts. The extents follow, and then the strides.
-local POINTER, LENGTH, IS_CONTIGUOUS = 1, 2, 3
+local POINTER, LENGTH, IS_CONTIGUOUS, IS_SMALL = 1, 2, 3, 4
 
 ---@param array cuda.Value
 ---@param axis integer
 ---@return cuda.Node
 function arrays.extent(array, axis)
-  return array.parts[IS_CONTIGUOUS + axis]
+  return array.parts[IS_SMALL + axis]
 end
 
 ---@param array cuda.Value
@@ -28,7 +28,7 @@ end
 ---@param axis integer
 ---@return cuda.Node
 local function stride(array, axis)
-  return array.parts[IS_CONTIGUOUS + array.rank + axis]
+  return array.parts[IS_SMALL + array.rank + axis]
 end
 
 ---@class cuda.ArrayParts
@@ -38,6 +38,20 @@ end
 ---@field length cuda.Node
 ---@field extents cuda.Node[]
 ---@field strides cuda.Node[]? nil for a contiguous array
+---@field is_small boolean? no stride or offset passes ir.SMALL
+
+--- Arithmetic on the strides and offsets of elements that exist.
+---@param graph cuda.Graph
+---@param is_small boolean?
+---@param operator "+"|"*"
+---@param a cuda.Node
+---@param b cuda.Node
+---@return cuda.Node
+local function within_array(graph, is_small, operator, a, b)
+  local node = arithmetic(graph, operator, a, b)
+  node.bound = is_small and ir.SMALL or nil
+  return node
+end
 
 ---@param graph cuda.Graph
 ---@param given cuda.ArrayParts
@@ -46,10 +60,15 @@ function arrays.new(graph, given)
   local rank, strides = #given.extents, given.strides or {}
   for axis = given.strides and 0 or rank, 1, -1 do
     strides[axis] = axis == rank and constant(1)
-      or arithmetic(graph, "*", strides[axis + 1], given.extents[axis + 1])
+      or within_array(graph, given.is_small, "*", strides[axis + 1], given.extents[axis + 1])
   end
-  local parts =
-    { given.pointer, given.length, constant(not given.strides), table.unpack(given.extents) }
+  local parts = {
+    given.pointer,
+    given.length,
+    constant(not given.strides),
+    constant(given.is_small == true),
+    table.unpack(given.extents),
+  }
   table.move(strides, 1, rank, #parts + 1, parts)
   return { kind = "array", dtype = given.dtype, rank = rank, space = given.space, parts = parts }
 end
@@ -94,11 +113,11 @@ end
 ---@param positions cuda.Node[]
 ---@return cuda.Node
 local function offset_of(graph, array, positions)
-  local offset = constant(0)
+  local offset, is_small = constant(0), array.parts[IS_SMALL].value
   for axis, position in ipairs(positions) do
     local term = stride(array, axis).value == 1 and position
-      or arithmetic(graph, "*", position, stride(array, axis))
-    offset = axis == 1 and term or arithmetic(graph, "+", offset, term)
+      or within_array(graph, is_small, "*", position, stride(array, axis))
+    offset = axis == 1 and term or within_array(graph, is_small, "+", offset, term)
   end
   return offset
 end

@@ -43,30 +43,44 @@ local function from_one(graph, node)
   return arithmetic(graph, "+", node, constant(1))
 end
 
+---@param graph cuda.Graph
+---@param axis integer
+---@return integer
+local function most_blocks(graph, axis)
+  local launch = graph.launch
+  return math.min(
+    MOST_BLOCKS[axis],
+    launch.has_small_grid and ir.SMALL // launch.block[axis] or math.maxinteger
+  )
+end
+
 ---@type table<string, fun(graph: cuda.Graph, axis: integer, letter: string): cuda.Node>
 local POSITIONS = {}
 
--- stylua: ignore start
-function POSITIONS.block_size(graph, axis) return constant(graph.launch.block[axis]) end
-function POSITIONS.grid_size(graph, axis, letter) return graph:register("gridDim." .. letter, 1, MOST_BLOCKS[axis]) end
--- stylua: ignore end
+function POSITIONS.block_size(graph, axis)
+  return constant(graph.launch.block[axis])
+end
+
+function POSITIONS.grid_size(graph, axis, letter)
+  return graph:register("gridDim." .. letter, 1, most_blocks(graph, axis))
+end
 
 function POSITIONS.thread(graph, axis, letter)
   return from_one(graph, graph:register("threadIdx." .. letter, 0, graph.launch.block[axis] - 1))
 end
 
 function POSITIONS.block(graph, axis, letter)
-  return from_one(graph, graph:register("blockIdx." .. letter, 0, MOST_BLOCKS[axis] - 1))
+  return from_one(graph, graph:register("blockIdx." .. letter, 0, most_blocks(graph, axis) - 1))
 end
 
 function POSITIONS.index(graph, axis, letter)
-  local block = graph:register("blockIdx." .. letter, 0, MOST_BLOCKS[axis] - 1)
+  local block = graph:register("blockIdx." .. letter, 0, most_blocks(graph, axis) - 1)
   local before = arithmetic(graph, "*", block, POSITIONS.block_size(graph, axis, letter))
   return arithmetic(graph, "+", before, POSITIONS.thread(graph, axis, letter))
 end
 
 function POSITIONS.cluster(graph, axis, letter)
-  local block = graph:register("blockIdx." .. letter, 0, MOST_BLOCKS[axis] - 1)
+  local block = graph:register("blockIdx." .. letter, 0, most_blocks(graph, axis) - 1)
   return from_one(graph, arithmetic(graph, "//", block, constant(graph.launch.cluster[axis])))
 end
 

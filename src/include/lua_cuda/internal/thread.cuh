@@ -15,11 +15,6 @@
 
 namespace lua {
 
-struct failure {
-  const char *text;
-  long long a, b;
-};
-
 // How far a kernel goes into the shared memory of other blocks.
 enum reach { keeps_to_itself, reads_peers, writes_peers };
 
@@ -106,14 +101,15 @@ template <int X, int Y, int Z, int Blocks, bool CanFail, reach Reach> struct thr
     __builtin_unreachable();
   }
 
-  [[noreturn]] __device__ void fail(failure what) {
-    lua_cuda_report_failure(reporter, what.text, what.a, what.b);
-    quit();
+  __device__ void report(const char *text, long long a = 0, long long b = 0) {
+    lua_cuda_report_failure(reporter, text, a, b);
   }
 
   __device__ void require(bool holds, const char *text) {
-    if (CanFail && !holds)
-      fail({text});
+    if (CanFail && !holds) {
+      report(text);
+      quit();
+    }
   }
 
   // For a loop that may be waiting for a thread that has failed.

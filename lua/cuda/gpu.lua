@@ -17,11 +17,11 @@ local NEED_A_THREAD = [[
 ]]
 
 for name in NEED_A_THREAD:gmatch "%S+" do
-  gpu[name] = function(...)
+  gpu[name] = core.keeping_caller(function(...)
     local thread = running.thread
       or errors.raise("gpu.%s works only inside a kernel: give the function to cuda.kernel", name)
     return thread[name](thread, ...)
-  end
+  end)
 end
 
 ---@param value any

@@ -13,8 +13,8 @@ describe("cuda.gpu outside a kernel", function()
       exp2 = { 8, 3 }, expm1 = { 1e-20, 1e-20 }, log1p = { 1e-20, 1e-20 },
       log2 = { 3, 8 }, log10 = { 2, 100 }, cbrt = { -3, -27 }, rsqrt = { 0.5, 4 },
       hypot = { 5e200, 3e200, 4e200 }, gamma = { 24, 5 }, lgamma = { math.log(24), 5 },
-      copysign = { -2, 2, -0.0 }, nextafter = { 0x1p-1074, 0, 1 }, round = { 2, 2.5 },
-      trunc = { -2, -2.7 }, fma = { -0x1p-60, 1 + 0x1p-30, 1 - 0x1p-30, -1 },
+      copysign = { -2, 2, -0.0 }, nextafter = { 2 ^ -1074, 0, 1 }, round = { 2, 2.5 },
+      trunc = { -2, -2.7 }, fma = { -2 ^ -60, 1 + 2 ^ -30, 1 - 2 ^ -30, -1 },
     }
     for name, info in pairs(core.float_functions) do
       if not info.is_test then

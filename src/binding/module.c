@@ -32,6 +32,7 @@
   X(tensor_map)                                                                                    \
   X(work_queue)                                                                                    \
   X(float_functions)                                                                               \
+  X(callers)                                                                                       \
   X(stream)                                                                                        \
   X(current)                                                                                       \
   X(event)                                                                                         \

@@ -27,7 +27,7 @@
 ---@field rtol number
 ---@field atol number
 
---- A row of the list in src/binding/kernels/float_functions.c.
+--- A row of the list in src/binding/lua_kernels/float_functions.c.
 ---@class cuda.core.FloatFunction
 ---@field arity integer
 ---@field c_name string
@@ -60,6 +60,16 @@ function core.raise(message, kind) end
 
 ---@param folder string
 function core.set_module_folder(folder) end
+
+---@param n integer
+---@return string? # "file:line" of the running coroutine's nth frame outside the module's folder
+function core.caller(n) end
+
+--- The same function, but a tail call of it leaves the caller on the stack.
+---@generic F: function
+---@param action F
+---@return F
+function core.keeping_caller(action) end
 
 --- A value as an error message names it.
 ---@param value any

@@ -12,18 +12,24 @@ static bool is_ours(const char *source, const char *folder) {
          strncmp(source + length, "samples/", 8) != 0;
 }
 
+bool push_caller(lua_State *L, int *level) {
+  for (lua_Debug frame; lua_getstack(L, *level, &frame); ++*level) {
+    lua_getinfo(L, "Sl", &frame);
+    if (frame.currentline > 0 && !is_ours(frame.source, state_of(L)->module_folder)) {
+      lua_pushfstring(L, "%s:%d", frame.short_src, frame.currentline);
+      return true;
+    }
+  }
+  return false;
+}
+
 /* Prefixes the message on top of the stack with the caller's position. */
 static _Noreturn void raise_message(lua_State *L, enum error_kind kind) {
   remember_error_kind(L, kind);
-  lua_Debug frame;
-  for (int level = 0; lua_getstack(L, level, &frame); level++) {
-    lua_getinfo(L, "Sl", &frame);
-    if (frame.currentline > 0 && !is_ours(frame.source, state_of(L)->module_folder)) {
-      lua_pushfstring(L, "%s:%d: ", frame.short_src, frame.currentline);
-      lua_insert(L, -2);
-      lua_concat(L, 2);
-      break;
-    }
+  if (push_caller(L, &(int){0})) {
+    lua_pushliteral(L, ": ");
+    lua_rotate(L, -3, 2);
+    lua_concat(L, 3);
   }
   lua_error(L);
   __builtin_unreachable();

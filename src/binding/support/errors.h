@@ -7,6 +7,10 @@
 _Noreturn void raise_as(lua_State *L, enum error_kind kind, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Pushes "file:line" of the first frame outside the module, from `level` on, and leaves `level` at
+   that frame. False if there is none. */
+bool push_caller(lua_State *L, int *level);
+
 /* Most errors are the caller's. */
 #define raise_error(L, ...) raise_as(L, ERROR_ARGUMENT, __VA_ARGS__)
 

@@ -79,6 +79,9 @@ describe("the declared types", function()
       ProgramOptions = function(options)
         cuda.Program("", options)
       end,
+      LuaKernelOptions = function(options)
+        cuda.kernel(function() end, options)
+      end,
       LinkOptions = function(options)
         cuda.link({}, options)
       end,

@@ -71,7 +71,7 @@ describe("a name from another library", function()
   end
 
   it("does not exist here, and its answer names only what does", function()
-    local topics = { a = "Array", cuda = "cuda" }
+    local topics = { a = "Array", k = "LuaKernel", cuda = "cuda" }
     for topic in pairs(core.classes) do
       topics[topic:lower()] = topic
     end
@@ -86,7 +86,10 @@ describe("a name from another library", function()
           assert.is_true(exists(topics[owner], name), answer)
         end
         for name in answer:gmatch "%):([%a_]+)" do
-          assert.is_true(exists("Array", name) or exists("Device", name), answer)
+          assert.is_true(
+            exists("Array", name) or exists("Device", name) or exists("Program", name),
+            answer
+          )
         end
         for quote, name in answer:gmatch "(['\"])([%w_]+)%1" do
           assert.is_true(exists(quote == '"' and "dtype" or topic, name), answer)

@@ -29,7 +29,7 @@ local KEYS = {
   "grid", "cluster", "block", "shmem_size", "is_cooperative", "cluster_scheduling_policy", "shape",
   "priority", "timing", "stream", "runs", "warmup", "arch", "name", "headers", "define_macro",
   "name_expressions", "box", "element_strides", "swizzle", "hardware", "zeroed", 1, 2, 3, 0.5, true,
-  "re", "im", "n", "threads",
+  "re", "im", "n", "threads", "checked", "fma",
 }
 
 local function pick(list)
@@ -39,6 +39,8 @@ end
 local function fails()
   error "a callback failed"
 end
+
+local function ignore_two(_, _) end
 
 local function cyclic()
   local list = {}
@@ -75,6 +77,9 @@ local function makers_of(program)
     end,
     LaunchConfig = function()
       return cuda.LaunchConfig { grid = 1, cluster = pick { 1, 2, 17 }, block = pick { 1, 2000 } }
+    end,
+    LuaKernel = function()
+      return cuda.kernel(ignore_two)
     end,
     Program = function()
       return cuda.Program(SOURCE)
@@ -176,13 +181,20 @@ end
 local function examples_of(program)
   local k, wide = program:kernel "k", program:kernel "wide"
   local array, stream = cuda.device_array("float32", 4), cuda.Stream()
+  local in_lua = cuda.kernel(ignore_two)
   local grid, part = cuda.device_array("float32", 4, 4), { { 1, -1, 2 }, 2 }
   return {
     ["Kernel.__call"] = {
       table.pack(k, support.ONE, array, 1),
       table.pack(wide, support.ONE, true, { 1, 2 }, { 1 }, cuda.struct("iP", 1, array), array, 1),
     },
-    ["cuda.launch"] = { table.pack(stream, support.ONE, k, array, 1) },
+    ["cuda.launch"] = {
+      table.pack(stream, support.ONE, k, array, 1),
+      table.pack(stream, support.ONE, in_lua, array, 1),
+    },
+    ["LuaKernel.__call"] = { table.pack(in_lua, { threads = 4 }, array, { 1, on = true }) },
+    ["LuaKernel:compile"] = { table.pack(in_lua, support.ONE, array, 1) },
+    ["LuaKernel:simulate"] = { table.pack(in_lua, support.ONE, array, { 1, on = true }) },
     ["cuda.struct"] = { table.pack("iP", 1, array) },
     ["cuda.pinned_array"] = { table.pack("int8", 2, 2), table.pack("float32", { { 1 }, { 2 } }) },
     ["cuda.device_array"] = { table.pack("int8", { shape = 4, zeroed = false }) },
@@ -203,7 +215,7 @@ local function examples_of(program)
     ["cuda.managed_array"] = { table.pack("complex64", grid[part]) },
     ["Program:variable"] = { table.pack(program, "counter") },
     ["cuda.Program"] = { table.pack(SOURCE, {}) },
-    ["cuda.kernel"] = { table.pack(SOURCE, "k", {}) },
+    ["cuda.kernel"] = { table.pack(SOURCE, "k", {}), table.pack(ignore_two, {}) },
     ["cuda.link"] = { table.pack({ cuda.Program(SOURCE, { relocatable_device_code = true }) }, {}) },
     ["cuda.tune"] = { table.pack({ 1, 2 }, function() end, { runs = 1 }) },
     ["Program:kernel"] = { table.pack(program, "k", { "float *", "int" }) },
@@ -211,7 +223,12 @@ local function examples_of(program)
 end
 
 -- A string of source would be compiled, which is slow, so these get fewer calls.
-local COMPILES = { ["cuda.Program"] = true, ["cuda.kernel"] = true, ["cuda.link"] = true }
+local COMPILES = {
+  ["cuda.Program"] = true,
+  ["cuda.kernel"] = true,
+  ["cuda.link"] = true,
+  ["LuaKernel:compile"] = true,
+}
 
 local function attempt(target, arguments, report)
   local ok, outcome = pcall(target.action, table.unpack(arguments, 1, arguments.n))

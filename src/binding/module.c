@@ -27,6 +27,7 @@
   X(kernel)                                                                                        \
   X(launch_config)                                                                                 \
   X(launch)                                                                                        \
+  X(lua_kernel)                                                                                    \
   X(occupancy)                                                                                     \
   X(packed)                                                                                        \
   X(tensor_map)                                                                                    \

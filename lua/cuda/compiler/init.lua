@@ -41,6 +41,19 @@ local function positioned_source(request)
   return origin.place(request.source, system.real_path(path) or path, line)
 end
 
+---@param result cuda.NvrtcResult
+---@return cuda.Unit
+local function unit_of(result)
+  return {
+    cubin = result.cubin,
+    ptx = result.ptx,
+    ltoir = result.ltoir,
+    log = result.log,
+    dependencies = result.dependencies,
+    headers_read = result.headers_read,
+  }
+end
+
 --- One pass. Without `guesses`, nothing of ours follows the source.
 ---@param request cuda.Request
 ---@param source string
@@ -61,14 +74,7 @@ local function pass(request, source, guesses)
   if result.failure then
     return nil, result
   end
-  local unit = {
-    cubin = result.cubin,
-    ptx = result.ptx,
-    ltoir = result.ltoir,
-    log = result.log,
-    dependencies = result.dependencies,
-    headers_read = result.headers_read,
-  }
+  local unit = unit_of(result)
   for i, key in ipairs(keys) do
     unit[key] = (key:find "^symbol" or probe.answered(result.lowered[i])) and result.lowered[i]
       or nil
@@ -149,6 +155,18 @@ local function build(request, source, guesses)
   return unit
 end
 
+--- Whoever generated a source knows its types already.
+---@param request cuda.Request
+---@param source string
+---@return cuda.Unit
+local function build_generated(request, source)
+  local result = nvrtc.run_minimal(request, source)
+  if result.failure then
+    diagnostics.raise(request, result.failure, result.log)
+  end
+  return unit_of(result)
+end
+
 ---@param request cuda.Request
 ---@param name string? a name to ask about, in place of those that the source seems to define
 ---@return cuda.Unit unit
@@ -165,8 +183,11 @@ function compiler.compile(request, name)
   local unit = key and cache.get(key)
   if unit then
     return unit, true
+  elseif request.options.generated then
+    unit = build_generated(request, source)
+  else
+    unit = build(request, source, name and { { name = name } } or scan.declarations(request.source))
   end
-  unit = build(request, source, name and { { name = name } } or scan.declarations(request.source))
   if key and unit.dependencies then
     cache.put(key, unit)
   end

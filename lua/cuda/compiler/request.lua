@@ -10,7 +10,7 @@ local toolkit = require "cuda.compiler.toolkit"
 
 ---@class cuda.Request
 ---@field compiler "nvrtc"|"nvcc"
----@field options table<string, any> the user's, checked
+---@field options table<string, any> the user's, checked; `generated` marks a source that lua-cuda wrote
 ---@field toolkit cuda.Toolkit
 ---@field source string
 ---@field name string
@@ -132,9 +132,11 @@ function request.new(source, options)
   local found = toolkit.get(arch)
   local words = {
     "--gpu-architecture=" .. arch,
-    "--pre-include=" .. probe.HEADER,
     "--device-as-default-execution-space", -- headers such as cuda.h declare host functions
   }
+  if not options.generated then
+    table.insert(words, 2, "--pre-include=" .. probe.HEADER)
+  end
   if options.link_time_optimization then
     words[#words + 1] = "--dlink-time-opt"
   end

@@ -13,6 +13,8 @@ local tables = require "cuda.support.tables"
 ---@field name string
 ---@field image cuda.Image?
 ---@field parts cuda.Part[]
+---@field source string?
+---@field generated cuda.KernelRecord? its one kernel, if lua-cuda wrote the source
 ---@field ptx string?
 ---@field ltoir string?
 ---@field arch string?

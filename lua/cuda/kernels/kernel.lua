@@ -14,9 +14,13 @@ local signature = require "cuda.kernels.signature"
 ---@field parameters cuda.Parameter[]
 ---@field own_block integer[]?
 ---@field grid_counts_clusters boolean?
+---@field assumed_cluster integer[]? the only one that a kernel in Lua can launch with
+---@field has_small_grid boolean? as in cuda.Variant
+---@field shared_bytes integer? the dynamic shared memory that it always has
+---@field can_fail boolean? after `parameters` comes a lua_cuda_reporter, which the launch fills in
 ---@field program cuda.ProgramRecord? kept only by a kernel that takes structs
----@field layout_of function a launch calls these two
----@field check_packed function
+---@field layout_of function? a launch that takes structs calls these two
+---@field check_packed function?
 
 local kernel = {}
 
@@ -95,7 +99,12 @@ local MAP_SIZE = 128
 ---@param types any
 ---@return cuda.Kernel
 function kernel.new(program, name, types)
-  local listing = catalog.kernel(program, name)
+  local listing, generated = catalog.kernel(program, name), core.program_record(program).generated
+  if generated and types ~= nil then
+    errors.raise("%s: the parameter types of a kernel in Lua cannot be declared", generated.name)
+  elseif generated then
+    return core.kernel(program, generated)
+  end
   local parameters = parameters_of(program, listing, types)
     or errors.raise(
       "the parameter types of %s are not known: declare them, "
@@ -129,7 +138,20 @@ end
 local fields = {}
 
 ---@type cuda.Members
-kernel.members = { Kernel = { fields = fields } }
+kernel.members = {
+  Kernel = { fields = fields },
+  LuaKernel = {
+    fields = {
+      name = function(self)
+        return core.lua_kernel_record(self).name
+      end,
+    },
+    methods = {
+      compile = members.on_demand("cuda.kernels.lua_kernel", "compile"),
+      simulate = members.on_demand("cuda.kernels.lua_kernel", "simulate"),
+    },
+  },
+}
 
 local attributes_of = members.on_demand("cuda.support.attributes", "of_kernel")
 

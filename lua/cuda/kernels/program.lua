@@ -8,6 +8,7 @@ local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local image = require "cuda.compiler.image"
 local kernel = require "cuda.kernels.kernel"
+local members = require "cuda.support.members"
 local request = require "cuda.compiler.request"
 local signature = require "cuda.kernels.signature"
 local tables = require "cuda.support.tables"
@@ -30,13 +31,25 @@ local function compile(source, options)
   return program.from_record {
     name = asked.name,
     image = compiler.image_of(unit, asked.name),
-    parts = { { request = asked, unit = unit } },
+    source = source,
+    parts = options.generated and {} or { { request = asked, unit = unit } },
     ptx = unit.ptx,
     ltoir = unit.ltoir,
     arch = asked.arch,
     log = diagnostics.present(asked, unit.log),
     cached = cached,
   }
+end
+
+--- A source that lua-cuda wrote. It comes with its kernel's signature, so nothing asks the compiler.
+---@param source string
+---@param options table<string, any> checked
+---@param kernel_record cuda.KernelRecord
+---@return cuda.Program
+function program.generated(source, options, kernel_record)
+  local compiled = compile(source, tables.merge({ generated = true }, options))
+  core.program_record(compiled).generated = kernel_record
+  return compiled
 end
 
 ---@param source any
@@ -93,12 +106,19 @@ function program.from_file(path, options)
   }
 end
 
---- Compiles a source and gives one kernel of it.
----@param source string
+local new_lua_kernel = members.on_demand("cuda.kernels.lua_kernel", "new")
+
+--- Compiles a source and gives one kernel of it, or makes a kernel of a function.
+---@param source string|function
 ---@param name (string|table)?
 ---@param options table?
----@return cuda.Kernel
+---@return cuda.Kernel|cuda.LuaKernel
 function program.kernel(source, name, options)
+  if type(source) == "function" then
+    return new_lua_kernel(source, name, options)
+  elseif type(source) ~= "string" then
+    errors.expected("kernel", "a string of CUDA C++ or a Lua function", source)
+  end
   if type(name) == "table" and options == nil then
     name, options = nil, name
   end
@@ -149,7 +169,7 @@ function methods:sizeof(type_name)
   return require("cuda.kernels.layout").size_of(record, check.text(type_name, "sizeof"))
 end
 
-for _, name in ipairs { "name", "arch", "ptx", "log", "cached" } do
+for _, name in ipairs { "name", "arch", "source", "ptx", "log", "cached" } do
   fields[name] = function(self)
     return core.program_record(self)[name]
   end

@@ -46,7 +46,7 @@
 ---@field size_metatable table of a LaunchConfig's sizes
 ---@field Device fun(ordinal?: integer): cuda.Device
 ---@field LaunchConfig fun(options: cuda.LaunchOptions): cuda.LaunchConfig
----@field launch fun(stream: cuda.Stream, config: cuda.LaunchConfig|cuda.LaunchOptions, kernel: cuda.Kernel, ...: any)
+---@field launch fun(stream: cuda.Stream, config: cuda.LaunchConfig|cuda.LaunchOptions, kernel: cuda.Kernel|cuda.LuaKernel, ...: any)
 ---@field host_array fun(dtype: cuda.Dtype|cuda.Array, ...: any): cuda.Array
 ---@field pinned_array fun(dtype: cuda.Dtype|cuda.Array, ...: any): cuda.Array
 ---@field device_array fun(dtype: cuda.Dtype|cuda.Array, ...: any): cuda.Array
@@ -182,6 +182,23 @@ function core.kernel(program, record) end
 ---@param kernel cuda.Kernel
 ---@return cuda.KernelRecord
 function core.kernel_record(kernel) end
+
+---@param record cuda.LuaKernelRecord
+---@return cuda.LuaKernel
+function core.lua_kernel(record) end
+
+--- Raises if the kernel is closed.
+---@param kernel cuda.LuaKernel
+---@return cuda.LuaKernelRecord
+function core.lua_kernel_record(kernel) end
+
+--- Checks a call as a launch does, and needs no driver.
+---@param kernel cuda.LuaKernel
+---@param ... any the configuration and the arguments
+---@return cuda.Variant variant with only what the call decides
+---@return string key the same for equal variants
+---@return any ... the arguments, with each table's values in its place
+function core.lua_kernel_call(kernel, ...) end
 
 ---@param kernel cuda.Kernel
 ---@param attribute integer

@@ -201,6 +201,7 @@ function cuda.Program.from_file(path, options) end
 ---@class cuda.Program: cuda.Resource
 ---@field name string # The `name` option or the file's path; else `"kernel.cu"` or `"linked"`.
 ---@field arch? string # What it was compiled for.
+---@field source? string # The CUDA C++ that it was compiled from, if there is any.
 ---@field cubin? string # The machine code, if there is any.
 ---@field ptx? string # The PTX, if there is any.
 ---@field log string # The compiler's warnings.
@@ -247,12 +248,14 @@ function cuda.link(programs, options) end
 
 --# Kernels
 
---- Compiles a source and gives one of its kernels.
+--- Compiles CUDA C++ and gives one of its kernels. Given a Lua function, it gives a `cuda.LuaKernel`,
+--- and reads the function's upvalues and globals now.
 ---@param source string
 ---@param name? string # May be left out when there is one kernel. May be an instance: `"f<float, 4>"`.
 ---@param options? cuda.ProgramOptions
 ---@return cuda.Kernel
 ---@overload fun(source: string, options: cuda.ProgramOptions): cuda.Kernel
+---@overload fun(main: function, options?: cuda.LuaKernelOptions): cuda.LuaKernel
 function cuda.kernel(source, name, options) end
 
 --- A `__global__` function. `kernel(config, ...)` launches it on the current stream and returns at
@@ -290,10 +293,43 @@ function Kernel:max_cluster_size(config) end
 ---@return integer grid # The fewest blocks that fill the device.
 function Kernel:best_block_size(shmem_size) end
 
+--- A kernel written in Lua. `kernel(config, ...)` launches it on the current stream and returns at
+--- once. It is compiled at the first launch with each block, cluster and set of argument types. An
+--- argument is a number, a boolean, an array, a WorkQueue or a flat table of those. An integer and a
+--- float are different types, as are arrays that differ in dtype, in rank or in being contiguous.
+--- An integer, array or grid of 2^30 or more is another type too, as it needs 64-bit arithmetic.
+---@class cuda.LuaKernel: cuda.Resource
+---@field name string # The `name` option, or else the function's file and line, such as `"blur_lua_12"`.
+---@overload fun(config: cuda.LaunchConfig|cuda.LaunchOptions, ...: any)
+local LuaKernel = {}
+
+--- Compiles the variant that this call would launch. With the option `arch` it needs no GPU. The
+--- program's `kernel()` takes each field of a table as an argument, in the order of its `params`.
+---@param config cuda.LaunchConfig|cuda.LaunchOptions
+---@param ... any # Examples of the arguments. Host arrays will do.
+---@return cuda.Program
+function LuaKernel:compile(config, ...) end
+
+--- Runs the function itself on the processor, slowly, and raises on a data race or a misused
+--- barrier. It refuses the functions that a launch would, and needs no GPU or toolkit.
+---@param config cuda.LaunchConfig|cuda.LaunchOptions
+---@param ... any # The kernel's arguments. Host arrays will do.
+function LuaKernel:simulate(config, ...) end
+
+--- How to compile a kernel written in Lua.
+---@class cuda.LuaKernelOptions
+---@field checked? boolean # False drops the index checks. Default true.
+---@field name? string # For messages. Profilers show its letters and digits after `kernel_`.
+---@field arch? string # Such as `"sm_90"`. Default: that of the device that it is launched on.
+---@field use_fast_math? boolean # Faster, less exact arithmetic.
+---@field fma? boolean # False rounds `a * b + c` twice, as Lua does. Default true.
+---@field lineinfo? boolean # Lua's line numbers for profilers and compute-sanitizer. Default true.
+---@field cache? boolean # False neither reads nor writes the cache. Default true.
+
 --- Launches a kernel on a stream, and returns at once.
 ---@param stream cuda.Stream
 ---@param config cuda.LaunchConfig|cuda.LaunchOptions
----@param kernel cuda.Kernel
+---@param kernel cuda.Kernel|cuda.LuaKernel
 ---@param ... any # The kernel's arguments.
 function cuda.launch(stream, config, kernel, ...) end
 

@@ -116,6 +116,11 @@ function describe.Kernel(kernel)
   return ("Kernel: %s(%s)"):format(kernel.name, table.concat(types, ", "))
 end
 
+function describe.LuaKernel(kernel)
+  local record = core.lua_kernel_record(kernel)
+  return ("LuaKernel: %s(%s)"):format(record.name, table.concat(record.parameter_names, ", "))
+end
+
 function describe.Array(array)
   local heading = ("%s array %s[%s]"):format(
     array.kind,

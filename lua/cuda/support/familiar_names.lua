@@ -92,6 +92,13 @@ familiar.ANSWERS = {
   },
   Graph = { { "replay", "write graph:launch()" } },
   Program = { { "get_kernel get_function", "write program:kernel(name)" } },
+  LuaKernel = {
+    { "source ptx cubin log", "each variant has its own, in the Program from k:compile(config, ...)" },
+    {
+      "params attributes load max_active_blocks max_active_clusters max_cluster_size best_block_size",
+      "each variant has its own, in the Kernel from k:compile(config, ...):kernel()",
+    },
+  },
   dtype = {
     { "float", 'write "float32" for the float of C and PyTorch, or "float64" for that of NumPy' },
     { "int", 'write "int32" for the int of C and PyTorch, or "int64" for that of NumPy' },

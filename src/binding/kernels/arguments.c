@@ -3,6 +3,7 @@
 #include "binding/kernels/mdspan.h"
 #include "binding/kernels/structs.h"
 #include "binding/kernels/vectors.h"
+#include "binding/lua_kernels/view_parameter.h"
 #include "runtime/kernels/packed.h"
 
 /* For the steps of every launch, which members share. */
@@ -20,8 +21,13 @@ const char *push_described(const struct argument *argument, const char *field) {
 const char *push_label(const struct argument *argument) {
   lua_State *L = argument->L;
   luaL_checkstack(L, LUA_MINSTACK, NULL);
-  const char *label = lua_pushfstring(L, "%s: argument %d (%s)", argument->kernel->name,
-                                      argument->position + 1, push_described(argument, "type"));
+  /* In a kernel in Lua, each field of a table is a parameter, which names the table's position. */
+  const char *position = push_described(argument, "position");
+  if (!position)
+    position = lua_pushfstring(L, "%d", argument->position + 1);
+  const char *label = lua_pushfstring(L, "%s: argument %s (%s)", argument->kernel->name, position,
+                                      push_described(argument, "type"));
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
   if (!argument->path)
     return label;
   lua_pushliteral(L, "");
@@ -190,6 +196,8 @@ ALWAYS_INLINE bool read_argument(const struct argument *argument, const struct p
   case PARAMETER_SCALAR:
     if (!to_element(argument->L, argument->index, parameter->dtype, value))
       read_unusual_scalar(argument, parameter, value);
+    if (parameter->is_small && !integer_is_small(*(const long long *)value))
+      REFUSE(argument, "%s", NOT_SMALL_TEXT("an integer's size"));
     break;
   case PARAMETER_POINTER:
     return read_pointer(argument, parameter, value);
@@ -203,6 +211,8 @@ ALWAYS_INLINE bool read_argument(const struct argument *argument, const struct p
     return read_list(argument, parameter, value);
   case PARAMETER_MDSPAN:
     return read_bytes(argument, parameter, value) || read_mdspan(argument, parameter, value);
+  case PARAMETER_VIEW:
+    return read_view(argument, parameter, value);
   case PARAMETER_TENSOR_MAP:
     if (!read_tensor_map(argument, parameter, value))
       refuse_type(argument, "a cuda.TensorMap");

@@ -3,11 +3,13 @@
 
 #include "binding/streams/current.h"
 #include "binding/support/scratch.h"
+#include "include/lua_cuda/internal/report.h"
 
 #define VALUE_ALIGNMENT 16
 
-static const char *const kind_names[] = {"scalar",     "pointer",    "vector", "dim3", "struct",
-                                         "tensor_map", "work_queue", "mdspan", "list", NULL};
+static const char *const kind_names[] = {"scalar", "pointer",    "vector",     "dim3",
+                                         "struct", "tensor_map", "work_queue", "mdspan",
+                                         "list",   "view",       NULL};
 
 lua_Integer integer_field(lua_State *L, const char *name, lua_Integer least, lua_Integer most) {
   lua_getfield(L, -1, name);
@@ -23,6 +25,13 @@ bool boolean_field(lua_State *L, const char *name) {
   return value;
 }
 
+static void read_view_axes(lua_State *L, struct parameter *view) {
+  view->has_strides = boolean_field(L, "has_strides");
+  lua_Integer room =
+      (lua_Integer)(view->size / sizeof(lua_Integer)) - 2; /* after the data and length */
+  view->rank = (uint8_t)integer_field(L, "rank", 0, view->has_strides ? room / 2 : room);
+}
+
 struct parameter read_parameter(lua_State *L) {
   struct parameter parameter = {.size = (unsigned)integer_field(L, "size", 1, MOST_PARAMETER_BYTES),
                                 .alignment = (unsigned)integer_field(L, "alignment", 1, INT32_MAX)};
@@ -31,9 +40,13 @@ struct parameter read_parameter(lua_State *L) {
   parameter.takes_complex = boolean_field(L, "takes_complex");
   parameter.has_either_sign = boolean_field(L, "has_either_sign");
   parameter.refuses_maps = boolean_field(L, "map_problem");
+  parameter.is_small = boolean_field(L, "is_small");
   int description = lua_gettop(L);
   lua_getfield(L, description, "kind");
   parameter.kind = check_name(L, -1, "kind", kind_names);
+  lua_pop(L, 1);
+  if (parameter.kind == PARAMETER_VIEW)
+    read_view_axes(L, &parameter);
   lua_getfield(L, description, "dtypes");
   for (lua_Integer i = luaL_len(L, -1); i >= 1; i--) {
     lua_geti(L, -1, i);
@@ -58,8 +71,9 @@ static struct kernel *push_kernel(lua_State *L, const struct parameter *paramete
   /* The program, and at most one array for each pointer that the bytes could hold. */
   size_t uses_at = padded(sizeof(struct kernel) + (size_t)count * sizeof *parameters);
   size_t pointers_at = uses_at + (1 + value_bytes / sizeof(void *)) * sizeof(struct use);
-  size_t values_at = pointers_at + (size_t)count * sizeof(void *);
-  char *memory = push_object(L, TYPE_KERNEL, values_at + value_bytes, 1);
+  size_t values_at = pointers_at + (size_t)(count + 1) * sizeof(void *);
+  char *memory =
+      push_object(L, TYPE_KERNEL, values_at + value_bytes + sizeof(struct lua_cuda_reporter), 1);
   struct kernel *kernel = (struct kernel *)memory;
   kernel->uses = (struct use *)(memory + uses_at);
   kernel->values = (void **)(memory + pointers_at);
@@ -70,6 +84,7 @@ static struct kernel *push_kernel(lua_State *L, const struct parameter *paramete
     kernel->values[i] = memory + values_at;
     values_at += padded(parameters[i].size);
   }
+  kernel->values[count] = memory + values_at; /* for a reporter */
   return kernel;
 }
 
@@ -80,15 +95,23 @@ static const char *anchored_text(lua_State *L, int record, const char *name) {
   return text;
 }
 
-static void read_own_block(lua_State *L, int record, struct kernel *kernel) {
-  lua_getfield(L, record, "grid_counts_clusters");
-  kernel->grid_counts_clusters = lua_toboolean(L, -1);
-  if (lua_getfield(L, record, "own_block") == LUA_TTABLE)
+static void read_optional_size(lua_State *L, int record, const char *name, uint32_t size[3]) {
+  if (lua_getfield(L, record, name) == LUA_TTABLE)
     for (int axis = 0; axis < 3; axis++) {
       lua_geti(L, -1, axis + 1);
-      kernel->own_block[axis] = (uint32_t)lua_tointeger(L, -1);
+      size[axis] = (uint32_t)lua_tointeger(L, -1);
       lua_pop(L, 1);
     }
+  lua_pop(L, 1);
+}
+
+static void read_own_shape(lua_State *L, int record, struct kernel *kernel) {
+  read_optional_size(L, record, "own_block", kernel->own_block);
+  read_optional_size(L, record, "assumed_cluster", kernel->assumed_cluster);
+  lua_getfield(L, record, "grid_counts_clusters");
+  kernel->grid_counts_clusters = lua_toboolean(L, -1);
+  if (lua_getfield(L, record, "shared_bytes") != LUA_TNIL)
+    kernel->own_shared = (uint32_t)check_integer(L, -1, "shared_bytes", 0, INT32_MAX);
   lua_pop(L, 2);
 }
 
@@ -107,8 +130,10 @@ static int core_kernel(lua_State *L) {
   struct kernel *kernel = push_kernel(L, parameters, count);
   kernel->name = anchored_text(L, RECORD, "name");
   kernel->symbol = anchored_text(L, RECORD, "symbol");
-  read_own_block(L, RECORD, kernel);
+  read_own_shape(L, RECORD, kernel);
   lua_pushvalue(L, RECORD);
+  kernel->has_small_grid = boolean_field(L, "has_small_grid");
+  kernel->can_fail = boolean_field(L, "can_fail");
   lua_setiuservalue(L, -2, 1);
   kernel->object.resource = resolve_self(L, TYPE_PROGRAM);
   resource_retain(kernel->object.resource);
@@ -141,6 +166,9 @@ bool bind_new_function(struct kernel *kernel, struct device *device) {
   if (!function || !sizes_agree(kernel, function))
     return false;
   memcpy(function->own_block, kernel->own_block, sizeof kernel->own_block);
+  memcpy(function->assumed_cluster, kernel->assumed_cluster, sizeof kernel->assumed_cluster);
+  function->has_small_grid = kernel->has_small_grid;
+  function->own_shared = kernel->own_shared;
   function->grid_counts_clusters = kernel->grid_counts_clusters;
   function->parameter_bytes = 0;
   for (int i = 0; i < kernel->parameter_count; i++)

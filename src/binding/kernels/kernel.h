@@ -17,6 +17,7 @@ enum parameter_kind {
   PARAMETER_WORK_QUEUE,
   PARAMETER_MDSPAN,
   PARAMETER_LIST, /* a C array, which only a member can be */
+  PARAMETER_VIEW, /* an array with its shape, for a kernel in Lua */
 };
 
 struct parameter {
@@ -26,10 +27,13 @@ struct parameter {
   unsigned alignment; /* of a pointee */
   unsigned size;
   bool writes;
-  bool takes_bytes;          /* a cuda.struct or a string will do too */
-  bool takes_complex;        /* a pair that { re = 1, im = 2 } can fill */
-  bool has_either_sign;      /* an integer whose unsigned values will do too */
-  bool refuses_maps;         /* the code would fault on one; the description says why */
+  bool takes_bytes;     /* a cuda.struct or a string will do too */
+  bool takes_complex;   /* a pair that { re = 1, im = 2 } can fill */
+  bool has_either_sign; /* an integer whose unsigned values will do too */
+  bool refuses_maps;    /* the code would fault on one; the description says why */
+  bool is_small;        /* an integer or a view that the code takes to be so */
+  bool has_strides;     /* these two are a view's */
+  uint8_t rank;
   const struct parts *parts; /* of a struct, list or mdspan, once a launch has needed them */
 };
 
@@ -45,9 +49,10 @@ struct kernel {
   struct object object;      /* the program */
   const char *name, *symbol; /* kept alive by the record, which is the user value */
   struct function *function; /* on the device last used */
-  uint32_t own_block[3];
-  bool grid_counts_clusters;
+  uint32_t own_block[3], assumed_cluster[3], own_shared; /* as in struct function */
+  bool grid_counts_clusters, has_small_grid;
   bool takes_structs;
+  bool can_fail; /* a reporter follows its parameters */
 
   struct launch_config planned; /* what `plan` was made from */
   struct launch_plan plan;

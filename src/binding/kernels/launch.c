@@ -1,11 +1,10 @@
 /* A launch: from the call's arguments to the runtime. */
-#include "binding/kernels/arguments.h"
+#include "binding/kernels/launch.h"
+
 #include "binding/kernels/launch_config.h"
 #include "binding/kernels/structs.h"
-#include "binding/streams/current.h"
+#include "binding/lua_kernels/lua_kernel.h"
 #include "runtime/kernels/work_queue.h"
-
-enum { CONFIG_INDEX = 2 };
 
 static bool use_plan_for(struct kernel *kernel, const struct launch_config *config) {
   if (launch_configs_equal(config, &kernel->planned))
@@ -27,8 +26,7 @@ static bool launch_with_queue(struct kernel *kernel, struct stream *stream) {
 static bool try_launch(lua_State *L, const struct launch_call *call,
                        const struct object *named_stream) {
   struct kernel *kernel = call->kernel;
-  struct stream *stream =
-      named_stream ? resolve(L, named_stream, TYPE_STREAM) : implicit_stream(L, NULL);
+  struct stream *stream = stream_of_launch(L, named_stream);
   if (!stream || !bind_function(L, kernel, stream->device))
     return false;
   runtime_leave(stream->device->runtime); /* as an argument may be refused */
@@ -41,21 +39,28 @@ static bool try_launch(lua_State *L, const struct launch_call *call,
              : launch(&kernel->plan, stream, kernel->values, kernel->uses, kernel->use_count);
 }
 
+void launch_kernel(lua_State *L, const struct launch_call *call, int count,
+                   const struct object *named_stream) {
+  struct kernel *kernel = call->kernel;
+  check_argument_count(L, kernel->name, kernel->parameter_count, count);
+  if (kernel->takes_structs)
+    prepare_structs(L, call);
+  require_ok(L, runtime_of(L), kernel->name, WITH_RETRY(L, try_launch(L, call, named_stream)));
+}
+
 static int launch_from(lua_State *L, const struct object *named_stream, int kernel_index) {
-  int first_argument = (kernel_index > CONFIG_INDEX ? kernel_index : CONFIG_INDEX) + 1;
+  int first_argument = first_argument_after(kernel_index);
   int count = lua_gettop(L) - first_argument + 1;
-  struct kernel *kernel = check_object(L, kernel_index, TYPE_KERNEL, "launch");
+  struct kernel *kernel = test_object(L, kernel_index, TYPE_KERNEL);
+  if (!kernel && test_object(L, kernel_index, TYPE_LUA_KERNEL))
+    return launch_lua_kernel(L, named_stream, kernel_index);
+  if (!kernel)
+    raise_wrong_object(L, kernel_index, TYPE_KERNEL, "launch");
   resolve(L, kernel, TYPE_KERNEL);
   struct launch_config storage;
   const struct launch_call call = {kernel, check_launch_config(L, CONFIG_INDEX, &storage, true),
                                    kernel_index, first_argument};
-  if (count != kernel->parameter_count)
-    raise_error(L, "%s: expected %d argument%s after the launch configuration, got %d",
-                kernel->name, kernel->parameter_count, kernel->parameter_count == 1 ? "" : "s",
-                count);
-  if (kernel->takes_structs)
-    prepare_structs(L, &call);
-  require_ok(L, runtime_of(L), kernel->name, WITH_RETRY(L, try_launch(L, &call, named_stream)));
+  launch_kernel(L, &call, count, named_stream);
   return 0;
 }
 

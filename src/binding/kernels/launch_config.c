@@ -143,6 +143,7 @@ static void cover_threads(lua_State *L, struct launch_config *config,
     memcpy(config->block, default_blocks[threads->axes - 1], sizeof config->block);
   for (int axis = 0; axis < 3; axis++) {
     uint64_t in_cluster = (uint64_t)config->block[axis] * config->cluster[axis];
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every extent is at least 1 by now */
     uint64_t clusters = ((uint64_t)threads->counts[axis] + in_cluster - 1) / in_cluster;
     uint64_t blocks = clusters * config->cluster[axis];
     if (blocks > grid_limits[axis])
@@ -212,7 +213,7 @@ static int push_extents(lua_State *L, const lua_Integer size[3]) {
   return 1;
 }
 
-static int push_size(lua_State *L, const uint32_t size[3]) {
+int push_size(lua_State *L, const uint32_t size[3]) {
   return push_extents(L, (lua_Integer[]){size[0], size[1], size[2]});
 }
 

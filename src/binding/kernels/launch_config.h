@@ -10,4 +10,7 @@
 const struct launch_config *check_launch_config(lua_State *L, int index,
                                                 struct launch_config *storage, bool needs_grid);
 
+/* As a list of three. Returns 1. */
+int push_size(lua_State *L, const uint32_t size[3]);
+
 #endif

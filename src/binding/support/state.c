@@ -6,7 +6,7 @@ const char *const type_names[TYPE_COUNT] = {
     [TYPE_ARRAY] = "Array",          [TYPE_STREAM] = "Stream",
     [TYPE_EVENT] = "Event",          [TYPE_GRAPH] = "Graph",
     [TYPE_STRUCT] = "Struct",        [TYPE_TENSOR_MAP] = "TensorMap",
-    [TYPE_WORK_QUEUE] = "WorkQueue",
+    [TYPE_WORK_QUEUE] = "WorkQueue", [TYPE_LUA_KERNEL] = "LuaKernel",
 };
 
 struct state *state_of(lua_State *L) {

@@ -1,5 +1,7 @@
 #include "runtime/kernels/plan.h"
 
+#include "runtime/kernels/small.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -17,6 +19,11 @@ bool function_allow_shared(struct function *function, uint32_t dynamic_bytes) {
     return true;
   if (!device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &limit))
     return false;
+  if ((int64_t)function->own_shared + function->static_shared > limit)
+    return FAIL_AS(
+        device->runtime, ERROR_LAUNCH,
+        "the gpu.shared arrays take %u bytes, and this device has %d for them in a block",
+        function->own_shared, limit - function->static_shared);
   if ((int64_t)dynamic_bytes + function->static_shared > limit)
     return FAIL_AS(device->runtime, ERROR_LAUNCH,
                    "%u bytes of dynamic shared memory and %d of static: this device allows at most "
@@ -49,14 +56,19 @@ static bool check_block(struct function *function, const uint32_t block[3]) {
   return true;
 }
 
+static bool check_cluster_is(struct function *function, const uint32_t cluster[3],
+                             const uint32_t compiled[3]) {
+  return memcmp(cluster, compiled, 3 * sizeof *cluster) == 0 ||
+         FAIL_AS(function->device->runtime, ERROR_LAUNCH,
+                 "cluster of %s blocks: this kernel was compiled for clusters of %s",
+                 size_text(cluster).text, size_text(compiled).text);
+}
+
 static bool adopt_own_cluster(struct launch_plan *plan, const struct launch_config *config) {
   struct runtime *runtime = plan->function->device->runtime;
   const uint32_t *own = plan->function->own_cluster;
   if (config->has_cluster)
-    return memcmp(config->cluster, own, sizeof config->cluster) == 0 ||
-           FAIL_AS(runtime, ERROR_LAUNCH,
-                   "cluster of %s blocks: this kernel was compiled for clusters of %s",
-                   size_text(config->cluster).text, size_text(own).text);
+    return check_cluster_is(plan->function, config->cluster, own);
   for (int axis = 0; axis < 3; axis++) {
     if (config->grid[axis] % own[axis] != 0 && !config->covers_threads)
       return FAIL_AS(runtime, ERROR_LAUNCH,
@@ -91,6 +103,9 @@ static bool plan_cluster(struct launch_plan *plan, const struct launch_config *c
         "cluster of %s blocks: the program (%s) was compiled for a target below sm_90, where "
         "cluster.cuh takes a cluster for one block: compile for sm_90 or compute_90",
         size_text(config->cluster).text, function->one_block_target);
+  if (function->assumed_cluster[0] &&
+      !check_cluster_is(function, config->cluster, function->assumed_cluster))
+    return false;
   if (function->own_cluster[0] && !adopt_own_cluster(plan, config))
     return false;
   if (function->needs_cluster && !plan->clustered)
@@ -137,13 +152,17 @@ void launch_plan_set_grid(struct launch_plan *plan, uint32_t x, uint32_t y, uint
 bool launch_plan(struct launch_plan *plan, struct function *function,
                  const struct launch_config *config) {
   plan->function = function;
+  if (function->has_small_grid && !grid_is_small(config))
+    return FAIL_AS(function->device->runtime, ERROR_LAUNCH, "%s",
+                   NOT_SMALL_TEXT("a count of threads on each axis"));
+  uint32_t shared_bytes = function->own_shared + config->shmem_size;
   if (!check_block(function, config->block) || !plan_cluster(plan, config) ||
-      !function_allow_shared(function, config->shmem_size))
+      !function_allow_shared(function, shared_bytes))
     return false;
   plan->driver = (CUlaunchConfig){.blockDimX = config->block[0],
                                   .blockDimY = config->block[1],
                                   .blockDimZ = config->block[2],
-                                  .sharedMemBytes = config->shmem_size,
+                                  .sharedMemBytes = shared_bytes,
                                   .attrs = plan->attributes};
   launch_plan_set_grid(plan, plan->clusters[0], plan->clusters[1], plan->clusters[2]);
   add_attributes(plan, config);

@@ -204,4 +204,14 @@ function nvrtc.run(request, source, expressions)
   return result
 end
 
+--- A source that lua-cuda wrote needs no prelude, and none of the toolkit's large headers.
+---@param request cuda.Request
+---@param source string
+---@return cuda.NvrtcResult
+function nvrtc.run_minimal(request, source)
+  toolkit.load(request.toolkit)
+  local started = core.system.now()
+  return finish(compile(request, source, {}, "--minimal"), request, source, {}, started)
+end
+
 return nvrtc

@@ -38,6 +38,7 @@ function measure.heading()
 end
 
 ---@param row bench.Row
+---@return table<string, number> # each rival's median turn, in seconds
 function measure.row(row)
   local rivals, medians = {}, {}
   for _, rival in ipairs(row) do
@@ -94,6 +95,7 @@ function measure.row(row)
     )
   end
   io.flush()
+  return medians
 end
 
 return measure

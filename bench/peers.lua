@@ -1,4 +1,4 @@
---- cuda.core, CuPy, PyTorch and NumPy, in one Python process that takes its turns on request.
+--- The peers, in one Python process that takes its turns on request.
 local support = require "spec.support"
 
 local peers = {}

@@ -4,9 +4,14 @@ Reads "prepare CASE ARGS" and "turn CASE" from stdin. A case is a generator: it 
 yields the seconds of one turn at a time, checking its result outside the timed part.
 """
 import importlib.metadata
+import os
+import subprocess
 import sys
 from pathlib import Path
 from time import perf_counter as now
+
+sys.dont_write_bytecode = True
+os.environ["NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS"] = "0"
 
 SOURCE = Path(__file__).with_name("kernels.cu").read_text()
 
@@ -185,6 +190,50 @@ def cupy_upload(size, kind):
         yield seconds
 
 
+def numba_kernel(name):
+    import cupy as cp
+    from lua_kernels.numba_kernels import case
+    from numba import cuda
+
+    launch, arguments, is_right = case(name)
+    arguments = [cuda.as_cuda_array(a) if isinstance(a, cp.ndarray) else a for a in arguments]
+    launch(*arguments)
+    assert is_right(), name
+    while True:
+        launch(*arguments)
+        pairs = [[cp.cuda.Event() for _ in range(2)] for _ in range(5)]
+        for start, finish in pairs:
+            start.record()
+            launch(*arguments)
+            finish.record()
+        cuda.synchronize()
+        yield sorted(cp.cuda.get_elapsed_time(*pair) for pair in pairs)[2] / 1000
+
+
+def numba_first_launch():
+    from lua_kernels import numba_kernels
+
+    command, cold = [sys.executable, numba_kernels.__file__], dict(os.environ, CUDA_CACHE_DISABLE="1")
+    while True:
+        yield float(subprocess.check_output(command, env=cold))
+
+
+def numba_launch(launches):
+    import numpy as np
+    from lua_kernels.numba_kernels import saxpy
+    from numba import cuda
+
+    launch, a = saxpy[1, 256], np.float32(2)
+    x, y = (cuda.to_device(np.ones(256, np.float32)) for _ in range(2))
+    while True:
+        start = now()
+        for _ in range(launches):
+            launch(a, x, y)
+        seconds = now() - start
+        cuda.synchronize()
+        yield seconds
+
+
 def torch_softmax(rows, columns, compiled=False):
     import torch
 
@@ -224,7 +273,7 @@ def numpy_read(length):
 
 def versions():
     found = []
-    for package in ("cuda-core", "cupy-cuda13x", "cupy-cuda12x", "torch", "numpy"):
+    for package in ("cuda-core", "cupy-cuda13x", "cupy-cuda12x", "torch", "numba-cuda", "numpy"):
         try:
             found.append(f"{package} {importlib.metadata.version(package)}")
         except importlib.metadata.PackageNotFoundError:

@@ -10,6 +10,8 @@ local PARTS = {
   { name = "overhead", on_fake_driver = true },
   { name = "memory", needs_gpu = true },
   { name = "clusters", needs_gpu = true },
+  { name = "lua_kernels", needs_gpu = true },
+  { name = "simulator" },
   { name = "compiling" },
   { name = "assertions" },
   { name = "npy" },

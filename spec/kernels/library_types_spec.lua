@@ -11,6 +11,7 @@ describe("complex and 8-bit floats", function()
   local program = support.once(function()
     return cuda.Program [[
       #include <cuComplex.h>
+      #include <cuda_fp16.h>
       #include <cuda/std/array>
       #include <cuda/std/complex>
       #include <cuda_fp8.h>
@@ -30,6 +31,9 @@ describe("complex and 8-bit floats", function()
       __global__ void e5x2(const __nv_fp8x2_e5m2 *) {}
       __global__ void values(complex<float>, double2, __nv_fp8_e4m3, __nv_fp8x2_e5m2) {}
       __global__ void mix(Mix) {}
+      struct Halves { complex<__half> z, *p; };
+      __global__ void c32(complex<__half> *) {}
+      __global__ void halves(Halves, cuda::std::array<short, 3>) {}
       __global__ void scale(complex<float> *z, complex<float> by, __nv_fp8_e4m3 *e, __nv_fp8_e4m3 add) {
         *z = *z * by + float(*e) + float(add);
       }]]
@@ -39,6 +43,7 @@ describe("complex and 8-bit floats", function()
     for name, accepted in pairs {
       c64 = "complex64 float32 int8 uint8",
       c128 = "complex128 float64 int8 uint8",
+      c32 = "float16 int32 int8 uint32 uint8",
       thrusts = "complex64 float32 int8 uint8",
       pair = "complex64 float32",
       e4 = "float8_e4m3 int8 uint8",
@@ -81,6 +86,17 @@ describe("complex and 8-bit floats", function()
     assert.equal(("<ff i8 Bxxx i4i4 xxxx"):pack(1, 2, p.address, 0x38, 3, 4), launched(kernel, mix))
     mix.p = cuda.device_array("float32", 4)
     refuses({ "member p", "expected a complex128 array" }, kernel, ONE, mix)
+  end)
+
+  it("#fake are lists where they hold halves, as a cuda::std::array is", function()
+    local kernel, halves = program():kernel "halves", { z = { 1, 2 }, p = cuda.null }
+    assert.same(
+      { ("<I2I2xxxxi8"):pack(0x3c00, 0x4000, 0), ("<hhh"):pack(1, 2, 3) },
+      { launched(kernel, halves, { 1, 2, 3 }) }
+    )
+    refuses("expected a list of 3 items, got 2", kernel, ONE, halves, { 1, 2 })
+    halves.p = cuda.device_array("float32", 1)
+    refuses({ "member p", "expected a float16 array" }, kernel, ONE, halves, { 1, 2, 3 })
   end)
 
   it("#device are bytes as variables", function()

@@ -19,6 +19,13 @@ local SOURCE = [[
   }
   __global__ void odd(Odd odd, int *out) { out[0] = odd.low, out[1] = odd.high, out[2] = odd.i; }
   namespace { __global__ void hidden(Twice, Tight) {} }
+  struct Word { union { char low; struct { short a, b; }; }; union { int i; float f; }; };
+  namespace own { struct float2 { int x, y; }; struct int2 { int x, n; }; }
+  struct Namesakes { own::float2 f; own::int2 i; };
+  __global__ void word(Word word) {}
+  __global__ void namesakes(Namesakes namesakes) {}
+  #define MAKE(name) __global__ void name(Tile<short, 1> tile, const __grid_constant__ n::Base) {}
+  MAKE(made)
   template <class... T> __global__ void pack(T... all) {}]]
 
 local function launched(kernel, ...)
@@ -82,12 +89,32 @@ for _, compiler in ipairs { "nvrtc", "nvcc" } do
       refuses("the member 'i' (int) is missing", odd, ONE, { low = 0, high = 0 }, cuda.null)
       local x = cuda.device_array("float64", 1)
       assert.same({ ("<i4i4"):pack(1, 2), ("<bi8i8"):pack(3, x.address, 4) }, {
-        launched(
-          program():kernel "hidden",
-          { ["n::Base::id"] = 1, id = 2 },
-          { c = 3, p = x, n = 4 }
-        ),
+        launched(program():kernel "hidden", { ["Base::id"] = 1, id = 2 }, { c = 3, p = x, n = 4 }),
       })
+    end)
+
+    it("#fake takes one choice from each union", function()
+      local word = program():kernel "word"
+      assert.equal(("<i4i4"):pack(1, 2), launched(word, { low = 1, i = 2 }))
+      if not program().log:find "does not declare anything" then -- as older NVRTCs say
+        assert.equal(("<hhf"):pack(1, 2, 3), launched(word, { a = 1, b = 2, f = 3 }))
+        refuses("'low' and 'b' share their place", word, ONE, { low = 1, b = 2, i = 3 })
+        refuses("'b' (short) is missing", word, ONE, { a = 1, i = 3 })
+      end
+    end)
+
+    it("#fake does not take a struct for the vector that has its name", function()
+      assert.equal(
+        ("<i4i4i4i4"):pack(1, 2, 3, 4),
+        launched(program():kernel "namesakes", { f = { x = 1, y = 2 }, i = { x = 3, n = 4 } })
+      )
+    end)
+
+    it("#fake is found for a kernel that a macro made, and for an unused parameter", function()
+      assert.same(
+        { ("<hh"):pack(1, 2), ("<i4"):pack(3) },
+        { launched(program():kernel "made", { v = { { 1, 2 } } }, { id = 3 }) }
+      )
     end)
 
     it("#fake is found for each parameter of a pack", function()
@@ -168,6 +195,19 @@ describe("a table of members", function()
     assert.equal(1, fake.queued(stream.handle))
     assert.equal(5, given.out[1])
     assert.equal(0, fake.queued(stream.handle))
+  end)
+
+  it("#fake is refused if an array is closed while the layout is found", function()
+    local given, compile = job(), nvrtc.run
+    local kernel = cuda.kernel(SOURCE, "run", { cache = false })
+    local stubbed = stub(nvrtc, "run", function(...)
+      given.out:close()
+      return compile(...)
+    end)
+    finally(function()
+      stubbed:revert()
+    end)
+    refuses("member in (const float *): this cuda.Array is closed", kernel, ONE, 0, given)
   end)
 
   it("#device costs one compile for the program, and none until it is used", function()

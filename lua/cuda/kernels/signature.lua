@@ -103,6 +103,12 @@ for name, dtype in pairs(core.dtypes) do
     define_complex(name, dtype)
   end
 end
+-- No dtype holds these, so an array holds their components or their bits.
+for component, dtype in pairs { __half = "float16", __nv_bfloat16 = "bfloat16" } do
+  local class = ("cuda::std::complex<%s>"):format(component)
+  define(class, "vector", { dtype, "uint8", "int8", "uint32", "int32" }, 4)
+  KNOWN[class].is_class = true
+end
 KNOWN.cuComplex, KNOWN.cuFloatComplex, KNOWN.cuDoubleComplex =
   KNOWN.float2, KNOWN.float2, KNOWN.double2
 define("char", "scalar", { "int8", "uint8" }, 1)

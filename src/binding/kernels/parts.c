@@ -49,6 +49,9 @@ const struct parts *build_parts(lua_State *L, int anchors) {
   struct parts *parts =
       new_anchored(L, anchors, sizeof *parts + (size_t)count * sizeof *parts->members);
   parts->count = count;
+  lua_pushvalue(L, layout);
+  parts->is_list = strcmp(text_field(L, "kind"), "list") == 0;
+  lua_pop(L, 1);
   for (int i = 0; i < count; i++) {
     struct member *member = &parts->members[i];
     lua_geti(L, list, i + 1);
@@ -57,7 +60,11 @@ const struct parts *build_parts(lua_State *L, int anchors) {
     member->first_bit = (unsigned)integer_field(L, "first_bit", 0, MOST_BITS);
     member->bit_count = (unsigned)integer_field(L, "bit_count", 0, MOST_BITS);
     member->is_bit_field = boolean_field(L, "is_bit_field");
-    member->in_union = boolean_field(L, "in_union");
+    if (lua_getfield(L, -1, "in_union") == LUA_TTABLE) {
+      member->union_number = (int)integer_field(L, "number", 1, INT32_MAX);
+      member->choice = (int)integer_field(L, "choice", 1, INT32_MAX);
+    }
+    lua_pop(L, 1);
     lua_getfield(L, -1, "layout");
     member->type = text_field(L, "type");
     member->parameter = read_parameter(L);

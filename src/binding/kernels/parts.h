@@ -10,7 +10,8 @@ struct member {
   size_t name_length;
   unsigned first_bit, bit_count; /* an empty struct has no bits */
   bool is_bit_field;
-  bool in_union;
+  /* Members of one union share a number above 0, and of one unnamed struct in it, a choice. */
+  int union_number, choice;
 };
 
 enum mdspan_order { ORDER_RIGHT, ORDER_LEFT, ORDER_STRIDE };
@@ -32,6 +33,7 @@ struct mdspan {
 /* A list has one member, its first item. An mdspan's one member is its pointer. */
 struct parts {
   const struct mdspan *mdspan;
+  bool is_list;
   int count;
   struct member members[];
 };

@@ -135,14 +135,17 @@ static void push_members(const struct argument *argument, const struct parts *pa
   }
 }
 
-/* Another member of a union that has a value, and shares bits with this one. */
+static bool share_bits(const struct member *a, const struct member *b) {
+  return a->first_bit < b->first_bit + b->bit_count && b->first_bit < a->first_bit + a->bit_count;
+}
+
+/* Another member of a union that has a value, and so rules this one out. */
 static const struct member *given_rival(lua_State *L, const struct parts *parts, int first,
                                         const struct member *member) {
-  for (int i = 0; member->in_union && i < parts->count; i++) {
+  for (int i = 0; member->union_number && i < parts->count; i++) {
     const struct member *other = &parts->members[i];
-    if (other != member && other->in_union && !lua_isnil(L, first + i) &&
-        other->first_bit < member->first_bit + member->bit_count &&
-        member->first_bit < other->first_bit + other->bit_count)
+    if (other != member && other->union_number == member->union_number &&
+        !lua_isnil(L, first + i) && (other->choice != member->choice || share_bits(member, other)))
       return other;
   }
   return NULL;
@@ -181,6 +184,8 @@ bool read_struct(const struct argument *argument, const struct parameter *parame
   if (lua_istable(L, argument->index) && parameter->parts) {
     if (!argument->path)
       memset(value, 0, parameter->size);
+    if (parameter->parts->is_list) /* a cuda::std::array */
+      return read_list(argument, parameter, value);
     return read_members(argument, parameter->parts, value);
   }
   bool fits_map = parameter->size == MAP_SIZE;

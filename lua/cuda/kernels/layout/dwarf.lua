@@ -30,6 +30,7 @@ local TAGS = {
   [0x15] = "function_type",
   [0x16] = "alias",
   [0x17] = "union",
+  [0x1c] = "base",
   [0x26] = "const",
   [0x2e] = "function",
   [0x35] = "alias", -- volatile

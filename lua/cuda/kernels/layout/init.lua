@@ -59,17 +59,46 @@ local function likely_parts(kernel)
   return parts
 end
 
----@param kernel cuda.KernelRecord
----@param entry cuda.DebugEntry
----@param position integer
----@return cuda.Layout?
-local function parameter_layout(kernel, entry, position)
+---@param entry cuda.DebugEntry a function's
+---@return cuda.DebugEntry[]
+local function parameters_of(entry)
   local parameters = {}
   for _, child in ipairs(entry) do
     parameters[#parameters + 1] = child.tag == "parameter" and child or nil
   end
-  local found = #parameters == #kernel.parameters and types.layout(parameters[position].type)
-  return found and found.size == kernel.parameters[position].size and found or nil
+  return parameters
+end
+
+local STAND_IN = 'extern "C" __global__ void __lua_cuda_stand_in(%s __value, char *__out) {\n'
+  .. "  *__out = reinterpret_cast<const char &>(__value);\n}\n"
+
+--- Describes a parameter through a kernel of our own, for those that the compiler leaves out:
+--- nvcc skips some that are unused, and older NVRTCs all those of a kernel that a macro made.
+---@param part cuda.Part
+---@param type_name string
+---@return cuda.DebugEntry?
+local function stand_in_parameter(part, type_name)
+  local question =
+    { text = STAND_IN:format(type_name), needs_debug_info = true, read = dwarf.sections }
+  local ok, sections = errors.attempt(followup.ask, part, question)
+  local entry = ok and sections and dwarf.functions(sections).__lua_cuda_stand_in
+  return entry and parameters_of(entry)[1] or nil
+end
+
+---@param kernel cuda.KernelRecord
+---@param part cuda.Part
+---@param entry cuda.DebugEntry
+---@param position integer
+---@return cuda.Layout?
+local function parameter_layout(kernel, part, entry, position)
+  local parameters, wanted = parameters_of(entry), kernel.parameters[position]
+  ---@type cuda.DebugEntry?
+  local described = parameters[position]
+  if #parameters ~= #kernel.parameters then
+    described = stand_in_parameter(part, wanted.type)
+  end
+  local found = described and types.layout(described.type)
+  return found and found.size == wanted.size and found or nil
 end
 
 --- The members of a kernel's parameter.
@@ -84,13 +113,38 @@ function layout.find(kernel, position)
   end
   for _, part in ipairs(parts) do
     local entry, why = find_function(part, kernel.symbol)
-    local found = entry and parameter_layout(kernel, entry, position)
+    local found = entry and parameter_layout(kernel, part, entry, position)
     if found and found.members then
       return found
     end
     problem = problem or why
   end
   return nil, problem or "the compiler does not describe it"
+end
+
+local MEMBER_QUESTION = "template <class __T> __device__ __T __lua_cuda_copy(const __T &);\n"
+  .. "__global__ void __lua_cuda_member(decltype(__lua_cuda_copy((*(%s *)0)%s))) {}\n"
+
+---@param ptx string
+---@return { symbol: string }
+local function read_member_symbol(ptx)
+  return { symbol = ptx:match "_Z%d+__lua_cuda_member[%w_]+" }
+end
+
+--- A member's type without aliases, from the symbol of a kernel that takes it.
+---@param kernel cuda.KernelRecord
+---@param position integer
+---@param path string
+---@return string?
+local function member_type(kernel, position, path)
+  local text = MEMBER_QUESTION:format(kernel.parameters[position].type, path)
+  for _, part in ipairs(likely_parts(kernel)) do
+    local ok, answer =
+      errors.attempt(followup.ask, part, { text = text, read = read_member_symbol })
+    if ok and answer and answer.symbol then
+      return (core.demangle(answer.symbol) or ""):match "%((.*)%)$"
+    end
+  end
 end
 
 --- What a launch converts a table by, or an array for an mdspan.
@@ -103,7 +157,9 @@ function layout.of_parameter(kernel, position)
   if found and parameter.kind == "mdspan" then
     found, problem = mdspan.layout(assert(signature.mdspan_arguments(parameter.type)), found)
   elseif found then
-    mdspan.convert_members(found)
+    mdspan.convert_members(found, "", function(path)
+      return member_type(kernel, position, path)
+    end)
   end
   return found
     or errors.raise(

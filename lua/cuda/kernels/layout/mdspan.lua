@@ -69,13 +69,19 @@ end
 
 --- Lets each mdspan inside a struct take an array.
 ---@param layout cuda.Layout
-function mdspan.convert_members(layout)
+---@param path string C++ that leads to it from the parameter, such as ".spans[0]"
+---@param type_at fun(path: string): string? asks the compiler for a type in full
+function mdspan.convert_members(layout, path, type_at)
   for _, member in ipairs(layout.members or {}) do
+    local own_path = path .. (layout.kind == "list" and "[0]" or "." .. member.name)
     local arguments = member.layout.mdspan_arguments
+    if not arguments and member.layout.type:find "^mdspan<" then
+      arguments = signature.mdspan_arguments(type_at(own_path) or "")
+    end
     if arguments then
       member.layout = mdspan.layout(arguments, member.layout) or member.layout
     else
-      mdspan.convert_members(member.layout)
+      mdspan.convert_members(member.layout, own_path, type_at)
     end
   end
 end

@@ -16,8 +16,11 @@ local signature = require "cuda.kernels.signature"
 ---@field first_bit integer
 ---@field bit_count integer
 ---@field is_bit_field boolean?
----@field in_union boolean?
+---@field in_union cuda.UnionPlace?
 ---@field base string? the class that it is inherited from
+
+--- Which of a struct's unions a member is in, and which of that union's own members holds it.
+---@alias cuda.UnionPlace { number: integer, choice: integer }
 
 local types = {}
 
@@ -85,12 +88,33 @@ end
 ---@return cuda.DebugEntry
 local function first_scalar(entry)
   while entry.tag == "array" or entry.tag == "struct" and entry[1] do
+    if signature.describe(name_of(entry), {}).kind == "scalar" then
+      break -- such as __half, which is a struct
+    end
     entry = resolve(entry.type or entry[1].type)
   end
   return entry
 end
 
---- The debug information may have no namespaces, so a library's class is known by its first member too.
+--- Whether a struct is what CUDA means by its name, if that is a name such as float2.
+---@param entry cuda.DebugEntry
+---@return boolean
+local function is_vector(entry)
+  local described = signature.describe(name_of(entry), {})
+  local dtype, count = described.dtypes[1], 0
+  for _, member in ipairs(entry) do
+    if member.offset then
+      count = count + 1
+      local own = signature.describe(name_of(resolve(member.type)), {}).dtypes[1]
+      if member.name ~= ("xyzw"):sub(count, count) or own ~= dtype then
+        return false
+      end
+    end
+  end
+  return dtype ~= nil and count * core.dtypes[dtype].size == described.size
+end
+
+--- The debug information may have no namespaces, so a library's class is known by its members too.
 ---@param entry cuda.DebugEntry
 ---@return string
 local function class_name(entry)
@@ -103,7 +127,7 @@ local function class_name(entry)
     )
   elseif name:find "work_queue$" and first == "tickets" then
     return "lua_cuda::work_queue"
-  elseif first == "x" or name:find "^__" or name == "CUtensorMap_st" then
+  elseif first == "x" and is_vector(entry) or name:find "^__" or name == "CUtensorMap_st" then
     return name
   end
   return "struct " .. name
@@ -183,7 +207,7 @@ local function new_member(entry, first_bit)
   return member
 end
 
---- The compiler makes a base class a member, and names that after the class's mangled name.
+--- Older compilers make a base class a member, and name that after the class's mangled name.
 ---@param member_name string
 ---@return string
 local function base_name(member_name)
@@ -195,19 +219,20 @@ end
 ---@param members cuda.LayoutMember[]
 ---@param type cuda.DebugEntry
 ---@param first_bit integer
----@param in_union boolean?
+---@param outer_place cuda.UnionPlace?
 ---@param base string?
-local function add_members(members, type, first_bit, in_union, base)
-  in_union = in_union or type.tag == "union"
-  for _, entry in ipairs(type) do
-    local inner, name = resolve(entry.type), entry.name or ""
+local function add_members(members, type, first_bit, outer_place, base)
+  local number = #members + 1
+  for choice, entry in ipairs(type) do
+    local inner, name, in_union = resolve(entry.type), entry.name or "", outer_place
     if entry.tag == "member" and type.tag == "union" then
       entry.offset = entry.offset or 0
+      in_union = outer_place or { number = number, choice = choice }
     end
     if entry.offset and size_of(inner) > 0 then
-      local is_base = name:find "^__b_"
+      local is_base = entry.tag == "base" or name:find "^__b_"
       if is_base or name == "" and (inner.tag == "struct" or inner.tag == "union") then
-        local from = is_base and base_name(name) or base
+        local from = is_base and name_of(inner):gsub("^[%w_:]*::", "") or base
         add_members(members, inner, first_bit + 8 * entry.offset, in_union, from)
       elseif name ~= "" then
         local member = new_member(entry, first_bit)
@@ -235,8 +260,8 @@ local function members_of(type)
   return members
 end
 
---- The template's arguments, if the type is an mdspan. Where its own name has aliases for them, its
---- base class has the pointer, the mapping and the accessor in full.
+--- The template's arguments, if the type is an mdspan that shows them. Where its own name has aliases
+--- for them, the name of its base class may have the pointer, the mapping and the accessor in full.
 ---@param type cuda.DebugEntry
 ---@return string[]?
 local function mdspan_arguments(type)
@@ -305,7 +330,7 @@ function types.each_leaf(layout, visit)
     end
   end
   if layout.members then
-    walk(layout, "", 0, false)
+    walk(layout, "", 0, nil)
   end
 end
 

@@ -190,7 +190,7 @@ describe("simulate", function()
     end
   end)
 
-  pending("gives the simulator the rounded grid and the fields of a table", function()
+  it("gives the simulator the rounded grid and the fields of a table", function()
     local kernel = cuda.kernel(function(p)
       p.out[gpu.index()] = p[1] * gpu.cluster_count() + gpu.block_size()
     end)

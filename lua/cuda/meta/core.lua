@@ -46,7 +46,7 @@
 ---@field size_metatable table of a LaunchConfig's sizes
 ---@field Device fun(ordinal?: integer): cuda.Device
 ---@field LaunchConfig fun(options: cuda.LaunchOptions): cuda.LaunchConfig
----@field launch fun(stream: cuda.Stream, config: cuda.LaunchConfig|cuda.LaunchOptions, kernel: cuda.Kernel|cuda.LuaKernel, ...: any)
+---@field launch fun(stream: cuda.Stream, config: any, kernel: cuda.Kernel|cuda.LuaKernel, ...: any)
 ---@field host_array fun(dtype: cuda.Dtype|cuda.Array, ...: any): cuda.Array
 ---@field pinned_array fun(dtype: cuda.Dtype|cuda.Array, ...: any): cuda.Array
 ---@field device_array fun(dtype: cuda.Dtype|cuda.Array, ...: any): cuda.Array

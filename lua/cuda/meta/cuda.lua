@@ -313,7 +313,7 @@ function LuaKernel:compile(config, ...) end
 --- Runs the function itself on the processor, slowly, and raises on a data race or a misused
 --- barrier. It refuses the functions that a launch would, and needs no GPU or toolkit.
 ---@param config cuda.LaunchConfig|cuda.LaunchOptions
----@param ... any # The kernel's arguments. Host arrays will do.
+---@param ... any # The kernel's arguments, with host, pinned or managed arrays.
 function LuaKernel:simulate(config, ...) end
 
 --- How to compile a kernel written in Lua.

@@ -1,4 +1,4 @@
---- Device arrays that show where a kernel wrote and where it did not.
+--- Arrays that show where a kernel wrote and where it did not.
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local elements = require "cuda.testing.elements"
@@ -90,19 +90,17 @@ local function label_for(guard)
   return label_of[key]
 end
 
---- A device array between two guard bands, for `assert.intact` and `assert.fully_written`.
---- It takes the arguments of `cuda.device_array`, and holds poison where that would hold zeros.
---- `{ shape = ..., poison = value }` chooses the poison.
+---@param new_array function the constructor for its kind of memory
 ---@param dtype string|cuda.Array
 ---@param ... integer|table
 ---@return cuda.Array
-function guards.guarded(dtype, ...)
+function guards.guarded_by(new_array, dtype, ...)
   local source, has_values, chosen = read_arguments(dtype, ...)
   local model <close> = source
   local guard = new_guard(model.dtype, chosen)
   local size = core.dtypes[guard.word].size
   local words, margin = model.nbytes // size, BAND_BYTES // size
-  local whole <close> = core.device_array(guard.word, words + 2 * margin):fill(guard.band)
+  local whole <close> = new_array(guard.word, words + 2 * margin):fill(guard.band)
   local inside <close> = whole:slice(margin + 1, margin + words)
   local flat <close> = inside:view(model.dtype)
   local array = flat:reshape(model.shape)
@@ -114,6 +112,16 @@ function guards.guarded(dtype, ...)
   end
   core.set_label(array, label_for(guard))
   return array
+end
+
+--- A device array between two guard bands, for `assert.intact` and `assert.fully_written`.
+--- It takes the arguments of `cuda.device_array`, and holds poison where that would hold zeros.
+--- `{ shape = ..., poison = value }` chooses the poison.
+---@param dtype string|cuda.Array
+---@param ... integer|table
+---@return cuda.Array
+function guards.guarded(dtype, ...)
+  return guards.guarded_by(core.device_array, dtype, ...)
 end
 
 ---@param array any

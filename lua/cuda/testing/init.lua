@@ -4,6 +4,7 @@ local requirements = require "cuda.testing.requirements"
 
 local testing = {
   requires = requirements.requires,
+  it = require("cuda.testing.targets").it,
   meets = requirements.meets,
   guarded = require("cuda.testing.guards").guarded,
   random = require "cuda.testing.random",

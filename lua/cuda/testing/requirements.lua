@@ -86,6 +86,13 @@ function requirements.skip(reason)
   return block.env.pending(reason) -- tail calls, so that busted shows the test's own line
 end
 
+---@param reason string why the test cannot have a GPU
+function requirements.check_gpu_is_optional(reason)
+  if os.getenv "LUA_CUDA_REQUIRE_GPU" == "1" then
+    errors.raise_as("other", "LUA_CUDA_REQUIRE_GPU is set, and this test %s", reason)
+  end
+end
+
 --- Inside a busted `it`: ends the test as pending when the machine falls short, or fails it when
 --- LUA_CUDA_REQUIRE_GPU is 1.
 ---@param needs cuda.Needs?
@@ -93,9 +100,8 @@ function requirements.requires(needs)
   local met, reason = requirements.meets(needs)
   if met then
     return
-  elseif os.getenv "LUA_CUDA_REQUIRE_GPU" == "1" then
-    errors.raise_as("other", "LUA_CUDA_REQUIRE_GPU is set, and this test %s", reason)
   end
+  requirements.check_gpu_is_optional(tostring(reason))
   return requirements.skip(tostring(reason))
 end
 

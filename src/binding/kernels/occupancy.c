@@ -35,6 +35,10 @@ static int kernel_best_block_size(lua_State *L) {
   struct kernel *kernel = check_object(L, 1, TYPE_KERNEL, NULL);
   lua_Integer shmem_size =
       lua_isnoneornil(L, 2) ? 0 : check_integer(L, 2, "shmem_size", 0, INT32_MAX);
+  if (kernel->assumed_cluster[0])
+    raise_error(
+        L, "%s: a variant of a kernel in Lua has one block size: compare several with cuda.tune",
+        kernel->name);
   struct function *function = require_function(L, kernel);
   int block = 0, grid = 0;
   require_ok(L, runtime_of(L), kernel->name,

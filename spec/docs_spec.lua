@@ -115,6 +115,7 @@ describe("the troubleshooting page", function()
     for _, pattern in ipairs {
       "src/*/*.c",
       "src/*/*/*.c",
+      "src/*/*/*.h",
       "lua/cuda/*.lua",
       "lua/cuda/*/*.lua",
       "lua/cuda/*/*/*.lua",

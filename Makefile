@@ -56,9 +56,13 @@ demo test bench:
 	@LUA='$(LUA)' CUDA_PATH='$(CUDA_PATH)' sh spec/support/prepare.sh $@
 	@$(MAKE) --no-print-directory run-$@
 
+SAMPLE = $(IN_CHECKOUT) $(LUA) lua/lua-cuda.lua sample
+
 run-demo: $(CORE)
-	@$(IN_CHECKOUT) $(LUA) lua/lua-cuda.lua sample thread_block_cluster || \
-	  { [ $$? = 2 ] && echo "The sample was waived: nothing ran on a GPU."; }
+	@$(SAMPLE) thread_block_cluster || { [ $$? = 2 ] && \
+	  echo "The sample was waived: nothing ran on a GPU." && echo && \
+	  echo "Its twin, whose kernel is in Lua, now runs in the simulator:" && \
+	  $(SAMPLE) lua_thread_block_cluster --simulate; }
 
 FAKE_DRIVER := $(BUILD)/fake_driver.so
 

@@ -1,10 +1,12 @@
 --- What the samples share: their options, waiving, and checking.
 local core = require "cuda.core"
 local cuda = require "cuda"
+local tables = require "cuda.support.tables"
 
 ---@class cuda.Sample
 ---@field summary string
----@field options table<string, integer|integer[]|string>? each `--name` with its default
+---@field options table<string, integer|integer[]|string|false>? each `--name` with its default
+---@field simulator_defaults table<string, any>? smaller ones, for when `--simulate` is given
 ---@field run fun(options: table)
 
 local sample = {}
@@ -53,6 +55,21 @@ function sample.device(capability)
   return device
 end
 
+--- Where a kernel in Lua is to run, as in "on NVIDIA H100". Only `--simulate` picks the simulator.
+---@param options table
+---@param capability integer[]? the least compute capability that will do
+---@return string
+function sample.place(options, capability)
+  if options.simulate then
+    return "in the simulator, not on a GPU"
+  end
+  local available, reason = cuda.available()
+  if not available then
+    sample.waive("%s\nAdd --simulate to run this sample in the simulator.", reason)
+  end
+  return "on " .. sample.device(capability).name
+end
+
 --- Waives unless there is a toolkit, with `header` if one is named.
 ---@param header string?
 function sample.toolkit(header)
@@ -68,12 +85,17 @@ end
 
 ---@param name string
 ---@param words string[]
----@param default integer|integer[]|string
----@return integer|integer[]|string
+---@param default integer|integer[]|string|false
+---@return integer|integer[]|string|true
 local function parse_value(name, words, default)
   local text, numbers = table.concat(words, " "), {}
   if type(default) == "string" and #words == 1 then
     return text
+  elseif default == false then
+    if words[1] then
+      stop(1, "--%s takes no value, got '%s'", name, text)
+    end
+    return true
   end
   for word in (text:gsub("%s*[,x%s]%s*", ",") .. ","):gmatch "([^,]*)," do
     numbers[#numbers + 1] = word:find "^%d+$" and math.tointeger(tonumber(word)) or 0
@@ -94,11 +116,11 @@ local function parse_value(name, words, default)
   return is_list and numbers or numbers[1]
 end
 
----@param defaults table<string, any>
+---@param found cuda.Sample
 ---@param arguments string[]
 ---@return table<string, any>
-function sample.parse_options(defaults, arguments)
-  local given, words = {}, nil
+function sample.parse_options(found, arguments)
+  local defaults, given, words = tables.merge({}, found.options), {}, nil
   for _, argument in ipairs(arguments) do
     local name, value = argument:match "^%-%-([^=]*)=?(.*)$"
     if name and defaults[name] == nil then
@@ -113,7 +135,7 @@ function sample.parse_options(defaults, arguments)
     end
   end
   local options = {}
-  for name, default in pairs(defaults) do
+  for name, default in pairs(tables.merge(defaults, given.simulate and found.simulator_defaults)) do
     options[name] = given[name] and parse_value(name, given[name], default) or default
   end
   return options

@@ -17,17 +17,15 @@ end
 ---@param name string
 ---@param found cuda.Sample
 local function describe(name, found)
-  print(("%-22s%s"):format(name, found.summary))
+  print(("%-26s%s"):format(name, found.summary))
   local options = {}
   for i, option in ipairs(tables.sorted_keys(found.options or {})) do
     local default = found.options[option]
-    options[i] = ("--%s %s"):format(
-      option,
-      type(default) == "table" and table.concat(default, ",") or default
-    )
+    local value = type(default) == "table" and table.concat(default, ",") or default
+    options[i] = value and ("--%s %s"):format(option, value) or ("[--%s]"):format(option)
   end
   if options[1] then
-    print(("%22s%s"):format("", table.concat(options, "  ")))
+    print(("%26s%s"):format("", table.concat(options, "  ")))
   end
 end
 
@@ -45,6 +43,6 @@ return function(arguments)
     describe(name, require(modules[name]))
   else
     local found = require(modules[name])
-    found.run(sample.parse_options(found.options or {}, arguments))
+    found.run(sample.parse_options(found, arguments))
   end
 end

@@ -24,6 +24,8 @@ local SOURCE = [[
   struct Namesakes { own::float2 f; own::int2 i; };
   __global__ void word(Word word) {}
   __global__ void namesakes(Namesakes namesakes) {}
+  struct Rows { const uint4 *rows; };
+  __global__ void cast(Rows r, unsigned *out) { *out = *(const unsigned *)r.rows; }
   #define MAKE(name) __global__ void name(Tile<short, 1> tile, const __grid_constant__ n::Base) {}
   MAKE(made)
   template <class... T> __global__ void pack(T... all) {}]]
@@ -108,6 +110,13 @@ for _, compiler in ipairs { "nvrtc", "nvcc" } do
         ("<i4i4i4i4"):pack(1, 2, 3, 4),
         launched(program():kernel "namesakes", { f = { x = 1, y = 2 }, i = { x = 3, n = 4 } })
       )
+    end)
+
+    it("#device checks a pointer to a vector that the code only casts", function()
+      local cast, words = program():kernel "cast", cuda.device_array("uint32", 8)
+      refuses("expected a uint32 array", cast, ONE, { rows = words:view "float32" }, words)
+      refuses("aligned to 16", cast, ONE, { rows = words:slice(2) }, words)
+      cast(ONE, { rows = words:slice(5) }, words)
     end)
 
     it("#fake is found for a kernel that a macro made, and for an unused parameter", function()

@@ -96,7 +96,8 @@ local function first_scalar(entry)
   return entry
 end
 
---- Whether a struct is what CUDA means by its name, if that is a name such as float2.
+--- Whether a struct is what CUDA means by its name, if that is a name such as float2. One that the
+--- code never reads through a pointer has no members listed, and so only its name to go by.
 ---@param entry cuda.DebugEntry
 ---@return boolean
 local function is_vector(entry)
@@ -111,7 +112,7 @@ local function is_vector(entry)
       end
     end
   end
-  return dtype ~= nil and count * core.dtypes[dtype].size == described.size
+  return dtype ~= nil and (count == 0 or count * core.dtypes[dtype].size == described.size)
 end
 
 --- The debug information may have no namespaces, so a library's class is known by its members too.
@@ -127,7 +128,11 @@ local function class_name(entry)
     )
   elseif name:find "work_queue$" and first == "tickets" then
     return "lua_cuda::work_queue"
-  elseif first == "x" and is_vector(entry) or name:find "^__" or name == "CUtensorMap_st" then
+  elseif
+    (first == "x" or size_of(entry) == 0) and is_vector(entry)
+    or name:find "^__"
+    or name == "CUtensorMap_st"
+  then
     return name
   end
   return "struct " .. name

@@ -224,6 +224,25 @@ describe("#gpu compute-sanitizer", function()
   end)
 end)
 
+describe("#device testing.cluster_shapes", function()
+  it("gives a kernel in Lua the shapes of one in C++", function()
+    local out = cuda.device_array("int32", 1)
+    local in_lua = cuda.kernel(function(size)
+      size[1] = cuda.gpu.cluster_size()
+    end, { checked = false })
+    local function shapes(...)
+      local found = {}
+      for i, config in ipairs(testing.cluster_shapes(...)) do
+        found[i] = config.cluster
+      end
+      return found
+    end
+    local expected = shapes(cuda.kernel "__global__ void k() {}", { block = 1 })
+    assert.same(expected, shapes(in_lua, { block = 1 }, out))
+    support.refuses("expected 1 argument", testing.cluster_shapes, in_lua, { block = 1 })
+  end)
+end)
+
 describe("#fake testing.cluster_shapes", function()
   local function shapes(qualifier, config)
     local kernel = cuda.kernel(("__global__ void %s f() {}"):format(qualifier))

@@ -141,7 +141,7 @@ function cuda.LaunchConfig(options) end
 ---@field grid? cuda.Size # Clusters when `cluster` is given, else blocks. A launch needs this or `threads`.
 ---@field threads? integer|integer[] # Threads in all, rounded up to whole blocks and clusters. 0 launches nothing.
 ---@field cluster? cuda.Size # Blocks in a cluster. More than 8 is opted into where the device allows.
----@field block? cuda.Size # Threads in a block. Default with `threads`: 256, `{ 32, 8 }` or `{ 32, 4, 2 }`, by its axes.
+---@field block? cuda.Size # Threads in a block. With `threads`, the default is 256, `{ 32, 8 }` or `{ 32, 4, 2 }`.
 ---@field shmem_size? integer # Bytes of dynamic shared memory. A large size is opted into. Default 0.
 ---@field is_cooperative? boolean # Keeps all blocks resident together, so that the grid can synchronize.
 ---@field programmatic_stream_serialization? boolean # May start before the previous kernel has ended.
@@ -406,28 +406,28 @@ function cuda.WorkQueue(options) end
 --- An array in the current device's memory. In this and the other constructors,
 --- `{ shape = list, zeroed = false }` skips the zeroing, and leaves the elements undefined.
 ---@param dtype cuda.Dtype
----@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
+---@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert.
 ---@return cuda.Array
 ---@overload fun(source: cuda.Array): cuda.Array
 function cuda.device_array(dtype, ...) end
 
 --- An array in page-locked host memory, which kernels can use too.
 ---@param dtype cuda.Dtype
----@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
+---@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert.
 ---@return cuda.Array
 ---@overload fun(source: cuda.Array): cuda.Array
 function cuda.pinned_array(dtype, ...) end
 
 --- An array that moves between host and device on demand. Needs `concurrent_managed_access`.
 ---@param dtype cuda.Dtype
----@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
+---@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert.
 ---@return cuda.Array
 ---@overload fun(source: cuda.Array): cuda.Array
 function cuda.managed_array(dtype, ...) end
 
 --- An array in ordinary memory. Needs no GPU, and kernels cannot use it.
 ---@param dtype cuda.Dtype
----@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert, as `astype` does.
+---@param ... any # Dimensions or `{ shape = list }` for zeros; a list of values, maybe nested; or an array to convert.
 ---@return cuda.Array
 ---@overload fun(source: cuda.Array): cuda.Array
 function cuda.host_array(dtype, ...) end
@@ -462,7 +462,7 @@ function cuda.set_idle_limit(bytes) end
 ---@field nbytes integer # The size of the elements in bytes.
 ---@field kind "device"|"pinned"|"managed"|"host" # Where the memory is.
 ---@field device? cuda.Device # Nil for a host array.
----@field ptr lightuserdata # The first element of a contiguous array. Use through this is neither waited for nor kept alive.
+---@field ptr lightuserdata # Of a contiguous array. Use through this is neither waited for nor kept alive.
 ---@field address integer # `ptr` as an integer.
 ---@field [integer] any
 ---@field [table] any

@@ -7,12 +7,12 @@ local name = expressions.name
 
 local emit = {}
 
----@class cuda.Writer
----@field graph cuda.Graph
+---@class cuda.SourceWriter
+---@field graph cuda.Ir
 ---@field can_fail boolean
 ---@field lines string[]
 ---@field text string[] the line that is being written
----@field place cuda.Place?
+---@field place cuda.SourceLine?
 ---@field paths table<string, string>
 local Writer = {}
 Writer.__index = Writer
@@ -36,7 +36,7 @@ function Writer:path_of(source)
 end
 
 --- All that one Lua line does stays on one line, which then has the right number.
----@param place cuda.Place?
+---@param place cuda.SourceLine?
 ---@param format string
 ---@param ... any
 function Writer:put(place, format, ...)
@@ -197,7 +197,7 @@ function Writer:region(region)
   end
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param effects cuda.Effects
 ---@return string
 function emit.body(graph, effects)

@@ -59,7 +59,7 @@ end
 local LONGEST_PLACE, LONGEST_MESSAGE = 150, 300
 
 --- In the text of a failure, the host puts an integer for each byte 1, and a float for each byte 2.
----@param place cuda.Place
+---@param place cuda.SourceLine
 ---@param message (string|cuda.Node)[]
 ---@return string
 function expressions.failure_text(place, message)

@@ -48,7 +48,7 @@ local LONGEST_ARRAY = 1 << 48
 
 local SCALAR_DTYPES = { integer = "int64", number = "float64", boolean = "bool" }
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param argument cuda.ArgumentType
 ---@param c_name string
 ---@return cuda.Value
@@ -87,7 +87,7 @@ local function array_argument(graph, argument, c_name)
 end
 
 --- Adds the kernel's parameters for an argument, and gives its value.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param argument cuda.ArgumentType
 ---@param label string
 ---@return cuda.Value
@@ -149,7 +149,7 @@ end
 --- The passes up to the typed graph, which are those that can refuse a function.
 ---@param snapshot cuda.Snapshot
 ---@param variant cuda.Variant
----@return cuda.Graph
+---@return cuda.Ir
 function translator.specialize(snapshot, variant)
   local locals = snapshot.prototypes[snapshot.main].locals
   return specialize.run(snapshot, find_builtin, function(graph)

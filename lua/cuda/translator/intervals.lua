@@ -43,7 +43,7 @@ end
 function intervals.meet(a, b)
   local under = a.under or b.under
   if a.under and b.under then
-    under = shifted(a.under, 0)
+    under = assert(shifted(a.under, 0))
     for extent, offset in pairs(b.under) do
       under[extent] = math.min(under[extent] or offset, offset)
     end

@@ -12,20 +12,20 @@ local errors = require "cuda.support.errors"
 --- "number" is a float made only from Lua's own numbers. It is a double that gives way to float32.
 ---@alias cuda.ScalarType "boolean"|"integer"|"number"|"float32"|"float64"|"pointer"
 
----@class cuda.Node
+---@class cuda.Node: cuda.Value
 ---@field kind "scalar"
 ---@field op string
----@field type cuda.ScalarType? nil for a node that is only an effect
+---@field type cuda.ScalarType nil for a node that is only an effect
 ---@field id integer?
 ---@field value any of a constant
 ---@field name string? the Lua variable that first held it
----@field place cuda.Place?
+---@field place cuda.SourceLine?
 ---@field range cuda.Range?
 ---@field bound integer? on the size of a sum or product, beyond what its operands show
 ---@field [integer] cuda.Node its operands
 ---@field [string] any
 
----@alias cuda.Place { source: string, line: integer }
+---@alias cuda.SourceLine { source: string, line: integer }
 
 ---@class cuda.Edge
 ---@field from cuda.Block
@@ -38,7 +38,7 @@ local errors = require "cuda.support.errors"
 ---@class cuda.Exit
 ---@field op "jump"|"branch"|"region"|"result"|"finish"|"never"
 ---@field node cuda.Node? the condition, the call that runs the region, or the result
----@field place cuda.Place?
+---@field place cuda.SourceLine?
 ---@field [integer] cuda.Edge
 
 ---@class cuda.Block
@@ -50,12 +50,13 @@ local errors = require "cuda.support.errors"
 ---@field may_spin boolean? it heads a loop that is no numeric `for`
 
 --- A graph that is being built, with the block and the Lua line that new nodes go to.
----@class cuda.Graph
+---@class cuda.Ir
 ---@field blocks cuda.Block[]
 ---@field block cuda.Block? nil where the code cannot be reached
 ---@field region cuda.Node?
----@field place cuda.Place
+---@field place cuda.SourceLine
 ---@field node_count integer
+---@field launch cuda.Variant
 ---@field [string] any
 local Graph = {}
 Graph.__index = Graph
@@ -69,19 +70,19 @@ ir.MOST_NODES = 200000
 --- twice as fast at 32-bit arithmetic, and the sum of two such numbers still fits it.
 ir.SMALL = (1 << 30) - 1
 
----@param place cuda.Place
----@return cuda.Graph
+---@param place cuda.SourceLine
+---@return cuda.Ir
 function ir.new_graph(place)
   local graph = setmetatable({ blocks = {}, node_count = 0, place = place }, Graph)
   graph:start_block()
   return graph
 end
 
----@param place cuda.Place
+---@param place cuda.SourceLine
 ---@return string
 function ir.place_text(place)
   local name = place.source:match "^[@=](.*)"
-    or '[string "' .. place.source:match "^[^\n]*":sub(1, 30) .. '"]'
+    or ('[string "%s"]'):format(place.source:match("^[^\n]*"):sub(1, 30))
   return ("%s:%d"):format(name, place.line)
 end
 
@@ -180,8 +181,12 @@ end
 ---@param as cuda.ScalarType? by default what the value is in Lua
 ---@return cuda.Node
 function ir.constant(value, as)
-  as = as or type(value) == "boolean" and "boolean" or math.type(value) == "integer" and "integer"
-  return { kind = "scalar", op = "constant", type = as or "number", value = value }
+  if not as then
+    as = type(value) == "boolean" and "boolean"
+      or math.type(value) == "integer" and "integer"
+      or "number"
+  end
+  return { kind = "scalar", op = "constant", type = as, value = value }
 end
 
 ---@param node cuda.Node
@@ -191,7 +196,7 @@ function ir.reference(node)
 end
 
 --- For people and for specs.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@return string
 function ir.print(graph)
   local lines = {}

@@ -47,7 +47,7 @@ local function sources_of(roots, inputs, follows)
   return found
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@return cuda.Effects
 function prune.run(graph)
   local roots, stored_through, inputs = {}, {}, {}

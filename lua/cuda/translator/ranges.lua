@@ -302,7 +302,7 @@ local function dominator_tree(blocks, incoming)
   return children
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 function ranges.find(graph)
   local incoming = {}
   for _, block in ipairs(graph.blocks) do

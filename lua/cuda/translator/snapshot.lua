@@ -21,7 +21,7 @@ end
 
 ---@class cuda.Copier: cuda.Snapshot
 ---@field copies table<any, any>
----@field tables { original: table, copy: table }[]
+---@field tables { original: table, copy: table, names_read: integer }[]
 ---@field names string[]
 ---@field has_name table<string, true>
 ---@field unfinished function[]

@@ -41,7 +41,7 @@ end
 ---@field is_small boolean? no stride or offset passes ir.SMALL
 
 --- Arithmetic on the strides and offsets of elements that exist.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param is_small boolean?
 ---@param operator "+"|"*"
 ---@param a cuda.Node
@@ -53,7 +53,7 @@ local function within_array(graph, is_small, operator, a, b)
   return node
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param given cuda.ArrayParts
 ---@return cuda.Value
 function arrays.new(graph, given)
@@ -89,7 +89,7 @@ function arrays.moved(array, move)
 end
 
 --- Gives a checked index as a position from 0.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param index cuda.Value?
 ---@param limit cuda.Node
 ---@param where string as in "index 5 is out of range for WHERE 4"
@@ -108,7 +108,7 @@ local function name_of(array)
   return array.name and ("'%s'"):format(array.name) or "an array"
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param array cuda.Value
 ---@param positions cuda.Node[]
 ---@return cuda.Node
@@ -123,7 +123,7 @@ local function offset_of(graph, array, positions)
 end
 
 --- For `a[i]`, which counts in row-major order on any view.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param array cuda.Value
 ---@param index cuda.Value?
 ---@return cuda.Node offset
@@ -143,7 +143,7 @@ function arrays.locate_flat(graph, array, index)
 end
 
 --- For `a:get(i, j)`.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param array cuda.Value
 ---@param indices cuda.Value[]
 ---@param what string
@@ -177,7 +177,7 @@ local function loaded_type(dtype)
 end
 
 --- A load or an atomic operation, which gives the element.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param op string
 ---@param array cuda.Value
 ---@param offset cuda.Node
@@ -190,7 +190,7 @@ function arrays.access(graph, op, array, offset, ...)
 end
 
 --- A value as the array's element takes it, by the rules of a store on the host.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param array cuda.Value
 ---@param value cuda.Value?
 ---@return cuda.Node
@@ -221,7 +221,7 @@ function arrays.element(graph, array, value)
   return integer
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param array cuda.Value
 ---@param offset cuda.Node
 ---@param value cuda.Value?
@@ -229,7 +229,7 @@ function arrays.store(graph, array, offset, value)
   arrays.access(graph, "store", array, offset, arrays.element(graph, array, value)).type = nil
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param value cuda.Value?
 ---@param what string
 ---@return cuda.Value

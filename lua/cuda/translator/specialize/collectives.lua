@@ -31,7 +31,7 @@ local OUT_OF_TURN = "gpu.%s is out of turn: each gpu.cluster_arrive needs its gp
   .. "with no other barrier of the cluster between them"
 
 --- Its `messages` are those that lua::thread's function of the same name takes.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param name string
 ---@param ... cuda.Node
 ---@return cuda.Node
@@ -52,7 +52,7 @@ for _, name in ipairs { "sync", "cluster_sync", "cluster_arrive", "cluster_wait"
 end
 
 --- Checked even in an unchecked kernel, as a bad one could fault the device.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param value cuda.Value?
 ---@param limit cuda.Node
 ---@param what string
@@ -80,7 +80,7 @@ function GPU.peer(graph, array, rank)
   end)
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param value cuda.Value?
 ---@param what string
 ---@return cuda.Node
@@ -107,7 +107,7 @@ function GPU.shuffle(graph, value, lane)
 end
 
 --- Makes `call` the current block's exit, and starts its region. Gives the edge that leads past it.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param call cuda.Node
 ---@param types cuda.ScalarType[] of the region's parameters
 ---@return cuda.Edge
@@ -123,7 +123,7 @@ local function open_region(graph, call, types)
 end
 
 --- What is learned about a call's region outlasts the pass, as a loop's witnesses do.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@return table
 local function notes_on_call(graph)
   local site, instruction = graph.frame.site, graph.frame.instruction

@@ -17,7 +17,7 @@ local GPU = {}
 local MOST_SHARED_BYTES, MOST_SCRATCH_BYTES = 1 << 20, 256 << 10
 local MOST_BLOCKS = { 0x7fffffff, 0xffff, 0xffff }
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param value cuda.Value?
 ---@param what string
 ---@param most integer
@@ -36,14 +36,14 @@ local function constant_integer(graph, value, what, most)
   return integer --[[@as integer]]
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param node cuda.Node
 ---@return cuda.Node
 local function from_one(graph, node)
   return arithmetic(graph, "+", node, constant(1))
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param axis integer
 ---@return integer
 local function most_blocks(graph, axis)
@@ -54,7 +54,7 @@ local function most_blocks(graph, axis)
   )
 end
 
----@type table<string, fun(graph: cuda.Graph, axis: integer, letter: string): cuda.Node>
+---@type table<string, fun(graph: cuda.Ir, axis: integer, letter: string): cuda.Node>
 local POSITIONS = {}
 
 function POSITIONS.block_size(graph, axis)
@@ -111,7 +111,7 @@ for space, most_bytes in pairs { shared = MOST_SHARED_BYTES, scratch = MOST_SCRA
     local what, dtype = "gpu." .. space, (name or values.NIL).value
     local info = type(dtype) == "string" and core.dtypes[dtype]
     if not info or info.category == "complex" then
-      graph:refuse(
+      return graph:refuse(
         '%s: expected a real dtype such as "float32", got %s',
         what,
         values.describe(name or values.NIL)

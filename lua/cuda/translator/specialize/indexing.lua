@@ -14,7 +14,7 @@ local indexing = {}
 local MOST_CHOICES = 4096
 
 --- A table holds plain Lua values, unless it is one of the kernel's arguments.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param from table
 ---@param key any
 ---@return cuda.Value
@@ -35,7 +35,7 @@ local function entry(graph, from, key)
 end
 
 --- The value among `list` that a position picks as the kernel runs.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param list cuda.Value[]
 ---@param position cuda.Node
 ---@return cuda.Value
@@ -57,7 +57,7 @@ local function pick(graph, list, position)
   end)
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param container cuda.Value a table
 ---@return integer
 local function common_length(graph, container)
@@ -76,7 +76,7 @@ local function common_length(graph, container)
   return length
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param container cuda.Value
 ---@param key cuda.Value
 ---@return cuda.Value
@@ -107,7 +107,7 @@ local function index_table(graph, container, key)
   return pick(graph, list, operators.arithmetic(graph, "+", row, position))
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param array cuda.Value
 ---@param name string
 ---@return cuda.Value
@@ -125,7 +125,7 @@ local function array_member(graph, array, name)
   return { kind = "constant", value = arrays.methods[name], builtin = arrays.methods[name] }
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param array cuda.Value
 ---@param key cuda.Value
 ---@return cuda.Value
@@ -144,7 +144,7 @@ local function index_shape(graph, array, key)
   )
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param value cuda.Value
 ---@param action string
 ---@return any # never returns
@@ -156,7 +156,7 @@ local function refuse_container(graph, value, action)
   graph:refuse("attempt to %s %s%s", action, values.describe(value), origin)
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param container cuda.Value
 ---@param key cuda.Value
 ---@return cuda.Value
@@ -174,7 +174,7 @@ function indexing.index(graph, container, key)
   return refuse_container(graph, container, "index")
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param container cuda.Value
 ---@param key cuda.Value
 ---@param value cuda.Value
@@ -191,7 +191,7 @@ function indexing.store(graph, container, key, value)
   arrays.store(graph, container, arrays.locate_flat(graph, container, key), value)
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param container cuda.Value
 ---@return cuda.Node
 function indexing.length(graph, container)

@@ -7,7 +7,7 @@ local constant, compare = ir.constant, operators.compare
 local loops = {}
 
 --- Whether the counter has yet to pass the limit, in the step's direction.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param counter cuda.Node
 ---@param limit cuda.Node
 ---@param step cuda.Node
@@ -23,14 +23,14 @@ local function is_within(graph, counter, limit, step)
   return operators.select(graph, rises, upwards, compare(graph, "<=", limit, counter))
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param node cuda.Node
 ---@return cuda.Node
 local function in_doubles(graph, node)
   return operators.convert(graph, node, node.type == "float64" and "float64" or "number")
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param first cuda.Value
 ---@param last cuda.Value
 ---@param by cuda.Value
@@ -66,7 +66,7 @@ function loops.start(graph, first, last, by)
   return graph:compute("loop_starts", "boolean", counter, limit, step), counter, whole, step
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param counter cuda.Node
 ---@param limit cuda.Node
 ---@param step cuda.Node

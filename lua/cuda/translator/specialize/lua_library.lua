@@ -11,7 +11,7 @@ local library = {}
 ---@type table<function, cuda.Builtin>
 library.builtins = {}
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param name string
 ---@param least integer how many it needs
 ---@param most integer how many it reads
@@ -29,7 +29,7 @@ local function numbers(graph, name, least, most, ...)
 end
 
 --- A function of CUDA's math library, in the precision of its arguments.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param name string
 ---@param ... cuda.Node
 ---@return cuda.Node
@@ -44,7 +44,7 @@ end
 ---@param name string
 ---@param least integer
 ---@param most integer
----@param translate fun(graph: cuda.Graph, ...: cuda.Node): cuda.Value, cuda.Value?
+---@param translate fun(graph: cuda.Ir, ...: cuda.Node): cuda.Value, cuda.Value?
 ---@return cuda.Builtin
 function library.on_numbers(original, name, least, most, translate)
   return function(graph, ...)
@@ -56,7 +56,7 @@ end
 ---@param name string
 ---@param least integer
 ---@param most integer
----@param translate fun(graph: cuda.Graph, ...: cuda.Node): cuda.Value
+---@param translate fun(graph: cuda.Ir, ...: cuda.Node): cuda.Value
 local function define(name, least, most, translate)
   if math[name] then -- some exist only in one version of Lua, or by an option of its build
     library.builtins[math[name]] =
@@ -178,7 +178,7 @@ builtins[math.type] = function(graph, x)
   return values.of(x.type == "integer" and "integer" or "float")
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param value cuda.Value?
 ---@param default string
 ---@return (string|cuda.Node)[]
@@ -245,7 +245,7 @@ local ADVICE = {
 }
 
 --- Refuses a C function, by the name that it has in Lua's library.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param callee function
 ---@return any # never returns
 function library.refuse(graph, callee)

@@ -12,6 +12,7 @@ local values = require "cuda.translator.specialize.values"
 ---@class cuda.Arrival
 ---@field edge cuda.Edge
 ---@field registers cuda.Registers
+---@field count integer? of a function's results
 
 --- What outlasts a pass, for one loop in one chain of calls.
 ---@alias cuda.Witnesses table<integer, cuda.Value[]>
@@ -45,7 +46,7 @@ local function slots_of(registers)
   return slots
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param edge cuda.Edge
 ---@param phi cuda.Node
 ---@param node cuda.Node
@@ -55,7 +56,7 @@ local function add_move(graph, edge, phi, node)
 end
 
 --- Starts the block that the arrivals lead to, and gives the registers in it.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param arrivals cuda.Arrival[]
 ---@param witnesses cuda.Witnesses? for a loop's head
 ---@param changes (fun(slot: integer): boolean?)? whether the loop is expected to set a register
@@ -99,7 +100,7 @@ function merging.start(graph, arrivals, witnesses, changes)
 end
 
 --- Leads an edge back to a loop's head, or else notes why the head must be made again.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param head cuda.LoopHead
 ---@param arrival cuda.Arrival
 function merging.close_loop(graph, head, arrival)

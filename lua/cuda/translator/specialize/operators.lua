@@ -7,7 +7,7 @@ local constant = ir.constant
 local operators = {}
 
 --- Where a value is used, an unusable one is refused, and an optional one must be present.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param value cuda.Value?
 ---@param action string as in "attempt to ACTION a nil value"
 ---@return cuda.Value
@@ -23,7 +23,7 @@ function operators.use(graph, value, action)
   return value
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param value cuda.Value?
 ---@param action string
 ---@return cuda.Node
@@ -40,7 +40,7 @@ function operators.number(graph, value, action)
   return node --[[@as cuda.Node]]
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param node cuda.Node
 ---@param as cuda.ScalarType its own type, or a float one
 ---@param list cuda.Node[]? where a new node goes
@@ -55,7 +55,7 @@ function operators.convert(graph, node, as, list)
   return constant(as == "float32" and ("f"):unpack(("f"):pack(value)) or value, as)
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param node cuda.Node a number
 ---@return cuda.Node
 function operators.float(graph, node)
@@ -63,7 +63,7 @@ function operators.float(graph, node)
 end
 
 --- A float is taken if it is whole.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param node cuda.Node a number
 ---@return cuda.Node
 function operators.integer(graph, node)
@@ -78,7 +78,7 @@ function operators.integer(graph, node)
 end
 
 --- Converts numbers to the type in which they meet.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param at_least cuda.ScalarType
 ---@param ... cuda.Node
 ---@return cuda.Node ...
@@ -109,7 +109,7 @@ function operators.fold(compute, ...)
   return ok and result ~= nil and constant(result) or nil
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param condition cuda.Node
 ---@param yes cuda.Node
 ---@param no cuda.Node of the same type
@@ -121,7 +121,7 @@ function operators.select(graph, condition, yes, no)
   return graph:compute("select", yes.type, condition, yes, no)
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param value cuda.Value
 ---@return cuda.Node
 function operators.truth(graph, value)
@@ -134,7 +134,7 @@ function operators.truth(graph, value)
   return constant(value.kind ~= "constant" or value.value ~= nil)
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param condition cuda.Node
 ---@return cuda.Node
 function operators.negation(graph, condition)
@@ -164,7 +164,7 @@ local BINARY = {
 }
 
 --- An integer and a double compare exactly, as in Lua, so they keep their types.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param operator "<"|"<="|"=="
 ---@param a cuda.Node
 ---@param b cuda.Node
@@ -178,7 +178,7 @@ function operators.compare(graph, operator, a, b)
   return folded or graph:compute(rule.op, "boolean", a, b)
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param a cuda.Value
 ---@param b cuda.Value
 ---@return cuda.Node
@@ -201,7 +201,7 @@ local function equal(graph, a, b)
 end
 
 --- On numbers.
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param operator string
 ---@param a cuda.Node
 ---@param b cuda.Node
@@ -230,7 +230,7 @@ function operators.arithmetic(graph, operator, a, b)
   return graph:compute(rule.op, a.type, a, b)
 end
 
----@param graph cuda.Graph
+---@param graph cuda.Ir
 ---@param operator string a binary one, "negate" or "not"
 ---@param a cuda.Value
 ---@param b cuda.Value

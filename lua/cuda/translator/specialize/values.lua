@@ -135,7 +135,8 @@ end
 local function merge_scalars(list, join)
   local has_number = false
   for _, value in ipairs(list) do
-    has_number = has_number or PRECEDENCE[(value.kind == "optional" and value.value or value).type]
+    has_number = has_number
+      or PRECEDENCE[(value.kind == "optional" and value.value or value).type] ~= nil
   end
   local nodes, present, as, absent = {}, {}, nil, nil
   for i, value in ipairs(list) do

@@ -13,8 +13,8 @@ struct link {
 
 /* The body may remove the current link, and no other. */
 #define LIST_EACH(at, list)                                                                        \
-  for (struct link *at = (list)->next, *following = at->next; at != (list);                        \
-       at = following, following = at->next)
+  for (struct link *at = (list)->next, *at##_next = at->next; at != (list);                        \
+       at = at##_next, at##_next = at->next)
 
 static inline void list_init(struct link *list) { list->previous = list->next = list; }
 

@@ -1,6 +1,6 @@
 #include "runtime/resource.h"
 
-#include "runtime/streams/stream.h"
+#include "runtime/streams/failure.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -32,6 +32,7 @@ static void free_stamps(struct resource *resource) {
 
 void resource_finish(struct resource *resource) {
   list_remove(&resource->link);
+  failure_assign(&resource->poison, NULL);
   free_stamps(resource);
 }
 
@@ -54,6 +55,7 @@ void resource_revive(struct resource *resource) {
 void resource_release(struct resource *resource) {
   if (--resource->references > 0)
     return;
+  failure_assign(&resource->poison, NULL);
   resource->runtime->live_weight -= resource->weight;
   list_move(&resource->link, &resource->runtime->dropped);
   if (resource->kind->dropped)

@@ -14,6 +14,7 @@ struct resource_kind {
   bool (*prepare)(struct resource *resource, struct stream *stream);
   /* Optional: the last reference has gone. Must not call the driver. */
   void (*dropped)(struct resource *resource);
+  bool is_memory; /* work that reads it takes on its poison */
 };
 
 /* The last submissions on one stream that used a resource, and that may have written to it. */
@@ -53,6 +54,7 @@ struct resource {
   bool destroy_blocks; /* the driver waits for the whole device when it frees this */
 
   struct resource *tracker; /* holds its stamps: itself, its block, or a variable's program */
+  struct failure *poison;   /* on a tracker: the failed kernel that its contents come from */
   bool has_ordered_stamps;
   struct stamp *stamps;
   unsigned stamp_count, stamp_capacity;

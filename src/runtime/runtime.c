@@ -4,6 +4,7 @@
 #include "runtime/memory/loan.h"
 #include "runtime/reclaim.h"
 #include "runtime/streams/capture.h"
+#include "runtime/streams/report.h"
 #include "runtime/streams/wait.h"
 
 #include <stdarg.h>
@@ -32,6 +33,7 @@ struct runtime *runtime_new(void) {
   list_init(&runtime->streams);
   list_init(&runtime->streams_with_parked);
   list_init(&runtime->pooled);
+  list_init(&runtime->watched_reports);
   runtime->idle_limit = DEFAULT_IDLE_LIMIT;
   pthread_mutex_init(&runtime->loan_lock, NULL);
   runtime->pools_disabled = wants_exact_allocations();
@@ -46,6 +48,7 @@ void runtime_close(struct runtime *runtime) {
     struct stream *stream = CONTAINER(at, struct stream, in_runtime);
     wait_for_submission(stream, stream->submitted);
   }
+  reports_close(runtime);
   reclaim_all(runtime);
   runtime_leave(runtime);
   loans_take_over(runtime);

@@ -48,11 +48,14 @@ struct runtime {
   bool pools_disabled;
   unsigned calls_since_reclaim;
 
+  struct link watched_reports;
+
   struct capture *capture; /* the one that is running, if any */
   uint64_t capture_count;
 
   struct program *copier; /* the kernel for strided copies, once the binding has compiled it */
   bool missed_copier;
+  bool has_seen_failure; /* of a kernel's check; until then nothing is poisoned */
 
   /* Lets a long wait end early. `watch` gives a value that changes on an interrupt. */
   uintptr_t (*watch)(void *subject);

@@ -111,6 +111,19 @@ static int next_launch_copies(lua_State *L) {
   return 0;
 }
 
+/* set_failure([text, a, b, thread x, y, z, block x, y, z]): what store_checked reports. */
+static int set_failure(lua_State *L) {
+  struct lua_cuda_report *failure = &fake.failure;
+  strncpy(failure->text, luaL_optstring(L, 1, ""), LUA_CUDA_REPORT_TEXT_BYTES);
+  for (int i = 0; i < 2; i++)
+    failure->values[i] = luaL_optinteger(L, 2 + i, 0);
+  for (int axis = 0; axis < 3; axis++) {
+    failure->thread[axis] = (unsigned)luaL_optinteger(L, 4 + axis, 0);
+    failure->block[axis] = (unsigned)luaL_optinteger(L, 7 + axis, 0);
+  }
+  return 0;
+}
+
 /* For timing the caller: launches return at once. */
 static int discard_launches(lua_State *L) {
   fake.discards_launches = lua_toboolean(L, 1);
@@ -149,6 +162,7 @@ EXPORT int luaopen_fake_driver(lua_State *L) {
                                        {"hold", hold},
                                        {"finish", finish},
                                        {"next_launch_copies", next_launch_copies},
+                                       {"set_failure", set_failure},
                                        {"discard_launches", discard_launches},
                                        {"set_capacity", set_capacity},
                                        {"set_cost", set_cost},

@@ -6,6 +6,7 @@
 
 #include "cuda/driver.h"
 #include "include/lua_cuda/internal/copy.h"
+#include "include/lua_cuda/internal/report.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -69,7 +70,8 @@ struct block {
 
 struct operation {
   struct operation *next;
-  enum { NOTHING, COPY, STRIDED_COPY, SET, WAIT } kind;
+  enum { NOTHING, COPY, STRIDED_COPY, SET, WAIT, CHECKED } kind;
+  struct lua_cuda_reporter reporter;
   struct copy strided;
   char *target, *source;
   size_t size, width;
@@ -106,6 +108,7 @@ struct fake {
   size_t capacity, used;
   long polls;
   struct launch_record last_launch;
+  struct lua_cuda_report failure; /* what a checked launch reports */
 };
 
 extern struct fake fake;
@@ -179,5 +182,6 @@ void run_everything(void);
 void block_unless_captured(CUstream stream);
 long stream_backlog(CUstream stream);
 void module_note_pending(CUmodule module, int change);
+void run_checked(const struct operation *launch);
 
 #endif

@@ -1,5 +1,5 @@
 /* Launches are refused as on a Hopper card, or recorded and queued. They compute nothing, except
-   for the module's own copies, so that specs can follow the data. */
+   for the module's own copies and one checked kernel, so that specs can follow the data. */
 #include "module.h"
 
 #include <stdio.h>
@@ -76,6 +76,26 @@ static void record_arguments(struct launch_record *record, struct operation *ope
   }
 }
 
+/* Stands for store_checked(int *target, const int *source, ..., lua_cuda_reporter), which copies
+   one element, and fails if that is negative. It gives up if the report is claimed. */
+void run_checked(const struct operation *launch) {
+  unsigned *claimed = (unsigned *)host_view(launch->reporter.claimed);
+  int value = *(int *)host_view(launch->source);
+  if (*claimed)
+    return;
+  if (value >= 0) {
+    *(int *)host_view(launch->target) = value;
+    return;
+  }
+  *claimed = 1;
+  struct lua_cuda_report *report = (struct lua_cuda_report *)host_view(launch->reporter.report);
+  *report = fake.failure;
+  if (!report->text[0])
+    *report = (struct lua_cuda_report){.text = "store.lua:7: \1 is negative", .values = {value}};
+  report->number = launch->reporter.number;
+  report->is_filled = 1;
+}
+
 CUresult fake_LaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **parameters,
                              void **extra) {
   if (fake.discards_launches)
@@ -99,6 +119,12 @@ CUresult fake_LaunchKernelEx(const CUlaunchConfig *config, CUfunction function, 
     memcpy(&operation.strided, parameters[0], sizeof operation.strided);
     operation.strided.target.address = host_view(operation.strided.target.address);
     operation.strided.source.address = host_view(operation.strided.source.address);
+  } else if (strcmp(function->symbol, "store_checked") == 0) {
+    operation.kind = CHECKED;
+    memcpy(&operation.target, parameters[0], sizeof(void *));
+    memcpy(&operation.source, parameters[1], sizeof(void *));
+    memcpy(&operation.reporter, parameters[function->parameter_count - 1],
+           sizeof operation.reporter);
   } else if (fake.next_launch_copies) {
     memcpy(&operation.target, parameters[0], sizeof(void *));
     memcpy(&operation.source, parameters[1], sizeof(void *));

@@ -88,6 +88,8 @@ static void run_until(CUstream stream, uint64_t count) {
         copy_element(&operation->strided, i);
     else if (operation->kind == SET)
       run_fill(operation);
+    else if (operation->kind == CHECKED)
+      run_checked(operation);
     count_pending(operation, -1);
     stream->first = operation->next;
     stream->done++;

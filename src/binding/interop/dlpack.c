@@ -51,7 +51,8 @@ static void describe_export(struct exported *exported, const struct array *array
 static int array_to_dlpack(lua_State *L) {
   const struct array *array = check_array(L, 1, NULL);
   check_no_more(L, 1, "to_dlpack");
-  /* The consumer knows nothing of our streams, and may write. */
+  /* The consumer knows nothing of our streams, and may both read and write. */
+  await_array(L, array, false, "to_dlpack");
   await_array(L, array, true, "to_dlpack");
   struct span origin = resolve_origin(L, array);
   struct runtime *runtime = runtime_of(L);

@@ -3,6 +3,7 @@
 #include "binding/interop/borrow.h"
 #include "binding/streams/current.h"
 #include "include/lua_cuda.h"
+#include "runtime/streams/failure.h"
 #include "runtime/streams/submission.h"
 
 /* The bindings find the state in an upvalue, which a host's function lacks. So each entry describes
@@ -98,7 +99,13 @@ static bool announce(struct allocation *allocation, struct stream *stream,
     return false;
   struct use use = allocation_use(allocation, request->access != LUA_CUDA_READ);
   use.ordered = request->is_operation;
-  return stream_announce(stream, &use);
+  return (use.writes || poison_check(use.resource->tracker)) && stream_announce(stream, &use);
+}
+
+/* A host that writes may read too, so it is told of a failure that has yet to be raised. */
+static bool await_for_host(const struct span *span, const struct request *request) {
+  return span_await(span, request->access != LUA_CUDA_READ) &&
+         poison_check(span->allocation->resource.tracker);
 }
 
 static int run_checkarray(lua_State *L, struct request *request) {
@@ -119,7 +126,7 @@ static int run_checkarray(lua_State *L, struct request *request) {
   /* No retry, as a finalizer could close an array that the host has already checked. */
   require_ok(L, runtime_of(L), NULL,
              stream ? announce(allocation, resolve(L, stream, TYPE_STREAM), request)
-                    : span_await(&span, request->access != LUA_CUDA_READ));
+                    : await_for_host(&span, request));
   request->strides = array_strides(array);
   request->array = (lua_cuda_array){.data = span_address(&span),
                                     .nbytes = array_bytes(array),

@@ -146,10 +146,15 @@ static int core_kernel_record(lua_State *L) {
   return 1;
 }
 
+static size_t parameter_size(const struct kernel *kernel, int index) {
+  return index < kernel->parameter_count ? kernel->parameters[index].size
+                                         : sizeof(struct lua_cuda_reporter);
+}
+
 /* The driver reads as many bytes as it expects, whatever we laid out. */
 static bool sizes_agree(const struct kernel *kernel, struct function *function) {
-  for (int i = 0; i < kernel->parameter_count; i++) {
-    size_t size = 0, ours = kernel->parameters[i].size;
+  for (int i = 0; i < kernel->parameter_count + kernel->can_fail; i++) {
+    size_t size = 0, ours = parameter_size(kernel, i);
     if (!function_parameter_size(function, (size_t)i, &size))
       return false;
     if (size != ours)
@@ -171,8 +176,9 @@ bool bind_new_function(struct kernel *kernel, struct device *device) {
   function->own_shared = kernel->own_shared;
   function->grid_counts_clusters = kernel->grid_counts_clusters;
   function->parameter_bytes = 0;
-  for (int i = 0; i < kernel->parameter_count; i++)
-    function->parameter_bytes += kernel->parameters[i].size;
+  for (int i = 0; i < kernel->parameter_count + kernel->can_fail; i++)
+    function->parameter_bytes += parameter_size(kernel, i);
+  function->reporter_position = kernel->can_fail ? kernel->parameter_count + 1 : 0;
   forget_plan(kernel);
   kernel->function = function;
   return true;

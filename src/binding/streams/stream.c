@@ -17,7 +17,7 @@ static int sync_within(lua_State *L, double timeout) {
   struct stream *stream = own_stream(L);
   struct runtime *runtime = stream->device->runtime;
   bool done = false;
-  bool waited = wait_for_stream(stream, timeout, &done);
+  bool waited = wait_for_results(stream, timeout, &done);
   if (waited && done)
     reclaim_sometimes(runtime);
   require_ok(L, runtime, NULL, waited);

@@ -133,7 +133,8 @@ static void add_attributes(struct launch_plan *plan, const struct launch_config 
         ->clusterSchedulingPolicyPreference = config->cluster_scheduling_policy;
   if (config->is_cooperative)
     add_attribute(plan, CU_LAUNCH_ATTRIBUTE_COOPERATIVE)->cooperative = 1;
-  if (config->programmatic_stream_serialization)
+  plan->starts_early = config->programmatic_stream_serialization;
+  if (plan->starts_early)
     add_attribute(plan, CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
         ->programmaticStreamSerializationAllowed = 1;
 }

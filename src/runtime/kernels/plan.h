@@ -15,7 +15,8 @@ struct launch_plan {
   uint32_t cluster[3];  /* the configuration's or the kernel's own; ones with neither */
   uint32_t clusters[3]; /* the grid, counted in those */
   bool clustered;
-  bool is_empty; /* the grid has no blocks, so there is nothing to launch */
+  bool starts_early; /* it may overlap the launch before it */
+  bool is_empty;     /* the grid has no blocks, so there is nothing to launch */
 };
 
 /* Checks the configuration against the kernel, and opts into what it needs. */

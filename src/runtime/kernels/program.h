@@ -27,6 +27,7 @@ struct function {
   bool has_small_grid; /* it takes no other; see small.h */
   size_t parameter_bytes;
   bool may_print;
+  int reporter_position; /* among the parameters, from 1, if it can fail; otherwise 0 */
 
   uint32_t dynamic_shared_limit;
   bool allows_large_clusters;

@@ -1,6 +1,7 @@
 #include "runtime/kernels/work_queue.h"
 
 #include "runtime/kernels/occupancy.h"
+#include "runtime/memory/transfer.h"
 #include "runtime/reclaim.h"
 
 #include <stdlib.h>
@@ -69,6 +70,16 @@ static bool shrink_to_resident(struct launch_plan *plan) {
   return true;
 }
 
+/* A kernel that fails leaves tickets drawn, and its counter poisoned. No one looks between a
+   graph's replays, so there the zeroing is part of the graph. */
+static bool reset_after_failure(struct allocation *counter, const struct launch_plan *plan,
+                                struct stream *stream) {
+  bool may_be_drawn = stream->capture_bit ? plan->function->reporter_position > 0
+                                          : counter->resource.tracker->poison != NULL;
+  return !may_be_drawn ||
+         transfer_fill(&(struct span){counter, .size = counter->size}, &(char){0}, 1, stream);
+}
+
 bool work_queue_launch(struct work_queue *queue, void *value, struct launch_plan *plan,
                        struct stream *stream, void **parameters, struct use *uses,
                        size_t use_count) {
@@ -86,7 +97,7 @@ bool work_queue_launch(struct work_queue *queue, void *value, struct launch_plan
   struct allocation *counter = shrink_to_resident(plan) ? take_counter(queue, stream) : NULL;
   if (!counter)
     return false;
-  bool launched = allocation_settle(counter, NULL);
+  bool launched = allocation_settle(counter, NULL) && reset_after_failure(counter, plan, stream);
   parameter.tickets = counter->address;
   memcpy(value, &parameter, sizeof parameter);
   uses[use_count] = allocation_use(counter, true);

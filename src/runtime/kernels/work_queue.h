@@ -4,7 +4,7 @@
 
 #include "runtime/kernels/launch.h"
 
-/* Launches on one stream never overlap, and each leaves its counter at zero. */
+/* Launches on one stream never overlap, and each that succeeds leaves its counter at zero. */
 struct counter {
   struct counter *next;
   const struct stream *stream;

@@ -2,6 +2,7 @@
 
 #include "runtime/reclaim.h"
 #include "runtime/streams/capture.h"
+#include "runtime/streams/failure.h"
 #include "runtime/streams/wait.h"
 
 #include <stdlib.h>
@@ -53,8 +54,10 @@ static bool prepare_allocation(struct resource *resource, struct stream *stream)
   return allocation_present((struct allocation *)resource);
 }
 
-static const struct resource_kind allocation_kind = {
-    .destroy = destroy_allocation, .prepare = prepare_allocation, .dropped = destroy_if_owned};
+static const struct resource_kind allocation_kind = {.destroy = destroy_allocation,
+                                                     .prepare = prepare_allocation,
+                                                     .dropped = destroy_if_owned,
+                                                     .is_memory = true};
 
 bool allocation_reachable(const struct allocation *allocation, const struct device *device) {
   return allocation->kind != MEMORY_DEVICE || allocation->device == device ||
@@ -128,6 +131,7 @@ bool allocation_choose_block(struct allocation *allocation, struct stream *strea
       !leave_busy_block(allocation, stream))
     return false;
   block_inherit_work(allocation->block, stream);
+  failure_assign(&allocation->block->resource.poison, NULL); /* it was the last array's */
   allocation->may_move = false;
   return true;
 }

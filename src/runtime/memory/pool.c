@@ -65,7 +65,7 @@ static void return_block(struct resource *resource) {
 }
 
 static const struct resource_kind block_kind = {
-    .destroy = destroy_block, .prepare = block_prepare, .dropped = return_block};
+    .destroy = destroy_block, .prepare = block_prepare, .dropped = return_block, .is_memory = true};
 
 static void leave_pool(struct block *block) {
   list_remove(&block->in_class);

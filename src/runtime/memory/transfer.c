@@ -2,6 +2,7 @@
 
 #include "runtime/memory/bulk_copy.h"
 #include "runtime/reclaim.h"
+#include "runtime/streams/failure.h"
 #include "runtime/streams/queue_limit.h"
 #include "runtime/streams/submission.h"
 
@@ -22,11 +23,16 @@ static bool await_streams(const struct span *span, bool writes) {
   struct allocation *allocation = span->allocation;
   return allocation_present(allocation) && allocation_settle(allocation, NULL) &&
          (!allocation->block || block_await_queued(allocation->block)) &&
-         (span->unsynchronized || wait_for_resource(allocation->resource.tracker, writes));
+         (span->unsynchronized || wait_for_resource(allocation->resource.tracker, writes)) &&
+         (writes || poison_check(allocation->resource.tracker));
 }
 
 bool span_await(const struct span *span, bool writes) {
-  return await_streams(span, writes) && allocation_await_ready(span->allocation);
+  if (!await_streams(span, writes) || !allocation_await_ready(span->allocation))
+    return false;
+  if (writes)
+    poison_overwrite(span->allocation->resource.tracker);
+  return true;
 }
 
 /* Where a transfer with no stream runs, once earlier work on the span is done. */
@@ -182,7 +188,8 @@ static bool staged_read(const struct span *source, char *target, struct stream *
   bool read = fetch_chunk(&staging, source, 0, stream);
   for (size_t offset = 0; read && offset < source->size; offset += staging.chunk) {
     struct span chunk = staging_chunk(&staging, offset);
-    read = drain(stream) && fetch_chunk(&staging, source, offset + staging.chunk, stream);
+    read = drain(stream) && poison_check(source->allocation->resource.tracker) &&
+           fetch_chunk(&staging, source, offset + staging.chunk, stream);
     if (read)
       bulk_copy(target + offset, span_address(&chunk), chunk.size);
   }

@@ -42,11 +42,12 @@ static inline bool spans_overlap(const struct span *a, const struct span *b) {
 static inline bool span_is_at_hand(const struct span *span, bool writes) {
   const struct allocation *allocation = span->allocation;
   return allocation->kind != MEMORY_DEVICE && allocation->resource.tracker->is_ready &&
-         !allocation->revoked && !driver_lost_to_fork &&
+         !allocation->resource.tracker->poison && !allocation->revoked && !driver_lost_to_fork &&
          resource_is_quiet(allocation->resource.tracker, writes);
 }
 
-/* Waits as host access does. Only then is the address final. */
+/* Waits as host access does. Only then is the address final. A read refuses poison, and a write
+   removes it, so code that does both awaits the read first. */
 bool span_await(const struct span *span, bool writes);
 
 bool transfer_read(const struct span *source, void *target, struct stream *stream);

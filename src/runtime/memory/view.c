@@ -60,8 +60,8 @@ static void describe_step(struct copy *copy, const struct step *step) {
 }
 
 static bool await_step(const struct step *step) {
-  return span_await(&step->target->origin, true) &&
-         (!step->source || span_await(&step->source->origin, false));
+  return (!step->source || span_await(&step->source->origin, false)) &&
+         span_await(&step->target->origin, true);
 }
 
 static bool run_on_host(const struct step *step) {

@@ -3,6 +3,7 @@
 #include "runtime/reclaim.h"
 #include "runtime/streams/capture.h"
 #include "runtime/streams/queue_limit.h"
+#include "runtime/streams/report.h"
 #include "runtime/streams/submission.h"
 #include "runtime/streams/wait.h"
 
@@ -69,7 +70,8 @@ static bool precede_in_capture(struct event *event, struct stream *stream) {
 bool event_precede(struct event *event, struct stream *stream) {
   if (event->resource.runtime->capture)
     return precede_in_capture(event, stream);
-  return event_was_recorded(event) && stream_begin(stream, NULL, 0) &&
+  return event_was_recorded(event) && reports_follow(stream, event->stream, event->number) &&
+         stream_begin(stream, NULL, 0) &&
          stream_end(stream,
                     CALL(stream->device, StreamWaitEvent, stream->handle, event->handle, 0));
 }

@@ -1,6 +1,7 @@
 #include "runtime/streams/graph.h"
 
 #include "runtime/reclaim.h"
+#include "runtime/streams/report.h"
 #include "runtime/streams/submission.h"
 
 #include <stdlib.h>
@@ -18,6 +19,8 @@ static bool destroy_graph(struct resource *resource) {
     return false;
   for (size_t i = 1; i < graph->use_count; i++)
     resource_release_held(resource, graph->uses[i].resource);
+  if (graph->report)
+    resource_release_held(resource, &graph->report->resource);
   free(graph->uses);
   resource_free(resource);
   return true;
@@ -37,6 +40,18 @@ bool graph_instantiate(struct graph *graph) {
   return CREATE(graph->device, GraphInstantiateWithFlags, &graph->executable, graph->captured, 0);
 }
 
+static bool begin_replay(struct graph *graph, struct stream *stream) {
+  struct report *report = graph->report;
+  if (!report)
+    return stream_begin(stream, graph->uses, graph->use_count);
+  if (!report_arm(report, stream) || !stream_begin(stream, graph->uses, graph->use_count) ||
+      !report_watch(report, stream))
+    return false;
+  if (report->is_noticed) /* perhaps on another stream, but this replay will give up too */
+    poison_spread(stream, graph->uses, graph->use_count);
+  return true;
+}
+
 bool graph_launch(struct graph *graph, struct stream *stream) {
   struct runtime *runtime = graph->resource.runtime;
   if (!runtime_outside_capture(runtime, "launch a graph"))
@@ -46,6 +61,6 @@ bool graph_launch(struct graph *graph, struct stream *stream) {
                 graph->device->ordinal, stream->device->ordinal);
   reclaim_sometimes(runtime);
   stream->may_print |= graph->may_print;
-  return stream_begin(stream, graph->uses, graph->use_count) &&
+  return begin_replay(graph, stream) &&
          stream_end(stream, CALL(graph->device, GraphLaunch, graph->executable, stream->handle));
 }

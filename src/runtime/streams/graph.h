@@ -13,6 +13,7 @@ struct graph {
   size_t use_count;
   size_t operation_count;
   bool may_print;
+  struct report *report; /* if a launch in it can fail */
 };
 
 struct graph *graph_new(struct device *device);

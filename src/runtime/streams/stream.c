@@ -1,6 +1,7 @@
 #include "runtime/streams/stream.h"
 
 #include "runtime/reclaim.h"
+#include "runtime/streams/report.h"
 
 /* Measured on an H100: nearly all of it is device memory. */
 #define STREAM_WEIGHT ((size_t)576 << 10)
@@ -22,6 +23,7 @@ static bool destroy_stream(struct resource *resource) {
     return false;
   if (!stream->borrowed && !GIVE_BACK(device, StreamDestroy, stream->handle))
     return false;
+  reports_leave_stream(stream);
   resource_finish(resource);
   reclaim_unpark_all(stream);
   list_move(&stream->in_runtime, &device->spare_streams);
@@ -107,12 +109,19 @@ bool stream_mark(struct stream *stream) {
   return true;
 }
 
+void stream_note_completed(struct stream *stream, uint64_t number) {
+  if (number <= stream->completed)
+    return;
+  stream->completed = number;
+  reports_look(stream->device->runtime);
+}
+
 static void poll_marker(struct stream *stream) {
   if (stream->marked <= stream->completed || !device_enter(stream->device))
     return;
   CUresult result = cu.EventQuery(stream->marker);
   if (result != CUDA_ERROR_NOT_READY && device_check(stream->device, "cuEventQuery", result))
-    stream->completed = stream->marked;
+    stream_note_completed(stream, stream->marked);
 }
 
 bool stream_poll(struct stream *stream, uint64_t number) {

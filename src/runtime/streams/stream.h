@@ -33,6 +33,7 @@ struct stream {
   uint64_t marked;
   uint64_t announced; /* the first submission that a C host may have yet to enqueue, or 0 */
   struct backlog backlog;
+  struct report *report; /* made for its first launch that can fail */
 
   /* Its later work is known to follow this submission of another stream. */
   const struct stream *followed;
@@ -57,10 +58,7 @@ uint64_t stream_enqueued(struct stream *stream);
 /* Moves the marker behind all that is enqueued. */
 bool stream_mark(struct stream *stream);
 
-static inline void stream_note_completed(struct stream *stream, uint64_t number) {
-  if (number > stream->completed)
-    stream->completed = number;
-}
+void stream_note_completed(struct stream *stream, uint64_t number);
 
 /* Whether submission `number` of `other` is known to be done, or to come before later work on
    `stream`, which may be NULL. */

@@ -2,6 +2,7 @@
 
 #include "runtime/streams/capture.h"
 #include "runtime/streams/queue_limit.h"
+#include "runtime/streams/report.h"
 #include "runtime/streams/wait.h"
 
 bool stream_order_after(struct stream *stream, struct stream *other, uint64_t number,
@@ -14,11 +15,13 @@ bool stream_order_after(struct stream *stream, struct stream *other, uint64_t nu
     if (!stream_mark(other))
       return false;
   }
-  if (!CALL(stream->device, StreamWaitEvent, stream->handle, event ? event : other->marker, 0))
+  uint64_t awaited = event ? number : other->marked;
+  if (!reports_follow(stream, other, awaited) ||
+      !CALL(stream->device, StreamWaitEvent, stream->handle, event ? event : other->marker, 0))
     return false;
   stream->submitted++;
   stream->followed = other;
-  stream->followed_number = event ? number : other->marked;
+  stream->followed_number = awaited;
   return true;
 }
 
@@ -72,6 +75,8 @@ bool stream_begin(struct stream *stream, const struct use *uses, size_t count) {
   for (size_t i = 0; i < count; i++)
     if (!stamp_use(stream, &uses[i], number))
       return false;
+  if (stream->device->runtime->has_seen_failure)
+    poison_spread(stream, uses, count);
   return true;
 }
 

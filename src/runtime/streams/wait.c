@@ -1,6 +1,7 @@
 #include "runtime/streams/wait.h"
 
 #include "runtime/streams/capture.h"
+#include "runtime/streams/report.h"
 
 #include <math.h>
 #include <time.h>
@@ -55,6 +56,11 @@ bool wait_for_stream(struct stream *stream, double timeout, bool *done) {
   return !flushes || CALL(stream->device, StreamSynchronize, stream->handle);
 }
 
+bool wait_for_results(struct stream *stream, double timeout, bool *done) {
+  return wait_for_stream(stream, timeout, done) &&
+         (!*done || stream_check_failures(stream, stream->submitted));
+}
+
 static bool wait_for_handle(struct stream *stream, CUevent event, double timeout, bool *done) {
   return poll_until(stream->device, NULL, event, timeout, done) &&
          (!*done || !stream->may_print || CALL(stream->device, EventSynchronize, event));
@@ -63,9 +69,10 @@ static bool wait_for_handle(struct stream *stream, CUevent event, double timeout
 bool wait_for_event(struct event *event, double timeout, bool *done) {
   if (!event_was_recorded(event) || !wait_for_handle(event->stream, event->handle, timeout, done))
     return false;
-  if (*done)
-    stream_note_completed(event->stream, event->number);
-  return true;
+  if (!*done)
+    return true;
+  stream_note_completed(event->stream, event->number);
+  return stream_check_failures(event->stream, event->number);
 }
 
 bool wait_for_mark(struct stream *stream, CUevent event, uint64_t number) {
@@ -125,7 +132,7 @@ bool wait_for_device(struct device *device) {
                                               : wait_for_stream(stream, INFINITY, &done)))
       return false;
   }
-  return true;
+  return device_check_failures(device);
 }
 
 bool wait_for_resource(struct resource *tracker, bool writes) {

@@ -7,9 +7,11 @@
 
 /* `timeout` is in seconds and may be 0 or INFINITY; `done` says whether the work ended in time. */
 bool wait_for_stream(struct stream *stream, double timeout, bool *done);
-bool wait_for_event(struct event *event, double timeout, bool *done);
-
 bool wait_for_submission(struct stream *stream, uint64_t number);
+
+/* The program's own waits. Unlike the others, they raise a kernel's failed check. */
+bool wait_for_results(struct stream *stream, double timeout, bool *done);
+bool wait_for_event(struct event *event, double timeout, bool *done);
 bool wait_for_device(struct device *device);
 
 /* Waits for an event that was recorded after submission `number`. */

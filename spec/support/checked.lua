@@ -35,4 +35,22 @@ function checked.store(stream, target, source, config)
   end
 end
 
+checked.FAILED = "store.lua:7: -1 is negative (thread 1 of block 1)"
+checked.POISONED = "the array's contents come from a failed kernel: " .. checked.FAILED
+
+function checked.int(value, kind)
+  return cuda[(kind or "device") .. "_array"]("int32", { value or 0 })
+end
+
+function checked.sync_raises(subject, parts)
+  local message = support.refuses(parts or checked.FAILED, subject.sync, subject)
+  assert(cuda.error_kind(message) == "kernel", message)
+  return message
+end
+
+function checked.is_poisoned(array)
+  local message = support.refuses(checked.POISONED, array.get, array, 1)
+  assert(cuda.error_kind(message) == "kernel", message)
+end
+
 return checked

@@ -9,6 +9,8 @@ from time import perf_counter as now
 import numpy as np
 from numba import cuda, float32, int32
 
+np.row_stack = np.vstack  # numba-cuda 0.30 needs this alias, which NumPy 2.5 removed
+
 TILE, BINS, SOFTMAX_BLOCK, ALL_LANES = 16, 256, 1024, 0xFFFFFFFF
 
 

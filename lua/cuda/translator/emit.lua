@@ -13,6 +13,8 @@ local emit = {}
 ---@field lines string[]
 ---@field text string[] the line that is being written
 ---@field place cuda.SourceLine?
+---@field blocks_of table<table, cuda.Block[]> by their region, or else under the graph
+---@field reads_before integer[] how often the blocks before each one read memory
 ---@field paths table<string, string>
 local Writer = {}
 Writer.__index = Writer
@@ -79,14 +81,7 @@ function Writer:may_wait(edge)
   if not (self.can_fail and edge.to.may_spin and edge.to.id <= edge.from.id) then
     return false
   end
-  for id = edge.to.id, edge.from.id do
-    for _, node in ipairs(self.graph.blocks[id].nodes) do
-      if node.op == "load" or node.op == "atomic" then
-        return true
-      end
-    end
-  end
-  return false
+  return self.reads_before[edge.from.id + 1] > self.reads_before[edge.to.id]
 end
 
 --- The moves happen at once, so one that reads a phi goes through a copy.
@@ -179,10 +174,7 @@ end
 
 ---@param region cuda.Node?
 function Writer:region(region)
-  local blocks, has_check = {}, false
-  for _, block in ipairs(self.graph.blocks) do
-    blocks[#blocks + 1] = block.region == region and block or nil
-  end
+  local blocks, has_check = self.blocks_of[region or self.graph], false
   self:declare(blocks)
   for i, block in ipairs(blocks) do
     self:put(nil, "block_%d:;", block.id)
@@ -201,10 +193,25 @@ end
 ---@param effects cuda.Effects
 ---@return string
 function emit.body(graph, effects)
-  local writer = setmetatable(
-    { graph = graph, can_fail = effects.can_fail, lines = {}, text = {}, paths = {} },
-    Writer
-  )
+  local writer = setmetatable({
+    graph = graph,
+    can_fail = effects.can_fail,
+    lines = {},
+    text = {},
+    paths = {},
+    blocks_of = {},
+    reads_before = { 0 },
+  }, Writer)
+  for _, block in ipairs(graph.blocks) do
+    local owner = block.region or graph
+    writer.blocks_of[owner] = writer.blocks_of[owner] or {}
+    table.insert(writer.blocks_of[owner], block)
+    local reads = writer.reads_before[block.id]
+    for _, node in ipairs(block.nodes) do
+      reads = reads + ((node.op == "load" or node.op == "atomic") and 1 or 0)
+    end
+    writer.reads_before[block.id + 1] = reads
+  end
   writer:region(nil)
   writer:end_line()
   return table.concat(writer.lines, "\n")

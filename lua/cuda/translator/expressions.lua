@@ -276,6 +276,8 @@ for op, callee in pairs {
   scale = "lua::scale",
   exponent_of = "lua::exponent_of",
   is_whole = "lua::is_whole",
+  is_unsigned = "lua::is_unsigned",
+  unsigned_bits = "lua::bits",
   loop_limit = "lua::loop_limit",
   loop_starts = "lua::loop_starts",
 } do

@@ -101,7 +101,7 @@ local function add_argument(graph, argument, label)
     graph.argument_tables[fields] = true
     return values.of(fields)
   end
-  local c_name = "argument_" .. #graph.parameters + 1
+  local c_name = "argument" .. #graph.parameters + 1 -- every variable's name has an underscore
   local parameter = { type = label, alignment = 1, dtypes = { argument.dtype }, c_name = c_name }
   table.insert(graph.parameters, parameter)
   if argument.kind == "queue" then
@@ -120,8 +120,7 @@ local function add_argument(graph, argument, label)
     array.name, parameter.pointer.name = label, label
     return array
   end
-  local node =
-    graph:add { op = "register", type = argument.kind, text = c_name, has_own_type = true }
+  local node = graph:add { op = "register", type = argument.kind, text = c_name }
   if argument.is_small then
     node.low, node.high = -ir.SMALL, ir.SMALL
   end

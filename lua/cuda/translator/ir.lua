@@ -21,6 +21,7 @@ local errors = require "cuda.support.errors"
 ---@field name string? the Lua variable that first held it
 ---@field place cuda.SourceLine?
 ---@field range cuda.Range?
+---@field mixed { is_integer: cuda.Node, integer: cuda.Node }? see specialize/mixed.lua
 ---@field bound integer? on the size of a sum or product, beyond what its operands show
 ---@field [integer] cuda.Node its operands
 ---@field [string] any
@@ -64,7 +65,7 @@ Graph.__index = Graph
 local ir = {}
 
 --- Every call is inlined, so a short source can describe more than any compiler would finish.
-ir.MOST_NODES = 200000
+ir.MOST_OPERATIONS = 200000
 
 --- A launch says which of its integers, arrays and grid stay within this, as most do. The GPU is
 --- twice as fast at 32-bit arithmetic, and the sum of two such numbers still fits it.
@@ -86,16 +87,36 @@ function ir.place_text(place)
   return ("%s:%d"):format(name, place.line)
 end
 
+--- Ends the path. The refusal is raised only if it is still there when every loop's types are
+--- known, since `local last` is nil on a first look at the loop that sets it.
 ---@param format string
 ---@param ... any
 ---@return any # never returns
 function Graph:refuse(format, ...)
+  self.refusal = self.refusal or { place = self.place, reason = format:format(...) }
+  error(self)
+end
+
+--- Raises a refusal at once.
+---@param reason string
+---@param place cuda.SourceLine?
+---@return any # never returns
+function Graph:give_up(reason, place)
   errors.raise_as(
     "compile",
     "cannot compile the kernel: %s: %s",
-    ir.place_text(self.place),
-    format:format(...)
+    ir.place_text(place or self.place),
+    reason
   )
+end
+
+---@param count integer of nodes, or of the instructions that were run to make them
+function Graph:limit_size(count)
+  if count > ir.MOST_OPERATIONS then
+    local reason =
+      "the kernel has more than %d operations once its calls are inlined: repeat work with a loop"
+    self:give_up(reason:format(ir.MOST_OPERATIONS))
+  end
 end
 
 --- A nil most likely comes from a global or a field that this line has just failed to find.
@@ -121,9 +142,7 @@ end
 ---@return cuda.Node
 function Graph:add(node, list)
   self.node_count = self.node_count + 1
-  if self.node_count > ir.MOST_NODES then
-    self:refuse("the kernel has more than %d operations once its calls are inlined", ir.MOST_NODES)
-  end
+  self:limit_size(self.node_count)
   node.kind, node.id, node.place = "scalar", self.node_count, self.place
   table.insert(list or self.block.nodes, node)
   return node

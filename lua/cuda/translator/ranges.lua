@@ -14,6 +14,10 @@ local ranges = {}
 --- How often a loop may move a phi's bounds before they are given up.
 local PATIENCE = 3
 
+--- What follows `while i < 100` seems out of reach until the loop's bounds have been given up. So
+--- that a row of such loops does not take some passes each, later passes follow every edge.
+local CAREFUL_PASSES = 16
+
 ---@class cuda.RangeWalk
 ---@field facts table<cuda.Node, cuda.Range|boolean> what is known here, beyond a node's own range
 ---@field computed table<string, cuda.Node> the last node on the way here with each formula
@@ -22,6 +26,7 @@ local PATIENCE = 3
 ---@field incoming table<cuda.Block, cuda.Edge[]>
 ---@field reached table<cuda.Block, true>
 ---@field changed boolean
+---@field passes integer
 local Walk = {}
 Walk.__index = Walk
 
@@ -223,7 +228,8 @@ end
 ---@param edge cuda.Edge
 function Walk:visit_edge(edge)
   local exit, depth = edge.from.exit, #self.undo
-  if exit.op == "branch" and self:outcome(exit.node) == (exit[1] ~= edge) then
+  local is_ruled_out = exit.op == "branch" and self:outcome(exit.node) == (exit[1] ~= edge)
+  if is_ruled_out and self.passes <= CAREFUL_PASSES then
     return
   end
   self:assume_taken(edge)
@@ -250,7 +256,7 @@ end
 
 ---@param block cuda.Block
 function Walk:visit(block)
-  local depth, incoming = #self.undo, self.incoming[block]
+  local incoming = self.incoming[block]
   if incoming[1] and not incoming[2] then
     self:assume_taken(incoming[1])
   end
@@ -263,12 +269,23 @@ function Walk:visit(block)
   for _, edge in ipairs(block.exit) do
     self:visit_edge(edge)
   end
-  for _, child in ipairs(self.children[block]) do
-    if self.reached[child] then
-      self:visit(child)
+end
+
+--- The tree can be deeper than Lua's stack.
+---@param root cuda.Block
+function Walk:visit_tree(root)
+  local pending = { { block = root, depth = 0 } }
+  while pending[1] do
+    local turn = table.remove(pending)
+    self:forget(turn.depth)
+    if turn.block == root or self.reached[turn.block] then
+      self:visit(turn.block)
+      local children = self.children[turn.block]
+      for i = #children, 1, -1 do
+        pending[#pending + 1] = { block = children[i], depth = #self.undo }
+      end
     end
   end
-  self:forget(depth)
 end
 
 --- By the method of Cooper, Harvey and Kennedy. A dominator always has the lower number.
@@ -280,9 +297,9 @@ local function dominator_tree(blocks, incoming)
   repeat
     local changed = false
     for i = 2, #blocks do
-      local common
-      for _, edge in ipairs(incoming[blocks[i]]) do
-        local other = parent[edge.from] and edge.from
+      local common, edges = nil, incoming[blocks[i]]
+      for j = #edges, 1, -1 do -- the deepest first, so that the climb is made only once
+        local other = parent[edges[j].from] and edges[j].from
         common = common or other
         while other and other ~= common do
           if other.id > common.id then
@@ -314,13 +331,18 @@ function ranges.find(graph)
     end
   end
   local children = dominator_tree(graph.blocks, incoming)
-  local walk = setmetatable(
-    { facts = {}, computed = {}, undo = {}, reached = {}, children = children, incoming = incoming },
-    Walk
-  )
+  local walk = setmetatable({
+    passes = 0,
+    facts = {},
+    computed = {},
+    undo = {},
+    reached = {},
+    children = children,
+    incoming = incoming,
+  }, Walk)
   repeat
-    walk.changed = false
-    walk:visit(graph.blocks[1])
+    walk.changed, walk.passes = false, walk.passes + 1
+    walk:visit_tree(graph.blocks[1])
   until not walk.changed
 end
 

@@ -1,6 +1,7 @@
 --- Arrays in a kernel: where an element lies, and its checked loads and stores.
 local core = require "cuda.core"
 local ir = require "cuda.translator.ir"
+local mixed = require "cuda.translator.specialize.mixed"
 local operators = require "cuda.translator.specialize.operators"
 local values = require "cuda.translator.specialize.values"
 
@@ -185,7 +186,7 @@ end
 ---@return cuda.Node
 function arrays.access(graph, op, array, offset, ...)
   local node = graph:compute(op, loaded_type(array.dtype), array.parts[POINTER], offset, ...)
-  node.dtype, node.writes, node.has_own_type = array.dtype, op ~= "load", true
+  node.dtype, node.writes = array.dtype, op ~= "load"
   return node
 end
 
@@ -205,6 +206,15 @@ function arrays.element(graph, array, value)
     return node
   elseif info.category == "float" then
     return operators.float(graph, node)
+  elseif array.dtype == "uint64" then
+    return mixed.by_kind(graph, node, function(own)
+      if own.type == "integer" then -- it stands for its bits, and a float for its value
+        return own
+      end
+      local fits = graph:compute("is_unsigned", "boolean", own)
+      graph:check(fits, { own, " does not fit the uint64 elements of " .. name_of(array) })
+      return graph:compute("unsigned_bits", "integer", own)
+    end)
   end
   local integer = operators.integer(graph, node)
   if info.size < 8 then
@@ -214,9 +224,6 @@ function arrays.element(graph, array, value)
       fits,
       { integer, (" does not fit the %s elements of %s"):format(array.dtype, name_of(array)) }
     )
-  elseif info.category == "unsigned" and node ~= integer then -- only an integer stands for its bits
-    local fits = operators.compare(graph, "<=", constant(0), integer)
-    graph:check(fits, { node, " does not fit the uint64 elements of " .. name_of(array) })
   end
   return integer
 end

@@ -13,6 +13,7 @@ local values = require "cuda.translator.specialize.values"
 ---@field graph cuda.Ir
 ---@field flow cuda.Flow
 ---@field closure cuda.Value
+---@field arguments cuda.Value[]
 ---@field parent cuda.Frame?
 ---@field site cuda.Site
 ---@field base integer where its registers start
@@ -43,6 +44,7 @@ function Frame.new(graph, closure, arguments, base)
     graph = graph,
     flow = flow.of(closure.prototype),
     closure = closure,
+    arguments = arguments,
     parent = parent,
     site = sites[key],
     base = base,

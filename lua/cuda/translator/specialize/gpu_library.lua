@@ -214,11 +214,19 @@ for name, member in pairs(gpu) do
 end
 
 builtins[require("cuda").ceil_div] = function(graph, count, size)
-  local function integer(value)
-    return operators.integer(graph, operators.number(graph, value, "call cuda.ceil_div with"))
+  local function at_least(least, value, name)
+    local node = operators.integer(graph, operators.number(graph, value, "call cuda.ceil_div with"))
+    local expected = ("ceil_div: %s: expected an integer of %d or more, got "):format(name, least)
+    graph:check(operators.compare(graph, "<=", constant(least), node), { expected, node })
+    return node
   end
-  local negated = arithmetic(graph, "-", constant(0), integer(count))
-  return arithmetic(graph, "-", constant(0), arithmetic(graph, "//", negated, integer(size)))
+  local negated = arithmetic(graph, "-", constant(0), at_least(0, count, "n"))
+  return arithmetic(
+    graph,
+    "-",
+    constant(0),
+    arithmetic(graph, "//", negated, at_least(1, size, "size"))
+  )
 end
 
 return builtins

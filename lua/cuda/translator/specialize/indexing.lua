@@ -41,10 +41,10 @@ end
 ---@return cuda.Value
 local function pick(graph, list, position)
   local choices = {}
-  for i, value in ipairs(list) do
-    choices[i] = value.kind == "table" and value.choices[1] or nil
+  for _, value in ipairs(list) do
+    choices[#choices + 1] = value.kind == "table" and value.choices[1] or nil
   end
-  if #choices == #list and list[1].kind == "table" then
+  if #choices == #list then
     return { kind = "table", choices = choices, selector = position }
   end
   return values.merge(list, function(nodes, as)

@@ -2,6 +2,7 @@
 --- compile time. A constant condition picks its path, a call is inlined, and all that depends on the
 --- arguments' values becomes nodes.
 local Frame = require "cuda.translator.specialize.frame"
+local errors = require "cuda.support.errors"
 local ir = require "cuda.translator.ir"
 local merging = require "cuda.translator.specialize.merging"
 local operators = require "cuda.translator.specialize.operators"
@@ -15,6 +16,22 @@ local specialize = {}
 
 --- Above the registers of any one function.
 local FRAME_SIZE = 256
+
+local DEEPEST_CALL = 60
+
+--- Calls `action`, and ends the current path if it refuses.
+---@param graph cuda.Ir
+---@param action function
+---@param ... any
+local function attempt(graph, action, ...)
+  local region, first_writable_slot = graph.region, graph.first_writable_slot
+  local ok, problem = errors.attempt(action, ...)
+  if not ok and problem ~= graph then
+    error(problem, 0)
+  elseif not ok then
+    graph.block, graph.region, graph.first_writable_slot = nil, region, first_writable_slot
+  end
+end
 
 ---@param frame cuda.Frame
 ---@param instruction cuda.Instruction
@@ -34,6 +51,8 @@ end
 ---@param block cuda.FlowBlock
 local function run_block(frame, block)
   local graph, prototype, named = frame.graph, frame.flow.prototype, nil
+  graph.instruction_count = graph.instruction_count + block.last - block.first + 1
+  graph:limit_size(graph.instruction_count)
   for pc = block.first, block.last do
     local instruction, names = frame.flow.instructions[pc], frame.flow.locals_at[pc]
     if names ~= named then
@@ -55,6 +74,24 @@ local function run_block(frame, block)
   frame:go_to(frame.instruction.jump or block.last + 1, graph:leave("jump", 1)[1], graph.registers)
 end
 
+--- A function may be running already with other functions to call, as a helper for loops is.
+---@param frame cuda.Frame
+---@param closure cuda.Value
+---@param arguments cuda.Value[]
+---@return boolean
+local function repeats_call(frame, closure, arguments)
+  if frame.closure ~= closure then
+    return false
+  end
+  for i, argument in ipairs(arguments) do
+    local is_function = argument.kind == "closure" or type(argument.value) == "function"
+    if is_function and not values.same(argument, frame.arguments[i] or values.NIL) then
+      return false
+    end
+  end
+  return true
+end
+
 ---@param graph cuda.Ir
 ---@param closure cuda.Value
 ---@param arguments cuda.Value[]
@@ -66,19 +103,23 @@ local function inline(graph, closure, arguments)
   end
   local caller = parent
   while caller do
-    if caller.closure == closure then
+    if repeats_call(caller, closure, arguments) then
       graph:refuse "a kernel cannot call a function recursively: write a loop"
     end
     caller = caller.parent
   end
   local base = specialize.past_frame(graph)
-  if base > 60 * FRAME_SIZE then
-    graph:refuse "calls are nested more than 60 deep: if they are recursive, write a loop"
+  if base > DEEPEST_CALL * FRAME_SIZE then
+    graph:give_up(
+      ("calls are nested more than %d deep: if they are recursive, write a loop"):format(
+        DEEPEST_CALL
+      )
+    )
   end
   local frame = Frame.new(graph, closure, arguments, base)
   graph.frame = frame
   for block in frame.next_block, frame do
-    run_block(frame, block)
+    attempt(graph, run_block, frame, block)
   end
   graph.frame, graph.place = parent, place
   return frame:results()
@@ -150,10 +191,12 @@ function specialize.run(snapshot, find_builtin, build)
   while true do
     local graph = ir.new_graph { source = main.source or "=?", line = main.first_line }
     graph.snapshot, graph.site, graph.find_builtin = snapshot, site, find_builtin
-    graph.registers, graph.closures, graph.argument_tables, graph.first_writable_slot =
-      {}, {}, {}, 0
-    build(graph)
-    if not graph.must_repeat then
+    graph.registers, graph.closures, graph.argument_tables = {}, {}, {}
+    graph.first_writable_slot, graph.instruction_count = 0, 0
+    attempt(graph, build, graph)
+    if graph.refusal and not graph.must_repeat then
+      graph:give_up(graph.refusal.reason, graph.refusal.place)
+    elseif not graph.must_repeat then
       return graph
     end
   end

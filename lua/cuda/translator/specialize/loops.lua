@@ -1,5 +1,6 @@
 --- Lua's numeric `for`. An integer loop never overflows, and a float loop counts in doubles.
 local ir = require "cuda.translator.ir"
+local mixed = require "cuda.translator.specialize.mixed"
 local operators = require "cuda.translator.specialize.operators"
 
 local constant, compare = ir.constant, operators.compare
@@ -42,6 +43,17 @@ function loops.start(graph, first, last, by)
   local counter = operators.number(graph, first, "start a 'for' at")
   local limit = operators.number(graph, last, "end a 'for' at")
   local step = operators.number(graph, by, "step a 'for' by")
+  if
+    (counter.mixed or step.mixed)
+    and mixed.may_be_integer(counter)
+    and mixed.may_be_integer(step)
+  then
+    graph:refuse(
+      "the %s of this 'for' is an integer on one path and a float on another: "
+        .. "write math.floor(x) to count in integers, or x + 0.0 to count in floats",
+      counter.mixed and "start" or "step"
+    )
+  end
   graph:check(
     operators.negation(graph, compare(graph, "==", step, constant(0))),
     { "'for' step is zero" }
@@ -58,12 +70,16 @@ function loops.start(graph, first, last, by)
       compare(graph, "<", counter, limit)
     )
     return operators.negation(graph, is_past), counter, limit, step
-  elseif limit.type == "integer" then
-    return is_within(graph, counter, limit, step), counter, limit, step
   end
-  limit = in_doubles(graph, limit)
-  local whole = graph:compute("loop_limit", "integer", limit, step)
-  return graph:compute("loop_starts", "boolean", counter, limit, step), counter, whole, step
+  local runs, whole = mixed.by_kind(graph, limit, function(own)
+    if own.type == "integer" then
+      return is_within(graph, counter, own, step), own
+    end
+    own = in_doubles(graph, own)
+    return graph:compute("loop_starts", "boolean", counter, own, step),
+      graph:compute("loop_limit", "integer", own, step)
+  end)
+  return runs, counter, whole, step
 end
 
 ---@param graph cuda.Ir

@@ -1,5 +1,7 @@
 --- The functions of Lua's own library that a kernel can call: `math`, `assert`, `error` and `print`.
 local ir = require "cuda.translator.ir"
+local merging = require "cuda.translator.specialize.merging"
+local mixed = require "cuda.translator.specialize.mixed"
 local operators = require "cuda.translator.specialize.operators"
 local values = require "cuda.translator.specialize.values"
 
@@ -77,7 +79,7 @@ for _, name in ipairs { "atan", "atan2" } do
 end
 
 define("log", 1, 2, function(graph, x, base)
-  return base and library.call(graph, "log_in_base", x, base) or library.call(graph, "log", x)
+  return base and library.call(graph, "lua::log_in_base", x, base) or library.call(graph, "log", x)
 end)
 
 define("pow", 2, 2, function(graph, x, y)
@@ -90,34 +92,48 @@ for name, factor in pairs { deg = 180 / math.pi, rad = math.pi / 180 } do
   end)
 end
 
-for _, name in ipairs { "floor", "ceil" } do
-  define(name, 1, 1, function(graph, x)
-    return x.type == "integer" and x or operators.integer(graph, library.call(graph, name, x))
+--- Lua gives a float where no integer fits. Allowing for that would slow every index made this way.
+for name, with_floats in pairs { floor = "x // 1", ceil = "-(-x // 1)" } do
+  local advice = (": for math.%s as a float, write %s"):format(name, with_floats)
+  define(name, 1, 1, function(graph, number)
+    return mixed.by_kind(graph, number, function(x)
+      return x.type == "integer" and x
+        or operators.integer(graph, library.call(graph, name, x), advice)
+    end)
   end)
 end
 
-define("abs", 1, 1, function(graph, x)
-  return x.type == "integer" and graph:compute("absolute", "integer", x)
-    or library.call(graph, "fabs", x)
+define("abs", 1, 1, function(graph, number)
+  return mixed.compute(graph, math.abs, function(x)
+    return x.type == "integer" and graph:compute("absolute", "integer", x)
+      or library.call(graph, "fabs", x)
+  end, number)
 end)
 
 for name, op in pairs { max = "maximum", min = "minimum" } do
   define(name, 1, math.maxinteger, function(graph, best, ...)
     for _, other in ipairs { ... } do
-      local a, b = operators.unify(graph, "integer", best, other)
-      best = graph:compute(op, a.type, a, b)
+      if best.type == "integer" and other.type == "integer" then
+        best = graph:compute(op, "integer", best, other)
+      elseif name == "max" then
+        best = select(graph, compare(graph, "<", best, other), other, best)
+      else
+        best = select(graph, compare(graph, "<", other, best), other, best)
+      end
     end
     return best
   end)
 end
 
-define("fmod", 2, 2, function(graph, a, b)
-  if a.type ~= "integer" or b.type ~= "integer" then
-    return library.call(graph, "fmod", a, b)
-  end
-  local is_zero = compare(graph, "==", b, constant(0))
-  graph:check(operators.negation(graph, is_zero), { "bad argument #2 to 'fmod' (zero)" })
-  return graph:compute("remainder", "integer", a, b)
+define("fmod", 2, 2, function(graph, ...)
+  return mixed.compute(graph, math.fmod, function(a, b)
+    if a.type ~= "integer" or b.type ~= "integer" then
+      return library.call(graph, "fmod", a, b)
+    end
+    local is_zero = compare(graph, "==", b, constant(0))
+    graph:check(operators.negation(graph, is_zero), { "bad argument #2 to 'fmod' (zero)" })
+    return graph:compute("remainder", "integer", a, b)
+  end, ...)
 end)
 
 define("ult", 2, 2, function(graph, a, b)
@@ -137,43 +153,52 @@ end)
 local builtins = library.builtins
 
 builtins[math.modf] = function(graph, ...)
-  local x = numbers(graph, "math.modf", 1, 1, ...)
-  if x.type == "integer" then
-    return x, constant(0.0)
-  end
-  local whole = library.call(graph, "trunc", x)
-  local zero, fraction = constant(0.0, x.type), operators.arithmetic(graph, "-", x, whole)
-  return operators.integer(graph, whole),
-    select(graph, compare(graph, "==", x, whole), zero, fraction)
+  return mixed.by_kind(graph, numbers(graph, "math.modf", 1, 1, ...), function(x)
+    if x.type == "integer" then
+      return x, constant(0.0)
+    end
+    local whole, zero = library.call(graph, "trunc", x), constant(0.0, x.type)
+    local fraction = select(
+      graph,
+      compare(graph, "==", x, whole),
+      zero,
+      operators.arithmetic(graph, "-", x, whole)
+    )
+    local fits = graph:compute("is_whole", "boolean", whole)
+    return select(graph, fits, graph:compute("loop_limit", "integer", whole, constant(1)), whole),
+      fraction
+  end)
 end
 
 local frexp = rawget(math, "frexp")
 if frexp then
   builtins[frexp] = function(graph, ...)
     local x = operators.float(graph, numbers(graph, "math.frexp", 1, 1, ...))
-    return library.call(graph, "significand_of", x), graph:compute("exponent_of", "integer", x)
+    return library.call(graph, "lua::significand_of", x), graph:compute("exponent_of", "integer", x)
   end
 end
 
 builtins[math.tointeger] = function(graph, ...)
-  local x = numbers(graph, "math.tointeger", 1, 1, ...)
-  if x.type == "integer" then
-    return x
-  elseif x.op == "constant" then
-    return values.of(math.tointeger(x.value))
-  end
-  local present, value =
-    graph:compute("is_whole", "boolean", x), graph:compute("loop_limit", "integer", x, constant(1))
-  return { kind = "optional", present = present, value = value, absent = values.NIL }
+  return mixed.by_kind(graph, numbers(graph, "math.tointeger", 1, 1, ...), function(x)
+    if x.type == "integer" then
+      return x
+    elseif x.op == "constant" then
+      return values.of(math.tointeger(x.value))
+    end
+    local present, value =
+      graph:compute("is_whole", "boolean", x),
+      graph:compute("loop_limit", "integer", x, constant(1))
+    return { kind = "optional", present = present, value = value, absent = values.NIL }
+  end)
 end
 
--- A variable that holds an integer on one path and a float on another has become a float.
 builtins[math.type] = function(graph, x)
+  if x and (x.mixed or x.kind == "optional") then
+    graph:refuse "math.type would differ from path to path here: keep a boolean that says which it is"
+  end
   x = operators.use(graph, x, "call math.type with")
   if x.kind ~= "scalar" or x.type == "boolean" then
     return values.NIL
-  elseif x.type ~= "integer" and x.op ~= "constant" and not x.has_own_type then
-    graph:refuse "math.type cannot tell what this was in Lua: ask about an argument or an element"
   end
   return values.of(x.type == "integer" and "integer" or "float")
 end
@@ -183,7 +208,9 @@ end
 ---@param default string
 ---@return (string|cuda.Node)[]
 local function message_of(graph, value, default)
-  value = value and operators.use(graph, value, "raise") or values.NIL
+  if not value or value.kind ~= "optional" then
+    value = operators.use(graph, value, "raise")
+  end
   if value == values.NIL then
     return { default }
   elseif values.is_known(value) and (value.kind == "scalar" or type(value.value) == "string") then
@@ -212,13 +239,28 @@ end
 --- CUDA's printf takes 32 arguments, and a float needs two.
 local MOST_PRINTED = 16
 
-builtins[print] = function(graph, ...)
+--- A printf has one format, so there is one for each way that the values can turn out.
+local MOST_VARYING = 4
+
+---@param graph cuda.Ir
+---@param list cuda.Value[]
+local function add_print(graph, list)
   local node = { op = "print", parts = {} }
-  for i, given in ipairs { ... } do
-    local value = operators.use(graph, given, "print")
-    if i > MOST_PRINTED then
-      graph:refuse("print takes at most %d values in a kernel", MOST_PRINTED)
-    elseif value.kind == "scalar" then
+  for i, value in ipairs(list) do
+    local function print_as(own)
+      local others = table.move(list, 1, #list, 1, {})
+      others[i] = own
+      add_print(graph, others)
+    end
+    if value.mixed then
+      return mixed.by_kind(graph, value --[[@as cuda.Node]], print_as)
+    elseif value.kind == "optional" then
+      return merging.fork(graph, value.present, function()
+        print_as(value.value)
+      end, function()
+        print_as(value.absent)
+      end)
+    elseif operators.use(graph, value, "print").kind == "scalar" then
       node.parts[i], node[#node + 1] = value, value
     elseif value == values.NIL or type(value.value) == "string" then
       node.parts[i] = tostring(value.value)
@@ -230,6 +272,22 @@ builtins[print] = function(graph, ...)
     end
   end
   graph:add(node)
+end
+
+builtins[print] = function(graph, ...)
+  local list, varying = { ... }, 0
+  for _, value in ipairs(list) do
+    varying = varying + ((value.mixed or value.kind == "optional") and 1 or 0)
+  end
+  if #list > MOST_PRINTED then
+    graph:refuse("print takes at most %d values in a kernel", MOST_PRINTED)
+  elseif varying > MOST_VARYING then
+    graph:refuse(
+      "print takes at most %d values whose type differs from path to path: use several calls",
+      MOST_VARYING
+    )
+  end
+  add_print(graph, list)
 end
 
 local LOOP = "write 'for i = 1, #a do'"

@@ -3,7 +3,6 @@
 --- A loop's head is made before its body is seen, on the guess that the registers keep their kinds.
 --- If the way back brings a value that does not fit, that value is kept as a witness, and the whole
 --- function is specialized again. Types only widen, so this ends.
-local operators = require "cuda.translator.specialize.operators"
 local values = require "cuda.translator.specialize.values"
 
 --- The registers of every function that is running, by their place on one stack.
@@ -51,7 +50,7 @@ end
 ---@param phi cuda.Node
 ---@param node cuda.Node
 local function add_move(graph, edge, phi, node)
-  local value = operators.convert(graph, node, phi.type, edge.from.nodes)
+  local value = values.convert(graph, node, phi.type, edge.from.nodes)
   edge.moves[#edge.moves + 1] = { phi = phi, value = value }
 end
 
@@ -90,13 +89,29 @@ function merging.start(graph, arrivals, witnesses, changes)
     if is_everywhere then
       local seen = witnesses and witnesses[slot] or {}
       table.move(seen, 1, #seen, #list + 1, list)
-      if changes and changes(slot) and list[1].kind == "scalar" then
+      if not seen[1] and changes and changes(slot) and list[1].kind == "scalar" then
         list[#list + 1] = { kind = "scalar", type = list[1].type }
       end
       registers[slot] = values.merge(list, join)
     end
   end
   return registers
+end
+
+--- Takes one of two paths as the kernel runs, and merges the values that they give.
+---@param graph cuda.Ir
+---@param condition cuda.Node
+---@param yes fun(): ...: cuda.Value?
+---@param no fun(): ...: cuda.Value?
+---@return any ...
+function merging.fork(graph, condition, yes, no)
+  local exit, arrivals = graph:leave("branch", 2, condition), {}
+  for i, path in ipairs { yes, no } do
+    exit[i].to = graph:start_block()
+    local results = { path() }
+    arrivals[i] = { edge = graph:leave("jump", 1)[1], registers = results }
+  end
+  return table.unpack(merging.start(graph, arrivals))
 end
 
 --- Leads an edge back to a loop's head, or else notes why the head must be made again.
@@ -117,9 +132,12 @@ function merging.close_loop(graph, head, arrival)
       else
         fits = false
       end
-      return nodes[1]
+      return { kind = "scalar", op = "phi", type = as }
     end)
     if not fits or merged.kind ~= expected.kind then
+      if expected.type == "integer" and merged.mixed then
+        found = { kind = "scalar", type = merged.type } -- its integer may yet prove to be constant
+      end
       head.witnesses[slot] = head.witnesses[slot] or {}
       table.insert(head.witnesses[slot], found)
       graph.must_repeat = true

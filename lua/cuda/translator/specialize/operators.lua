@@ -1,5 +1,6 @@
 --- Lua's operators on values: their types, their checks and their nodes. Constants fold here.
 local ir = require "cuda.translator.ir"
+local mixed = require "cuda.translator.specialize.mixed"
 local values = require "cuda.translator.specialize.values"
 
 local constant = ir.constant
@@ -40,40 +41,32 @@ function operators.number(graph, value, action)
   return node --[[@as cuda.Node]]
 end
 
----@param graph cuda.Ir
----@param node cuda.Node
----@param as cuda.ScalarType its own type, or a float one
----@param list cuda.Node[]? where a new node goes
----@return cuda.Node
-function operators.convert(graph, node, as, list)
-  if node.type == as then
-    return node
-  elseif node.op ~= "constant" then
-    return graph:add({ op = "convert", type = as, node }, list)
-  end
-  local value = node.value * 1.0
-  return constant(as == "float32" and ("f"):unpack(("f"):pack(value)) or value, as)
-end
+operators.convert = values.convert
 
 ---@param graph cuda.Ir
 ---@param node cuda.Node a number
 ---@return cuda.Node
 function operators.float(graph, node)
-  return node.type == "integer" and operators.convert(graph, node, "number") or node
+  return values.convert(graph, node, node.type == "integer" and "number" or node.type)
 end
 
 --- A float is taken if it is whole.
 ---@param graph cuda.Ir
 ---@param node cuda.Node a number
+---@param advice string? for the end of the failure's message
 ---@return cuda.Node
-function operators.integer(graph, node)
+function operators.integer(graph, node, advice)
   if node.type == "integer" then
     return node
+  elseif node.mixed then
+    return mixed.by_kind(graph, node, function(own)
+      return operators.integer(graph, own, advice)
+    end)
   elseif node.op == "constant" and math.tointeger(node.value) then
     return constant(math.tointeger(node.value) --[[@as integer]])
   end
   local is_whole = graph:compute("is_whole", "boolean", node)
-  graph:check(is_whole, { "number ", node, " has no integer representation" })
+  graph:check(is_whole, { "number ", node, " has no integer representation", advice })
   return graph:compute("convert", "integer", node)
 end
 
@@ -112,13 +105,16 @@ end
 ---@param graph cuda.Ir
 ---@param condition cuda.Node
 ---@param yes cuda.Node
----@param no cuda.Node of the same type
+---@param no cuda.Node of a type that can meet the other's
 ---@return cuda.Node
 function operators.select(graph, condition, yes, no)
   if condition.op == "constant" then
     return condition.value and yes or no
   end
-  return graph:compute("select", yes.type, condition, yes, no)
+  return values.merge({ yes, no }, function(nodes, as)
+    local first, second = values.convert(graph, nodes[1], as), values.convert(graph, nodes[2], as)
+    return graph:compute("select", as, condition, first, second)
+  end) --[[@as cuda.Node]]
 end
 
 ---@param graph cuda.Ir
@@ -171,6 +167,15 @@ local BINARY = {
 ---@return cuda.Node
 function operators.compare(graph, operator, a, b)
   local rule = BINARY[operator]
+  if a.mixed and not mixed.compares_as_float(a, b) then
+    return mixed.by_kind(graph, a, function(own)
+      return operators.compare(graph, operator, own, b)
+    end)
+  elseif b.mixed and not mixed.compares_as_float(b, a) then
+    return mixed.by_kind(graph, b, function(own)
+      return operators.compare(graph, operator, a, own)
+    end)
+  end
   local folded = operators.fold(rule.fold, a, b)
   if not folded and (a.type == "float32" or b.type == "float32") then
     a, b = operators.unify(graph, "float32", a, b)
@@ -200,24 +205,16 @@ local function equal(graph, a, b)
   return values.FALSE
 end
 
---- On numbers.
 ---@param graph cuda.Ir
 ---@param operator string
 ---@param a cuda.Node
 ---@param b cuda.Node
 ---@return cuda.Node
-function operators.arithmetic(graph, operator, a, b)
+local function unmixed_arithmetic(graph, operator, a, b)
   local rule = BINARY[operator]
   local folded = operators.fold(rule.fold, a, b)
   if folded then
     return folded
-  elseif rule.bits then
-    return graph:compute(
-      rule.op,
-      "integer",
-      operators.integer(graph, a),
-      operators.integer(graph, b)
-    )
   end
   a, b = operators.unify(graph, rule.floats and "number" or "integer", a, b)
   if rule.divides and a.type == "integer" then
@@ -228,6 +225,35 @@ function operators.arithmetic(graph, operator, a, b)
     return graph:compute("multiply", a.type, a, a)
   end
   return graph:compute(rule.op, a.type, a, b)
+end
+
+--- On numbers.
+---@param graph cuda.Ir
+---@param operator string
+---@param a cuda.Node
+---@param b cuda.Node
+---@return cuda.Node
+function operators.arithmetic(graph, operator, a, b)
+  local rule = BINARY[operator]
+  if rule.bits then
+    return unmixed_arithmetic(
+      graph,
+      operator,
+      operators.integer(graph, a),
+      operators.integer(graph, b)
+    )
+  elseif rule.floats then
+    return unmixed_arithmetic(graph, operator, a, b)
+  end
+  return mixed.compute(graph, rule.fold, function(left, right)
+    return unmixed_arithmetic(graph, operator, left, right)
+  end, a, b)
+end
+
+---@param number number
+---@return number
+local function negated(number)
+  return -number
 end
 
 ---@param graph cuda.Ir
@@ -246,8 +272,10 @@ function operators.apply(graph, operator, a, b)
   end
   local left = operators.number(graph, a, "perform arithmetic on")
   if operator == "negate" then
-    return left.op == "constant" and constant(-left.value, left.type)
-      or graph:compute("negate", left.type, left)
+    return mixed.compute(graph, negated, function(own)
+      return own.op == "constant" and constant(-own.value, own.type)
+        or graph:compute("negate", own.type, own)
+    end, left)
   end
   local right = operators.number(graph, b, "perform arithmetic on")
   return operators.arithmetic(graph, operator, left, right)

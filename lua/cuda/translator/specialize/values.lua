@@ -1,7 +1,7 @@
 --- What a Lua register holds while a kernel is being specialized, and how two paths' values merge.
 ---
 --- By `kind`, a value is one of:
----   scalar    a node of the graph
+---   scalar    a node of the graph. mixed.lua has those that are integers on only some paths
 ---   optional  a `value` if `present`, and otherwise the `absent` nil or false
 ---   array     its `dtype`, `rank`, `space` and `parts`, which are nodes
 ---   table     one of some constant `choices`, picked by the node `selector`, from 0
@@ -47,6 +47,22 @@ function values.of(value)
   return { kind = "constant", value = value }
 end
 
+--- The result is never mixed.
+---@param graph cuda.Ir
+---@param node cuda.Node
+---@param as cuda.ScalarType its own type, or a float one
+---@param list cuda.Node[]? where a new node goes
+---@return cuda.Node
+function values.convert(graph, node, as, list)
+  if node.type == as and not node.mixed then
+    return node
+  elseif node.op ~= "constant" then
+    return graph:add({ op = "convert", type = as, node }, list)
+  end
+  local value = node.value * 1.0
+  return ir.constant(as == "float32" and ("f"):unpack(("f"):pack(value)) or value, as)
+end
+
 ---@param value cuda.Value
 ---@return boolean
 function values.is_known(value)
@@ -61,7 +77,7 @@ function values.describe(value)
   if values.is_known(value) then
     return core.describe(value.value)
   elseif value.kind == "scalar" then
-    return SCALAR_NAMES[value.type] or "a float"
+    return SCALAR_NAMES[value.type] or value.mixed and "a number" or "a float"
   elseif value.kind == "optional" then
     return values.describe(value.value) .. " or " .. values.describe(value.absent)
   elseif value.kind == "array" then
@@ -95,7 +111,7 @@ local function all_same(list)
   return true
 end
 
---- Makes one node of a node from each path, all of which convert to the type.
+--- Makes one new node of a node from each path, all of which convert to the type.
 ---@alias cuda.Join fun(nodes: cuda.Node[], as: cuda.ScalarType): cuda.Node
 
 ---@param nodes cuda.Node[]
@@ -104,6 +120,51 @@ end
 ---@return cuda.Node
 local function merge_nodes(nodes, as, join)
   return all_same(nodes) and nodes[1] or join(nodes, as)
+end
+
+--- Gives a node to each path whose node will never be used. A repeated constant may save a phi.
+---@param nodes table<integer, cuda.Node>
+---@param count integer
+---@param as cuda.ScalarType
+---@return cuda.Node[]
+local function filled(nodes, count, as)
+  local list, filler = {}, nil
+  for i = 1, count do
+    filler = filler or nodes[i] and nodes[i].op == "constant" and nodes[i] or nil
+  end
+  filler = filler
+    or as == "boolean" and values.FALSE
+    or ir.constant(as == "integer" and 0 or 0.0, as)
+  for i = 1, count do
+    list[i] = nodes[i] or filler
+  end
+  return list
+end
+
+--- Where some are integers and the result is a float, the result is mixed.
+---@param nodes cuda.Node[]
+---@param as cuda.ScalarType
+---@param join cuda.Join
+---@return cuda.Node
+local function merge_numbers(nodes, as, join)
+  if as == "integer" or all_same(nodes) then
+    return merge_nodes(nodes, as, join)
+  end
+  local merged, integers, are_integers = join(nodes, as), {}, {}
+  for i, node in ipairs(nodes) do
+    if node.mixed then
+      integers[i], are_integers[i] = node.mixed.integer, node.mixed.is_integer
+    else
+      integers[i] = node.type == "integer" and node or nil
+      are_integers[i] = ir.constant(node.type == "integer")
+    end
+  end
+  merged.mixed = next(integers)
+    and {
+      is_integer = merge_nodes(are_integers, "boolean", join),
+      integer = merge_nodes(filled(integers, #nodes, "integer"), "integer", join),
+    }
+  return merged
 end
 
 ---@param list cuda.Value[]
@@ -156,15 +217,24 @@ local function merge_scalars(list, join)
     end
     absent = absent or own_absent
   end
-  for i in ipairs(list) do
-    nodes[i] = nodes[i] or as == "boolean" and values.FALSE or ir.constant(0)
-  end
-  local value = merge_nodes(nodes, as --[[@as cuda.ScalarType]], join)
+  ---@cast as cuda.ScalarType
+  local value = merge_numbers(filled(nodes, #list, as), as, join)
   if not absent then
     return value
   end
   local is_present = merge_nodes(present, "boolean", join)
   return { kind = "optional", value = value, present = is_present, absent = absent }
+end
+
+---@param list cuda.Value[] that cannot merge
+---@return cuda.Value
+local function unusable(list)
+  local first, other = values.describe(list[1]), "a different one"
+  for _, value in ipairs(list) do
+    other = values.describe(value) ~= first and values.describe(value) or other
+  end
+  local why = "a value here is %s on one path and %s on another: give each its own variable or call"
+  return { kind = "unusable", why = why:format(first, other) }
 end
 
 ---@param list cuda.Value[] one for each path
@@ -174,22 +244,12 @@ function values.merge(list, join)
   if all_same(list) then
     return list[1]
   end
-  local other
   for _, value in ipairs(list) do
     if value.kind == "unusable" then
       return value
     end
-    other = values.describe(value) ~= values.describe(list[1]) and value or other
   end
-  local merged = (list[1].kind == "array" and merge_arrays or merge_scalars)(list, join)
-  return merged
-    or {
-      kind = "unusable",
-      why = ("a value here is %s on one path and %s on another: give each its own variable or call"):format(
-        values.describe(list[1]),
-        other and values.describe(other) or "a different one"
-      ),
-    }
+  return (list[1].kind == "array" and merge_arrays or merge_scalars)(list, join) or unusable(list)
 end
 
 return values

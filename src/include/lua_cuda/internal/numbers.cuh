@@ -42,6 +42,10 @@ template <class T> __device__ bool is_whole(T x) {
   return x >= T(-past_largest) && x < T(past_largest) && floor(x) == x;
 }
 
+template <class T> __device__ bool is_unsigned(T x) {
+  return x >= 0 && x < T(2 * past_largest) && floor(x) == x;
+}
+
 // Has the sign of a - b, or is NaN. Converting the integer first could make unequal numbers equal.
 __device__ inline double difference(integer a, double b) {
   if (double(a) != b)

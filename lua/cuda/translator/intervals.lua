@@ -51,6 +51,16 @@ function intervals.meet(a, b)
   return { low = math.max(a.low, b.low), high = math.min(a.high, b.high), under = under }
 end
 
+--- Stops first at 32 bits, where a counter such as that of `while i < #a` stays.
+---@param range cuda.Range
+---@return cuda.Range
+local function widened(range)
+  return {
+    low = range.low >= -0x80000000 and -0x80000000 or MIN,
+    high = range.high <= 0x7fffffff and 0x7fffffff or MAX,
+  }
+end
+
 --- What holds for a value that is in either, and whether that is less than `a` says.
 ---@param a cuda.Range
 ---@param b cuda.Range
@@ -58,13 +68,10 @@ end
 ---@return cuda.Range
 ---@return boolean changed
 function intervals.join(a, b, widens)
-  local joined, changed = { low = a.low, high = a.high }, b.low < a.low or b.high > a.high
-  if b.low < a.low then
-    joined.low = widens and MIN or b.low
-  end
-  if b.high > a.high then
-    joined.high = widens and MAX or b.high
-  end
+  local joined, changed = {}, b.low < a.low or b.high > a.high
+  local bounds = widens and widened(b) or b
+  joined.low = b.low < a.low and bounds.low or a.low
+  joined.high = b.high > a.high and bounds.high or a.high
   for extent, offset in pairs(a.under or {}) do
     local other = b.under and b.under[extent]
     changed = changed or not other or other > offset

@@ -143,6 +143,11 @@ describe("from_dlpack", function()
     assert.same({ 1, 20, 3, 40, 5, 60 }, own:to_table())
   end)
 
+  it("takes a negative stride as CuPy writes it", function()
+    local changes = { data = numbers.address, byte_offset = 16, strides = { 1, -8 >> 2 } }
+    assert.same({ { 5, 3, 1 }, { 6, 4, 2 } }, cuda.from_dlpack(new_tensor(changes)):to_table())
+  end)
+
   for reason, case in pairs {
     ["is flagged so"] = { { flags = 1 }, { { 1, 2, 3 }, { 4, 5, 6 } } },
     ["repeats a row"] = { { strides = { 0, 1 } }, { { 1, 2, 3 }, { 1, 2, 3 } } },

@@ -88,6 +88,13 @@ static struct placement check_placement(lua_State *L, const struct dlpack_tensor
               tensor->device_type);
 }
 
+/* CuPy divides a negative stride in bytes by the element's size as if it were unsigned. */
+static int64_t signed_stride(int64_t stride, enum dtype dtype) {
+  uint64_t bytes = 0;
+  bool wrapped = !__builtin_mul_overflow(stride, dtypes[dtype].size, &bytes) && bytes > INT64_MAX;
+  return wrapped ? (int64_t)bytes / (int64_t)dtypes[dtype].size : stride;
+}
+
 static void release_imported(void *owner) {
   struct dlpack_tensor *tensor = owner;
   if (tensor->deleter)
@@ -106,13 +113,16 @@ static int core_from_dlpack(lua_State *L) {
   enum dtype dtype = check_tensor_dtype(L, tensor);
   struct shape shape;
   read_foreign_shape(L, "from_dlpack", tensor->rank, tensor->extents, &shape);
+  int64_t strides[MAX_RANK];
+  for (int axis = 0; tensor->strides && axis < tensor->rank; axis++)
+    strides[axis] = signed_stride(tensor->strides[axis], dtype);
   uintptr_t address = 0;
   if (__builtin_add_overflow((uintptr_t)tensor->data, tensor->byte_offset, &address))
     raise_error(L, "from_dlpack: the byte offset %llu overflows the address %p",
                 (unsigned long long)tensor->byte_offset, tensor->data);
   const struct borrowing borrowing = {.what = "from_dlpack",
                                       .address = (void *)address,
-                                      .strides = tensor->strides,
+                                      .strides = tensor->strides ? strides : NULL,
                                       .read_only = tensor->flags & DLPACK_READ_ONLY,
                                       .pageable = tensor->device_type == DLPACK_CPU,
                                       .release = release_imported,

@@ -39,6 +39,7 @@ end
 local function admit(kernel, fields, ...)
   local config = core.LaunchConfig(fields)
   local variant <close> = core.class_of(kernel) == "LuaKernel" and kernel:compile(config, ...)
+    or nil
   kernel = variant and variant:kernel() or kernel
   local resident = kernel:max_active_clusters(config)
   local needed = config.is_cooperative and config.grid[1] * config.grid[2] * config.grid[3] or 1

@@ -21,7 +21,6 @@ static inline bool grid_is_small(const struct launch_config *config) {
 
 /* For a launch of one variant's own Kernel, which cannot pick another variant. */
 #define NOT_SMALL_TEXT(what)                                                                       \
-  "this variant was compiled for " what " below 2^30: give compile an example as large as this "   \
-                                        "one"
+  "this variant was compiled for " what " below 2^30: give compile as large an example"
 
 #endif

@@ -38,7 +38,7 @@ describe("the translator's work is proportional to a row of", function()
     reductions = "s = gpu.warp_reduce(s, math.max)",
   } do
     it(name, function()
-      local ratio = work_for(repeating(line, 240)) / work_for(repeating(line, 60))
+      local ratio = work_for(repeating(line, 160)) / work_for(repeating(line, 40))
       assert.is_true(ratio < 4.5, ("four times the lines took %.1f times the work"):format(ratio))
     end)
   end

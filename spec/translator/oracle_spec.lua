@@ -6,7 +6,7 @@ local programs = require "spec.support.oracle.programs"
 local support = require "spec.support"
 
 local ROUNDS = tonumber(os.getenv "SPEC_SEEDS") or 1
-local HOST_PROGRAMS, GPU_PROGRAMS, LAUNCHES = 80, 30, 16
+local HOST_PROGRAMS, GPU_PROGRAMS, LAUNCHES = 100, 50, 16
 
 local function assert_agrees(difference, seed, launch)
   if difference then

@@ -161,6 +161,7 @@ function translator.specialize(snapshot, variant)
     end
     local results = specialize.call(graph, values.of(snapshot.main), arguments)
     if results[1] and results[1] ~= values.NIL then
+      graph.place = graph.place_of_result
       graph:refuse "a kernel cannot return a value: store it in an array"
     elseif graph.block then
       graph:leave("finish", 0)

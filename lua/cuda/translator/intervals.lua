@@ -21,6 +21,7 @@ local SAFE = 2.0 ^ 62
 
 --- What an extent's number may be, so that sums of them cannot overflow.
 local MOST_OFFSET = 1 << 48
+intervals.MOST_OFFSET = MOST_OFFSET
 
 ---@param under table<cuda.Node, integer>?
 ---@param by integer

@@ -25,6 +25,7 @@ local CAREFUL_PASSES = 16
 ---@field children table<cuda.Block, cuda.Block[]>
 ---@field incoming table<cuda.Block, cuda.Edge[]>
 ---@field reached table<cuda.Block, true>
+---@field extents table<cuda.Node, true> of the arguments
 ---@field changed boolean
 ---@field passes integer
 local Walk = {}
@@ -75,6 +76,14 @@ function Walk:learn_order(a, b, gap)
   local lower, upper = self:range(a), self:range(b)
   self:learn(a, meet(lower, intervals.up_to(upper, -gap)))
   self:learn(b, meet(upper, intervals.down_to(lower, gap)))
+  if lower.low >= 0 and lower.low <= intervals.MOST_OFFSET then
+    for extent, offset in pairs(upper.under or {}) do -- 1 <= #a - 1 shows that 2 <= #a
+      self:learn(
+        extent,
+        meet(self:range(extent), { low = lower.low + gap - offset, high = ANY.high })
+      )
+    end
+  end
 end
 
 --- Whether a + gap <= b for sure.
@@ -212,7 +221,7 @@ function Walk:visit_node(node)
     node.is_proven = self:outcome(node[1]) == true
     self:assume(node[1], true)
   elseif node.type == "integer" then
-    node.range = own_range(node)
+    node.range, self.extents[node] = own_range(node), node.is_extent
     self:learn_from_twin(node)
   end
 end
@@ -223,6 +232,23 @@ function Walk:assume_taken(edge)
   if exit.op == "branch" then
     self:assume(exit.node, exit[1] == edge)
   end
+end
+
+--- With the extents that a constant is under, as the 1 of `for i = 1, #a` is once the loop runs.
+---@param node cuda.Node
+---@return cuda.Range
+function Walk:arriving_range(node)
+  local range = self:range(node)
+  if node.op == "constant" and range.low >= 0 and range.high <= intervals.MOST_OFFSET then
+    for extent in pairs(self.extents) do
+      local least = self:range(extent).low
+      if least > 0 then
+        range.under = range.under or {}
+        range.under[extent] = range.high - least
+      end
+    end
+  end
+  return range
 end
 
 ---@param edge cuda.Edge
@@ -237,7 +263,7 @@ function Walk:visit_edge(edge)
   self.reached[edge.to] = true
   local arriving = {}
   for i, move in ipairs(edge.moves) do
-    arriving[i] = self:range(move.value)
+    arriving[i] = self:arriving_range(move.value)
   end
   for i, move in ipairs(edge.moves) do
     local phi, changed = move.phi, move.phi.range == nil
@@ -333,6 +359,7 @@ function ranges.find(graph)
   local children = dominator_tree(graph.blocks, incoming)
   local walk = setmetatable({
     passes = 0,
+    extents = {},
     facts = {},
     computed = {},
     undo = {},

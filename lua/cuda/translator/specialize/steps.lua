@@ -163,6 +163,9 @@ steps["return"] = function(frame, instruction, graph)
   local registers = merging.copy(graph.registers, frame.base)
   table.move(results, 1, #results, frame.base, registers)
   close_upvalues(registers, frame.base)
+  if results[1] and results[1] ~= values.NIL then
+    graph.place_of_result = graph.place
+  end
   table.insert(
     frame.returns,
     { edge = graph:leave("jump", 1)[1], registers = registers, count = #results }

@@ -2,6 +2,10 @@
 #ifndef LUA_CUDA_INTERNAL_NUMBERS_CUH
 #define LUA_CUDA_INTERNAL_NUMBERS_CUH
 
+// Dividing a float by 0 and casting -1 to unsigned are meant, and a check precedes an integer's /
+// 0.
+#pragma nv_diag_suppress 39, 68, 179
+
 namespace lua {
 
 using integer = long long;

@@ -33,6 +33,11 @@ local function explain(problem)
       text = text:sub(#line + 3)
     end
   end
+  -- An error's level may reach past the kernel, to the function that started it.
+  local own_file = debug.getinfo(1, "S").short_src
+  if text:sub(1, #own_file) == own_file then
+    text = text:sub(#own_file + 1):gsub("^:%d+: ", "")
+  end
   local detail = failure.detail and ": " .. failure.detail or ""
   return ("%s: %s (%s)%s"):format(core.caller(1) or "?", text, grid.name(running.thread), detail)
 end

@@ -25,14 +25,15 @@ function Writer:end_line()
   end
 end
 
---- Tools find the file by its whole path. The assembler takes only plain characters in one.
+--- Tools find the file by its whole path. The assembler takes only plain characters in one,
+--- and NVRTC crashes on one that ends in a slash.
 ---@param source string
 ---@return string
 function Writer:path_of(source)
   if not self.paths[source] then
     local path = source:match "^@(.*)"
     path = path and (core.system.real_path(path) or path) or source:match "^=(.*)" or "string"
-    self.paths[source] = path:gsub("[^a-zA-Z0-9_./ +,=@~-]", "_")
+    self.paths[source] = path:gsub("[^a-zA-Z0-9_./ +,=@~-]", "_"):gsub("/$", "_")
   end
   return self.paths[source]
 end

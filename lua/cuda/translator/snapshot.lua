@@ -6,6 +6,7 @@
 local bytecode = require "cuda.translator.bytecode"
 local flow = require "cuda.translator.flow"
 local gpu = require "cuda.gpu"
+local rounding = require "cuda.simulator.rounding"
 
 ---@class cuda.Snapshot
 ---@field main function
@@ -169,6 +170,9 @@ function snapshot.take(main)
     unfinished = {},
   }, Copier)
   copier.computed[copier.copies[cuda]], copier.copies[cuda.ceil_div] = true, cuda.ceil_div
+  for name, rule in pairs(rounding) do
+    copier.copies[math[name]] = rule.compute
+  end
   local copy = copier:copy(main)
   copier:finish()
   return { main = copy, prototypes = copier.prototypes, computed = copier.computed }

@@ -3,6 +3,8 @@ local arrays = require "cuda.translator.specialize.arrays"
 local core = require "cuda.core"
 local gpu = require "cuda.gpu"
 local ir = require "cuda.translator.ir"
+local merging = require "cuda.translator.specialize.merging"
+local mixed = require "cuda.translator.specialize.mixed"
 local operators = require "cuda.translator.specialize.operators"
 local values = require "cuda.translator.specialize.values"
 
@@ -76,6 +78,86 @@ local function common_length(graph, container)
   return length
 end
 
+--- The least and the greatest key of a table, which may start at 0 or have holes.
+---@param graph cuda.Ir
+---@param container cuda.Value
+---@return integer low
+---@return integer high
+local function key_range(graph, container)
+  local low, high, rows = math.maxinteger, math.mininteger, #container.choices
+  local length = common_length(graph, container)
+  for _, choice in ipairs(container.choices) do
+    for key in next, choice do
+      if math.type(key) == "float" then
+        graph:refuse("this table has the key %s: give it only whole keys, or use an 'if'", key)
+      elseif math.type(key) then
+        low, high = math.min(low, key), math.max(high, key)
+      end
+    end
+  end
+  if low > high or length * rows > MOST_CHOICES then
+    graph:refuse(
+      "a table that is indexed as the kernel runs must be a list of 1 to %d items, and this has %d: "
+        .. "pass an array",
+      MOST_CHOICES,
+      length * rows
+    )
+  elseif not math.ult(high - low, MOST_CHOICES // rows) then
+    graph:refuse("this table's keys, from %d to %d, are too far apart: use an 'if'", low, high)
+  end
+  return low, high
+end
+
+--- Whether a value can be one of these on some paths, and nil on the others.
+---@param list cuda.Value[]
+---@return boolean
+local function can_be_absent(list)
+  local merged = values.merge({ values.NIL, table.unpack(list) }, function(_, as)
+    return { kind = "scalar", type = as }
+  end)
+  return merged.kind ~= "unusable"
+end
+
+--- Looks up a key as the kernel runs. A missing number or boolean is nil, as in Lua and so in the
+--- simulator. Any other missing item fails at once.
+---@param graph cuda.Ir
+---@param list cuda.Value[] row after row, each with the items from `low` to `high`
+---@param row cuda.Node from 0
+---@param key cuda.Value
+---@param low integer
+---@param high integer
+---@return cuda.Value
+local function look_up(graph, list, row, key, low, high)
+  local number, is_optional = operators.number(graph, key, "index with"), can_be_absent(list)
+  local index = mixed.by_kind(graph, number, function(own)
+    if own.type == "integer" or not is_optional then
+      return operators.integer(graph, own)
+    end
+    local whole = graph:compute("loop_limit", "integer", own, constant(1))
+    local is_whole = graph:compute("is_whole", "boolean", own)
+    return operators.select(graph, is_whole, whole, constant(low - 1))
+  end)
+  local function item()
+    local first = operators.arithmetic(graph, "*", row, constant(high - low + 1))
+    local offset = operators.arithmetic(graph, "-", index, constant(low))
+    return pick(graph, list, operators.arithmetic(graph, "+", first, offset))
+  end
+  local is_inside = graph:compute("in_range", "boolean", index, constant(low), constant(high))
+  local range = low == 1 and "length is " .. high or ("keys are from %d to %d"):format(low, high)
+  if not is_optional then
+    local message = { "index ", index, " is out of range for a table, whose " .. range }
+    graph:check(is_inside, message).is_trusted = not graph.checked
+    return item()
+  end
+  local found = merging.fork(graph, is_inside, item, function()
+    return values.NIL
+  end)
+  if found.kind == "optional" then
+    found.failure = { "a table, whose " .. range .. ", has nothing at index ", number }
+  end
+  return found
+end
+
 ---@param graph cuda.Ir
 ---@param container cuda.Value
 ---@param key cuda.Value
@@ -88,23 +170,13 @@ local function index_table(graph, container, key)
     end
     return list[2] and pick(graph, list, container.selector) or list[1]
   end
-  local length = common_length(graph, container)
-  if length == 0 or length * #container.choices > MOST_CHOICES then
-    graph:refuse(
-      "a table that is indexed as the kernel runs must be a list of 1 to %d items, and this has %d: "
-        .. "pass an array",
-      MOST_CHOICES,
-      length * #container.choices
-    )
-  end
+  local low, high = key_range(graph, container)
   for _, choice in ipairs(container.choices) do
-    for i = 1, length do
+    for i = low, high do
       list[#list + 1] = entry(graph, choice, i)
     end
   end
-  local position = arrays.position(graph, key, constant(length), "a table, whose length is")
-  local row = operators.arithmetic(graph, "*", container.selector, constant(length))
-  return pick(graph, list, operators.arithmetic(graph, "+", row, position))
+  return look_up(graph, list, container.selector, key, low, high)
 end
 
 ---@param graph cuda.Ir
@@ -137,11 +209,7 @@ local function index_shape(graph, array, key)
   if values.is_known(key) or array.rank == 0 then
     return extents[key.value] or values.NIL
   end
-  return pick(
-    graph,
-    extents,
-    arrays.position(graph, key, constant(array.rank), "a shape, whose length is")
-  )
+  return look_up(graph, extents, constant(0), key, 1, array.rank)
 end
 
 ---@param graph cuda.Ir

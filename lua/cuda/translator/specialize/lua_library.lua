@@ -3,6 +3,7 @@ local ir = require "cuda.translator.ir"
 local merging = require "cuda.translator.specialize.merging"
 local mixed = require "cuda.translator.specialize.mixed"
 local operators = require "cuda.translator.specialize.operators"
+local rounding = require "cuda.simulator.rounding"
 local values = require "cuda.translator.specialize.values"
 
 local constant, compare, select = ir.constant, operators.compare, operators.select
@@ -92,15 +93,14 @@ for name, factor in pairs { deg = 180 / math.pi, rad = math.pi / 180 } do
   end)
 end
 
---- Lua gives a float where no integer fits. Allowing for that would slow every index made this way.
-for name, with_floats in pairs { floor = "x // 1", ceil = "-(-x // 1)" } do
-  local advice = (": for math.%s as a float, write %s"):format(name, with_floats)
-  define(name, 1, 1, function(graph, number)
+for name, rule in pairs(rounding) do
+  local function round(graph, number)
     return mixed.by_kind(graph, number, function(x)
       return x.type == "integer" and x
-        or operators.integer(graph, library.call(graph, name, x), advice)
+        or operators.integer(graph, library.call(graph, name, x), rule.advice)
     end)
-  end)
+  end
+  library.builtins[rule.compute] = library.on_numbers(rule.compute, "math." .. name, 1, 1, round)
 end
 
 define("abs", 1, 1, function(graph, number)

@@ -18,7 +18,11 @@ function operators.use(graph, value, action)
     graph:refuse("%s", value.why)
   elseif value.kind == "optional" then
     local absent = value.absent == values.NIL and "nil" or "boolean"
-    graph:check(value.present, { ("attempt to %s a %s value"):format(action, absent) })
+    local attempt = ("attempt to %s a %s value"):format(action, absent)
+    graph:check(
+      value.present,
+      value.failure and { attempt .. ": ", table.unpack(value.failure) } or { attempt }
+    )
     return value.value
   end
   return value

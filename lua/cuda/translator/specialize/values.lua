@@ -2,7 +2,7 @@
 ---
 --- By `kind`, a value is one of:
 ---   scalar    a node of the graph. mixed.lua has those that are integers on only some paths
----   optional  a `value` if `present`, and otherwise the `absent` nil or false
+---   optional  a `value` if `present`, and otherwise the `absent` nil or false. A `failure` says why
 ---   array     its `dtype`, `rank`, `space` and `parts`, which are nodes
 ---   table     one of some constant `choices`, picked by the node `selector`, from 0
 ---   shape     that of an `array`

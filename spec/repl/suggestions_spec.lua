@@ -67,11 +67,12 @@ describe("a name from another library", function()
     elseif topic == "launch configuration key" then
       return exists("LaunchConfig", name)
     end
-    return rawget(({ cuda = cuda, dtype = core.dtypes })[topic], name) ~= nil
+    return rawget(({ cuda = cuda, ["cuda.gpu"] = cuda.gpu, dtype = core.dtypes })[topic], name)
+      ~= nil
   end
 
   it("does not exist here, and its answer names only what does", function()
-    local topics = { a = "Array", k = "LuaKernel", cuda = "cuda" }
+    local topics = { a = "Array", k = "LuaKernel", cuda = "cuda", gpu = "cuda.gpu" }
     for topic in pairs(core.classes) do
       topics[topic:lower()] = topic
     end

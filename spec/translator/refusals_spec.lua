@@ -93,7 +93,7 @@ local REFUSALS = {
   { "local v = list.rows[i][i]", "the rows of this table have 1 and 2 items", "give them one length" },
   { "local v = computed.size", "cannot use the field", "size", "copy its value to a local first" },
   { "local v = #computed", "metatable computes its items", "copy them to a plain list first" },
-  { "cuda.device_array('int32', 1)", "cannot use the field", "device_array" },
+  { "cuda.device_array('int32', 1)", "cannot use cuda.device_array", "outside the kernel" },
 
   { "error(reals)", "an error's message must be a string or a number" },
   { "assert(flag, flag and 1 or nil)", "an error's message must be a string or a number" },
@@ -120,7 +120,7 @@ local REFUSALS = {
   { "gpu.block_reduce(i, function(a, b)\ngpu.sync() return a end)", "that combines values cannot call gpu.sync" },
   { "gpu.warp_reduce(x, function(a, b)\ni = a return b end)", "cannot assign to 'i'", "return the result" },
   { "gpu.warp_reduce(i, function(a, b) return a < b end)", "the function gives a boolean for two of an integer" },
-  { "gpu.warp_reduce(i)", "attempt to call nil" },
+  { "gpu.warp_reduce(i)", "a function that combines two", "got nil" },
   { "gpu.for_each_cluster(i, print)", "expected a cuda.WorkQueue argument, got an integer" },
 }
 

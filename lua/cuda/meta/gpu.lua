@@ -132,6 +132,7 @@ function gpu.cluster_reduce(value, combine) end
 function gpu.for_each_cluster(queue, body) end
 
 --- Adds to an element, in one step that no other thread can come between. Integers wrap around.
+--- Each atomic function takes one index, which counts as in `array[index]` whatever the shape.
 ---@param array cuda.Array # An argument or a shared array, of 32-bit or 64-bit numbers.
 ---@param index integer
 ---@param value number

@@ -121,6 +121,15 @@ familiar.ANSWERS = {
     { "size_t ulong u64", 'write "uint64"' },
     { "boolean", 'write "bool"' },
   },
+  ["cuda.gpu"] = {
+    { "syncthreads __syncthreads barrier", "write gpu.sync()" },
+    { "threadIdx thread_idx", "write gpu.thread(axis), which counts from 1" },
+    { "blockIdx block_idx", "write gpu.block(axis), which counts from 1" },
+    { "blockDim block_dim", "write gpu.block_size(axis)" },
+    { "gridDim grid_dim", "write gpu.grid_size(axis)" },
+    { "grid global_id", "write gpu.index(axis), which counts from 1" },
+    { "sqrt exp log sin cos tan abs floor ceil min max", "a kernel calls that of Lua's math" },
+  },
   ["launch configuration key"] = {
     { "stream", "the stream goes first, as in cuda.launch(stream, config, kernel, ...)" },
     { "blockDim block_size", "write 'block'" },

@@ -87,13 +87,25 @@ function ir.place_text(place)
   return ("%s:%d"):format(name, place.line)
 end
 
+--- The mistake in a helper is often its caller's, such as a missing argument.
+---@return string
+function Graph:callers()
+  local lines, last, frame = {}, ir.place_text(self.place), self.frame
+  while frame and frame.parent do
+    local line = ir.place_text(frame.called_at)
+    lines[#lines + 1], last, frame = line ~= last and line or nil, line, frame.parent
+  end
+  return lines[1] and (" (called from %s)"):format(table.concat(lines, ", from ")) or ""
+end
+
 --- Ends the path. The refusal is raised only if it is still there when every loop's types are
 --- known, since `local last` is nil on a first look at the loop that sets it.
 ---@param format string
 ---@param ... any
 ---@return any # never returns
 function Graph:refuse(format, ...)
-  self.refusal = self.refusal or { place = self.place, reason = format:format(...) }
+  self.refusal = self.refusal
+    or { place = self.place, reason = format:format(...) .. self:callers() }
   error(self)
 end
 
@@ -119,14 +131,17 @@ function Graph:limit_size(count)
   end
 end
 
---- A nil most likely comes from a global or a field that this line has just failed to find.
+---@param format string why what this line has just read is nil
+---@param ... any
+function Graph:note_missing(format, ...)
+  self.last_missing = { place = self.place, why = format:format(...) }
+end
+
+--- A nil most likely comes from what this line has just failed to find.
 ---@return string
 function Graph:missing_name()
   local missing = self.last_missing
-  if missing and missing.place == self.place and type(missing.name) == "string" then
-    return (" ('%s' is not defined)"):format(missing.name)
-  end
-  return ""
+  return missing and missing.place == self.place and (" (%s)"):format(missing.why) or ""
 end
 
 ---@return cuda.Block

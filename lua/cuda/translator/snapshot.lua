@@ -11,6 +11,7 @@ local rounding = require "cuda.simulator.rounding"
 ---@class cuda.Snapshot
 ---@field main function
 ---@field prototypes table<function, cuda.Prototype> of each copied function
+---@field module table what stands for `cuda`
 ---@field computed table<table, true> copies of tables whose metatable computes keys or the length
 
 local snapshot = {}
@@ -160,22 +161,22 @@ end
 ---@return cuda.Snapshot
 function snapshot.take(main)
   local cuda = require "cuda"
+  local module = { gpu = gpu, ceil_div = cuda.ceil_div }
   local copier = setmetatable({
     prototypes = {},
     computed = {},
-    copies = { [cuda] = { gpu = gpu, ceil_div = cuda.ceil_div }, [gpu] = gpu },
+    copies = { [cuda] = module, [gpu] = gpu, [cuda.ceil_div] = cuda.ceil_div },
     tables = {},
     names = {},
     has_name = {},
     unfinished = {},
   }, Copier)
-  copier.computed[copier.copies[cuda]], copier.copies[cuda.ceil_div] = true, cuda.ceil_div
   for name, rule in pairs(rounding) do
     copier.copies[math[name]] = rule.compute
   end
   local copy = copier:copy(main)
   copier:finish()
-  return { main = copy, prototypes = copier.prototypes, computed = copier.computed }
+  return { main = copy, prototypes = copier.prototypes, computed = copier.computed, module = module }
 end
 
 return snapshot

@@ -199,7 +199,8 @@ function arrays.element(graph, array, value)
   local info, node = core.dtypes[array.dtype], operators.use(graph, value, "store")
   if node.kind ~= "scalar" or (node.type == "boolean") ~= (info.category == "bool") then
     local wanted = info.category == "bool" and "true or false" or "a number"
-    graph:refuse("an element of %s takes %s, got %s", array.dtype, wanted, values.describe(node))
+    local got = values.describe(node) .. (node == values.NIL and graph:missing_name() or "")
+    graph:refuse("an element of %s takes %s, got %s", array.dtype, wanted, got)
   end
   ---@cast node cuda.Node
   if info.category == "bool" then
@@ -237,13 +238,23 @@ function arrays.store(graph, array, offset, value)
 end
 
 ---@param graph cuda.Ir
+---@param value cuda.Value
+function arrays.refuse_outsider(graph, value)
+  if core.class_of(value.value) == "Array" then
+    graph:refuse "a kernel cannot use an array from outside: pass it as an argument"
+  end
+end
+
+---@param graph cuda.Ir
 ---@param value cuda.Value?
 ---@param what string
 ---@return cuda.Value
 function arrays.check(graph, value, what)
   value = operators.use(graph, value, "index")
+  arrays.refuse_outsider(graph, value)
   if value.kind ~= "array" then
-    graph:refuse("%s: expected an array, got %s", what, values.describe(value))
+    local advice = arrays.methods[what] and " (call methods with ':')" or ""
+    graph:refuse("%s: expected an array, got %s%s", what, values.describe(value), advice)
   end
   return value
 end

@@ -135,6 +135,14 @@ end
 for _, name in ipairs { "warp_reduce", "block_reduce", "cluster_reduce" } do
   GPU[name] = function(graph, value, combine)
     local own, notes = scalar(graph, value, name), notes_on_call(graph)
+    combine = operators.use(graph, combine, "call")
+    if combine.kind ~= "closure" and type(combine.value) ~= "function" then
+      graph:refuse(
+        "gpu.%s takes one value and a function that combines two, such as math.max, got %s",
+        name,
+        values.describe(combine)
+      )
+    end
     local as = values.common_type(notes.type or own.type, own.type) or own.type
     local call = collective(graph, name, operators.convert(graph, own, as))
     local outer, registers = graph.region, graph.registers

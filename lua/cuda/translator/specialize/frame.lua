@@ -15,6 +15,7 @@ local values = require "cuda.translator.specialize.values"
 ---@field closure cuda.Value
 ---@field arguments cuda.Value[]
 ---@field parent cuda.Frame?
+---@field called_at cuda.SourceLine
 ---@field site cuda.Site
 ---@field base integer where its registers start
 ---@field top integer past the last result of a call that gave all of them
@@ -46,6 +47,7 @@ function Frame.new(graph, closure, arguments, base)
     closure = closure,
     arguments = arguments,
     parent = parent,
+    called_at = graph.place,
     site = sites[key],
     base = base,
     waiting = {},
@@ -68,6 +70,10 @@ function Frame:read(operand)
     return registers[self.base + operand] or values.NIL
   elseif operand.upvalue then
     local upvalue = self.closure.upvalues[operand.upvalue]
+    if upvalue.value == values.NIL then
+      local name = self.flow.prototype.upvalues[operand.upvalue].name
+      self.graph:note_missing("'%s' was nil when cuda.kernel was called", name)
+    end
     return upvalue.value or registers[upvalue.slot] or values.NIL
   end
   return values.of(operand.value)

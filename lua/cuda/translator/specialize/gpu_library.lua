@@ -30,7 +30,7 @@ local function constant_integer(graph, value, what, most)
       "%s must be a constant from 1 to %d, such as an upvalue, got %s",
       what,
       most,
-      values.describe(value)
+      values.describe(value) .. (value.id and " that is known only as the kernel runs" or "")
     )
   end
   return integer --[[@as integer]]
@@ -158,7 +158,11 @@ local ATOMICS = {
 
 for operation, rule in pairs(ATOMICS) do
   local name = "atomic_" .. operation
+  local form = rule.values and "array, index, expected, new" or "array, index, value"
   GPU[name] = function(graph, array, index, ...)
+    if select("#", ...) ~= (rule.values or 1) then -- a second index would be taken for the value
+      graph:refuse("gpu.%s takes (%s), with one index that counts as in a[i]", name, form)
+    end
     array = arrays.check(graph, array, "gpu." .. name)
     local info = core.dtypes[array.dtype]
     if

@@ -25,12 +25,18 @@ local function entry(graph, from, key)
   if value == nil and from == gpu then
     key = tostring(key)
     graph:refuse("cuda.gpu has no field '%s'%s", key, core.suggest(key, gpu, "cuda.gpu"))
+  elseif value == nil and from == graph.snapshot.module then
+    local advice = rawget(gpu, key) and "write cuda.gpu." .. key or "use it outside the kernel"
+    graph:refuse("a kernel cannot use cuda.%s: %s", tostring(key), advice)
   elseif value == nil and graph.snapshot.computed[from] then
     graph:refuse(
       "a kernel cannot use the field %s here: copy its value to a local first",
       core.describe(key)
     )
   elseif value == nil then
+    if type(key) == "string" then
+      graph:note_missing("'%s' is not defined", key)
+    end
     return values.NIL
   end
   return graph.argument_tables[from] and value or values.of(value)
@@ -207,6 +213,10 @@ local function index_shape(graph, array, key)
     extents[axis] = arrays.extent(array, axis)
   end
   if values.is_known(key) or array.rank == 0 then
+    if not extents[key.value] then
+      local why = "the array has no axis %s: it is %d-dimensional, and axes count from 1"
+      graph:note_missing(why, values.describe(key), array.rank)
+    end
     return extents[key.value] or values.NIL
   end
   return look_up(graph, extents, constant(0), key, 1, array.rank)
@@ -217,11 +227,16 @@ end
 ---@param action string
 ---@return any # never returns
 local function refuse_container(graph, value, action)
-  if core.class_of(value.value) == "Array" then
-    graph:refuse "a kernel cannot use an array from outside: pass it as an argument"
+  arrays.refuse_outsider(graph, value)
+  local advice = ""
+  if value == values.NIL then
+    advice = graph:missing_name()
+  elseif value.op == "load" then
+    advice = ": a[i] is one element, so in place of a[i][j] write a:get(i, j) or a:set(i, j, value)"
+  elseif type(value.value) == "string" then
+    advice = ": a kernel can only compare, print and raise strings"
   end
-  local origin = value == values.NIL and graph:missing_name() or ""
-  graph:refuse("attempt to %s %s%s", action, values.describe(value), origin)
+  graph:refuse("attempt to %s %s%s", action, values.describe(value), advice)
 end
 
 ---@param graph cuda.Ir
@@ -248,7 +263,9 @@ end
 ---@param value cuda.Value
 function indexing.store(graph, container, key, value)
   container = operators.use(graph, container, "index")
-  if container.kind == "table" then
+  if container.kind == "table" and graph.argument_tables[container.choices[1]] then
+    graph:refuse "a kernel cannot assign to a table argument: pass an array, from cuda.device_array"
+  elseif container.kind == "table" then
     graph:refuse(
       "a kernel cannot assign to %s, as globals and tables are constants: use a local, or an array",
       type(key.value) == "string" and ("'%s'"):format(key.value) or "a table"

@@ -2,6 +2,7 @@
 --- compile time. A constant condition picks its path, a call is inlined, and all that depends on the
 --- arguments' values becomes nodes.
 local Frame = require "cuda.translator.specialize.frame"
+local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local ir = require "cuda.translator.ir"
 local merging = require "cuda.translator.specialize.merging"
@@ -149,6 +150,8 @@ function specialize.call(graph, callee, arguments)
   callee = operators.use(graph, callee, "call")
   if callee.kind == "closure" then
     return inline(graph, callee, arguments)
+  elseif core.class_of(callee.value) == "LuaKernel" then
+    graph:refuse "a kernel cannot launch a kernel: call the plain function that it was made from"
   elseif callee.kind ~= "constant" or type(callee.value) ~= "function" then
     graph:refuse(
       "attempt to call %s%s",

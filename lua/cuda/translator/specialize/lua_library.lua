@@ -299,6 +299,9 @@ local ADVICE = {
   ["string.format"] = "give print its values one by one",
   ["io.write"] = "use print",
   tostring = "give print its values one by one",
+  ["table.unpack"] = "index each item, as in 'local h, w = a.shape[1], a.shape[2]'",
+  select = "give each result a local, as in 'local _, second = f()'",
+  require = "require the module outside the kernel, and use it as an upvalue",
   pcall = "test for the failure beforehand",
 }
 

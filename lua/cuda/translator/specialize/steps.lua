@@ -54,11 +54,8 @@ function steps.set_upvalue(frame, instruction, graph)
 end
 
 function steps.index(frame, instruction, graph)
-  local key = frame:read(instruction[2])
-  local value = indexing.index(graph, frame:read(instruction[1]), key)
-  graph.last_missing = value == values.NIL and { name = key.value, place = graph.place }
-    or graph.last_missing
-  frame:write(instruction.target, value)
+  local container, key = frame:read(instruction[1]), frame:read(instruction[2])
+  frame:write(instruction.target, indexing.index(graph, container, key))
 end
 
 function steps.method(frame, instruction, graph)

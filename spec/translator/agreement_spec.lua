@@ -69,6 +69,27 @@ describe("a constant table that is indexed as the kernel runs", function()
     support.contains(built[2], "index 2 is out of range for a table, whose keys are from 0 to 1")
   end)
 
+  it("costs no check where the key is proven, or the kernel is unchecked", function()
+    local weights = { [-1] = 1, [0] = 2, 1 }
+    local function is_checked(main, checked)
+      local kernel = cuda.kernel(main, { arch = "sm_90", checked = checked })
+      return kernel:compile(support.ONE, 1).source:find "thread.report" ~= nil
+    end
+    local function proven()
+      for key = -1, 1 do
+        print(weights[key] * 2)
+      end
+    end
+    local function unproven(key)
+      print(weights[key] * 2)
+    end
+    assert.is_true(is_checked(unproven, true))
+    assert.is_false(is_checked(unproven, false))
+    assert.is_false(is_checked(function(_)
+      proven()
+    end, true))
+  end)
+
   for reason, keys in pairs {
     ["has the key 0.5"] = { [0.5] = 1, 2 },
     ["from 1 to 5000, are too far apart"] = { [5000] = 1, 2 },

@@ -155,10 +155,15 @@ local function look_up(graph, list, row, key, low, high)
     graph:check(is_inside, message).is_trusted = not graph.checked
     return item()
   end
-  local found = merging.fork(graph, is_inside, item, function()
+  local inner
+  local found = merging.fork(graph, is_inside, function()
+    inner = item()
+    return inner
+  end, function()
     return values.NIL
   end)
   if found.kind == "optional" then
+    found.present = inner.kind == "scalar" and is_inside or found.present -- which ranges can prove
     found.failure = { "a table, whose " .. range .. ", has nothing at index ", number }
   end
   return found

@@ -19,10 +19,8 @@ function operators.use(graph, value, action)
   elseif value.kind == "optional" then
     local absent = value.absent == values.NIL and "nil" or "boolean"
     local attempt = ("attempt to %s a %s value"):format(action, absent)
-    graph:check(
-      value.present,
-      value.failure and { attempt .. ": ", table.unpack(value.failure) } or { attempt }
-    )
+    local message = value.failure and { attempt .. ": ", table.unpack(value.failure) }
+    graph:check(value.present, message or { attempt }).is_trusted = message and not graph.checked
     return value.value
   end
   return value

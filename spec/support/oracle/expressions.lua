@@ -30,7 +30,7 @@ TEMPLATES.I = {
   ["($I // -4)"] = 1, ["($I % -5)"] = 1, ["($I // (($I & 15) + 1))"] = 2, ["($I % (#$A + 1))"] = 2,
   ["($i1 ~= 0 and $I // $i1 or $I)"] = 1, ["($i1 > 0 and $I % $i1 or $I)"] = 1,
   ["math.abs($I)"] = 3, ["math.max($I, $I)"] = 4, ["math.min($I, $I)"] = 4, ["math.min($I, $I, $I)"] = 1,
-  ["math.floor($I)"] = 0.3, ["math.floor($N * x)"] = 0.3, ["math.ceil($N + x)"] = 0.3,
+  ["math.floor($I)"] = 0.3, ["math.floor($N * floats[1])"] = 0.3, ["math.ceil($N + floats[2])"] = 0.3,
   ["math.floor(tame($N))"] = 1, ["math.ceil(tame($N))"] = 1, ["($N | 0)"] = 0.3, ["($I % 9 + 0.0 ~ $I)"] = 1,
   ["($B and $I or $I)"] = 5, ["($M or $I)"] = 4, ["(($M or positive(ints[1])) + 1)"] = 0.2, ["assert($M)"] = 0.1,
   ["#$A"] = 4, ["grid.shape[$I % 2 + 1]"] = 1, ["#grid.shape"] = 0.3, ["gpu.index()"] = 1,

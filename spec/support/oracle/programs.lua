@@ -42,6 +42,7 @@ local STATEMENTS = {
   ["singles[$I % 2 + 1] = $N"] = 0.5, ["$A1[$I % #$A1 + 1] = $I & 127"] = 2, ["$A1[$I % #$A1 + 1] = $I"] = 0.5,
   ["$A[1] = $N"] = 0.3, ["$A[$I] = 1"] = 0.2, ["own[($I & 3) + 1] = $I"] = 1,
   ["grid:set($I % grid.shape[1] + 1, 1, $I % 100)"] = 1, ["rough[$P] = $R"] = 2,
+  ["seen = seen * 3 + ($I1 < $I1 + 0.0 and 1 or $I1 + 0.0 == $I1 and 2 or 0)"] = 1.5,
   ["assert($B or $B or $B)"] = 0.3, ["assert($I ~= $k, 'it was so')"] = 0.3,
   ["if $I == $k then error('gave up') end"] = 0.3,
 }
@@ -64,6 +65,7 @@ local COMPOUND = {
   ["for at$T = 2147483645, 2147483647 - ($I & 1), $I % 2 + 1 do $+R at$T\n$L\nend"] = 0.5,
   ["for by$T = $F, $N, $N do\nreals[$P] = by$T\n$L\nend"] = 0.7,
   ["for by$T = $N, $N, -0.5 do\nsum = sum + by$T\n$L\nend"] = 0.5,
+  ["for _ = 1, $I % 4 do\n$=I1, $=I2 = $=I2, $=I1\nend\nseen = seen * 3 + $=I1 - $=I2"] = 2,
   ["while $B do\n$L\nend"] = 1.5, ["repeat\n$L\nuntil $B"] = 1.5,
   ["while $=I1 < $I do\n$L\n$=I1 = $=I1 + 1\nend"] = 1,
   ["local at$T = 1 $+I at$T\nwhile at$T <= #$A1 do\nseen = seen + $A1[at$T]\n$L\nat$T = at$T + 1 + $k\nend"] = 1,

@@ -2,9 +2,9 @@
 #ifndef LUA_CUDA_INTERNAL_NUMBERS_CUH
 #define LUA_CUDA_INTERNAL_NUMBERS_CUH
 
-// Dividing a float by 0 and casting -1 to unsigned are meant, and a check precedes an integer's /
-// 0.
-#pragma nv_diag_suppress 39, 68, 179
+// These warn of dividing by 0 and of constants that change in a cast. Generated code does so only
+// where it means to, or on a path that never runs.
+#pragma nv_diag_suppress 39, 68, 69, 179
 
 namespace lua {
 

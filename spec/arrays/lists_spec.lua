@@ -71,9 +71,15 @@ for name, read in pairs(READERS) do
     end)
 
     it("is refused with nil among its items", function()
-      refuses({ "hole", "none at 1" }, read, { nil, 1 })
-      refuses("got nil", read, table.pack(nil, 1))
-      refuses("got nil", read, { nil, 1, stray = 2 })
+      -- The words depend on what # gives for such a table, which differs between versions of Lua.
+      for _, list in ipairs { { nil, 1 }, table.pack(nil, 1), { nil, 1, stray = 2 } } do
+        local message = refuses({}, read, list)
+        local names_it = message:find "none at 1"
+          or message:find "got nil"
+          or message:find "starts at index 1"
+          or message:find "stray"
+        assert.is_truthy(names_it, message)
+      end
     end)
   end)
 end

@@ -158,7 +158,10 @@ function scenarios.failing_work()
     repeat
       nth = nth + 1
       local reached, ok, message = inner.call_failing(nth, work)
-      assert(ok or reached and message:find "not enough memory", message)
+      -- Lua says "stack overflow" when it has no memory for a larger stack.
+      local is_out_of_memory = not ok
+        and (message:find "not enough memory" or message:find "stack overflow")
+      assert(ok or reached and is_out_of_memory, message)
       failures = failures + (ok and 0 or 1)
     until not reached
     os.remove(path)

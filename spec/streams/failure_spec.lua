@@ -15,13 +15,16 @@ end
 
 describe("#device a failed check", function()
   local stream, good, bad
-  before_each(function()
-    stream, good, bad = cuda.Stream(), int(5), int(-1)
-    cuda.Device():sync()
-  end)
-  after_each(function()
-    cuda.Device():sync() -- nothing is left to raise
-  end)
+  -- busted runs these for a skipped test too.
+  if cuda.available() then
+    before_each(function()
+      stream, good, bad = cuda.Stream(), int(5), int(-1)
+      cuda.Device():sync()
+    end)
+    after_each(function()
+      cuda.Device():sync() -- nothing is left to raise
+    end)
+  end
 
   it("is raised once by each kind of sync, and the next launch works", function()
     local waits = {

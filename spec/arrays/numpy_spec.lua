@@ -10,11 +10,7 @@ local function pick(list)
   return list[math.random(#list)]
 end
 
-local function hex(bytes)
-  return (bytes:gsub(".", function(byte)
-    return ("%02x"):format(byte:byte())
-  end))
-end
+local hex = support.hex
 
 -- What a program's statements can call. `place` gives the constructor for each new array.
 local function vocabulary(place)

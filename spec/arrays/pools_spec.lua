@@ -5,9 +5,7 @@ local fake, refuses, slow_copy = support.fake, support.refuses, support.slow_cop
 local MiB = 1 << 20
 local now = require("cuda.core").system.monotonic
 
-local function ints(kind, values)
-  return cuda[kind .. "_array"]("int32", values)
-end
+local ints = support.ints
 
 local function temporary(zeroed)
   return cuda.device_array("int32", { shape = 1, zeroed = zeroed })

@@ -4,13 +4,7 @@ local system = require("cuda.core").system
 
 local contains, refuses, nvcc = support.contains, support.refuses, support.nvcc
 
-local function types_of(kernel)
-  local types = {}
-  for i, parameter in ipairs(kernel.params) do
-    types[i] = parameter.type
-  end
-  return table.concat(types, ", ")
-end
+local types_of = support.types_of
 
 describe("compiling with nvcc", function()
   it("takes the options that NVRTC takes, and an instance by its name", function()
@@ -34,7 +28,7 @@ describe("compiling with nvcc", function()
         define_macro = { T = "float", ["SUM(a, b)"] = "a + b", ON = true },
       }
     )
-    assert.equal("double *, float, short", types_of(kernel))
+    assert.equal("double *; float; short", types_of(kernel))
   end)
 
   it("gives PTX alone, with the code that the options ask for", function()

@@ -2,18 +2,8 @@ local cuda = require "cuda"
 local support = require "spec.support"
 local refuses, contains, SM_90 = support.refuses, support.contains, support.SM_90
 
-local function types_of(kernel)
-  local types = {}
-  for i, param in ipairs(kernel.params) do
-    types[i] = param.type
-  end
-  return table.concat(types, "; ")
-end
-
-local function with(options)
-  options.arch = options.arch or "sm_90"
-  return options
-end
+local types_of = support.types_of
+local with = support.with_arch
 
 describe("a compile error", function()
   it("points to the Lua file and line", function()

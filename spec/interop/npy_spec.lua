@@ -4,23 +4,8 @@ local support = require "spec.support"
 local system = require("cuda.core").system
 local refuses = support.refuses
 
-local python = support.once(function()
-  for _, program in ipairs { "/usr/bin/python3", "python3" } do
-    if support.execute({ program, "-c", "import numpy" }).status == 0 then
-      return program
-    end
-  end
-  support.skip "needs Python with NumPy"
-end)
-
-local function numpy(...)
-  return (support.succeeds { python(), "spec/support/numpy_files.py", ... })
-end
-
 local function description(path, array)
-  local hex = array:to_bytes():gsub(".", function(byte)
-    return ("%02x"):format(byte:byte())
-  end)
+  local hex = support.hex(array:to_bytes())
   return table.concat({ path, array.dtype, table.concat(array.shape, ","), hex }, "|")
 end
 
@@ -38,7 +23,9 @@ describe("load_npy", function()
   it("reads every version, byte order and layout that NumPy writes, or says why not", function()
     local folder <close> = support.folder()
     local count = 0
-    for line, path in numpy("write", folder.path):gmatch "(([^|\n]+)[^\n]+)" do
+    for line, path in
+      support.numpy("numpy_files.py", "write", folder.path):gmatch "(([^|\n]+)[^\n]+)"
+    do
       assert.equal(line, description(path, cuda.load_npy(path)))
       count = count + 1
     end
@@ -142,7 +129,10 @@ describe("save_npy", function()
         paths[#paths + 1], expected[#paths + 1] = path, description(path, array) .. "\n"
       end
     end
-    assert.equal(table.concat(expected), numpy("describe", table.unpack(paths)))
+    assert.equal(
+      table.concat(expected),
+      support.numpy("numpy_files.py", "describe", table.unpack(paths))
+    )
   end)
 
   it("leaves the old file whole when it fails", function()

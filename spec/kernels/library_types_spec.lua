@@ -1,11 +1,8 @@
 local cuda = require "cuda"
 local support = require "spec.support"
-local refuses, ONE, fake = support.refuses, support.ONE, support.fake
+local refuses, ONE = support.refuses, support.ONE
 
-local function launched(kernel, ...)
-  kernel(ONE, ...)
-  return table.unpack(fake.last_launch().arguments)
-end
+local launched = support.launched
 
 describe("complex and 8-bit floats", function()
   local program = support.once(function()

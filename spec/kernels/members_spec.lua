@@ -30,10 +30,7 @@ local SOURCE = [[
   MAKE(made)
   template <class... T> __global__ void pack(T... all) {}]]
 
-local function launched(kernel, ...)
-  kernel(ONE, ...)
-  return table.unpack(fake.last_launch().arguments)
-end
+local launched = support.launched
 
 local function job(changes)
   local x = cuda.pinned_array("float32", { 5 })

@@ -3,10 +3,7 @@ local support = require "spec.support"
 local refuses, contains, SM_90, ONE, fake =
   support.refuses, support.contains, support.SM_90, support.ONE, support.fake
 
-local function with(options)
-  options.arch = options.arch or "sm_90"
-  return options
-end
+local with = support.with_arch
 
 describe("a program", function()
   it("has its code and its warnings", function()

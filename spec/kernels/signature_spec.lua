@@ -4,13 +4,7 @@ local nvrtc = require "cuda.compiler.nvrtc"
 local support = require "spec.support"
 local refuses, SM_90 = support.refuses, support.SM_90
 
-local function types_of(kernel)
-  local types = {}
-  for i, param in ipairs(kernel.params) do
-    types[i] = param.type
-  end
-  return table.concat(types, "; ")
-end
+local types_of = support.types_of
 
 local function kinds_of(parameters)
   local kinds = {}
@@ -20,10 +14,7 @@ local function kinds_of(parameters)
   return table.concat(kinds, "; ")
 end
 
-local function with(options)
-  options.arch = options.arch or "sm_90"
-  return options
-end
+local with = support.with_arch
 
 -- Compiles afresh, and also returns how many times NVRTC ran.
 local function counting(source, options)

@@ -2,9 +2,7 @@ local cuda = require "cuda"
 local support = require "spec.support"
 local slow_copy = support.slow_copy
 
-local function ints(kind, values)
-  return cuda[kind .. "_array"]("int32", values)
-end
+local ints = support.ints
 
 local function leave_stale_block()
   support.settle()

@@ -2,9 +2,7 @@ local cuda = require "cuda"
 local support = require "spec.support"
 local refuses, slow_copy = support.refuses, support.slow_copy
 
-local function ints(kind, values)
-  return cuda[kind .. "_array"]("int32", values)
-end
+local ints = support.ints
 
 describe("#device a graph", function()
   it("runs nothing until launched, then replays with the values of the day", function()

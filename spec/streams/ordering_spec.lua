@@ -2,9 +2,7 @@ local cuda = require "cuda"
 local support = require "spec.support"
 local fake, refuses, slow_copy = support.fake, support.refuses, support.slow_copy
 
-local function ints(kind, values)
-  return cuda[kind .. "_array"]("int32", values)
-end
+local ints = support.ints
 
 describe("#device host access", function()
   for _, kind in ipairs { "pinned", "device", "managed" } do

@@ -39,7 +39,7 @@ checked.FAILED = "store.lua:7: -1 is negative (thread 1 of block 1)"
 checked.POISONED = "the array's contents come from a failed kernel: " .. checked.FAILED
 
 function checked.int(value, kind)
-  return cuda[(kind or "device") .. "_array"]("int32", { value or 0 })
+  return support.ints(kind or "device", { value or 0 })
 end
 
 function checked.sync_raises(subject, parts)

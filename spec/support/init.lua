@@ -41,6 +41,35 @@ function support.refuses(parts, action, ...)
   return message
 end
 
+function support.with_arch(options)
+  options.arch = options.arch or "sm_90"
+  return options
+end
+
+function support.types_of(kernel)
+  local types = {}
+  for i, parameter in ipairs(kernel.params) do
+    types[i] = parameter.type
+  end
+  return table.concat(types, "; ")
+end
+
+function support.ints(kind, values)
+  return cuda[kind .. "_array"]("int32", values)
+end
+
+function support.hex(bytes)
+  return (bytes:gsub(".", function(byte)
+    return ("%02x"):format(byte:byte())
+  end))
+end
+
+-- The bytes of each argument, as the fake driver got them.
+function support.launched(kernel, ...)
+  kernel(support.ONE, ...)
+  return table.unpack(support.fake.last_launch().arguments)
+end
+
 function support.once(make)
   local value
   return function()

@@ -29,9 +29,7 @@ local function list(count, value_at)
   return values
 end
 
-local function add(a, b)
-  return a + b
-end
+local add = require("spec.support.simulation").add
 
 -- Associative but not commutative: it joins two runs of numbers only if they touch, in order.
 local function join(a, b)

@@ -3,9 +3,7 @@ local cuda = require "cuda"
 local support = require "spec.support"
 local gpu = cuda.gpu
 
-local function add(a, b)
-  return a + b
-end
+local add = require("spec.support.simulation").add
 
 -- Fails in one thread, on the line that BAD_LINE gives.
 local BAD_LINE = debug.getinfo(1, "l").currentline + 3

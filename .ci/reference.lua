@@ -45,7 +45,7 @@ end
 io.write [[
 # Reference
 
-<!-- Made from lua/cuda/meta/cuda.lua and gpu.lua by: lua5.4 .ci/reference.lua >docs/reference.md -->
+<!-- Made from lua/cuda/meta by: lua5.4 .ci/reference.lua >docs/reference.md -->
 
 Everything in `require "cuda"`. A `?` marks what may be left out or nil. `cuda.help` prints the same
 text, and an editor shows it once the rock's `cuda` folder is in lua-language-server's

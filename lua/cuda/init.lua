@@ -1,4 +1,4 @@
---- lua-cuda: drive NVIDIA GPUs from Lua. meta/cuda.lua documents every name.
+--- lua-cuda: drive NVIDIA GPUs from Lua. The files in meta/ document every name.
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local device = require "cuda.device"
@@ -38,15 +38,22 @@ local function ceil_div(count, size)
   return -(-non_negative(count, "ceil_div: n") // positive(size, "ceil_div: size"))
 end
 
+local array_operators = {}
+for event in ("add sub mul div idiv mod pow band bor bxor shl shr unm bnot lt le"):gmatch "%S+" do
+  array_operators["__" .. event] = on_demand("cuda.math.operators", event)
+end
+
 members.install(core.classes, {
   device.members,
   kernel.members,
   program.members,
   printing.members,
   { Array = { methods = { save_npy = on_demand("cuda.interop.npy", "save") } } },
+  { Array = { metatable = array_operators } },
   { Stream = { methods = { run = on_demand "cuda.streams.run" } } },
 })
-core.set_copier_maker(on_demand "cuda.arrays.copier")
+members.install_late(core.classes.Array, "Array", "cuda.math.methods")
+core.hooks.make_copier = on_demand "cuda.arrays.copier"
 core.set_adviser(on_demand("cuda.support.familiar_names", "advise"))
 core.shape_metatable.__tostring = format.list
 core.size_metatable.__tostring = format.list
@@ -86,6 +93,9 @@ local cuda = {
   wrap = core.wrap,
   from_dlpack = core.from_dlpack,
   load_npy = on_demand("cuda.interop.npy", "load"),
+
+  where = on_demand("cuda.math.operators", "where"),
+  map = on_demand "cuda.math.map",
 
   Stream = constructor("Stream", streams.Stream, { from_handle = core.stream_from_handle }),
   Event = streams.Event,

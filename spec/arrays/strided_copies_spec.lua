@@ -254,11 +254,11 @@ describe("#fake a finalizer", function()
       local output = support.run(([[
         local target, source = cuda.device_array("int32", 2), cuda.device_array("int8", 2)
         local compile = require "cuda.arrays.copier"
-        require("cuda.core").set_copier_maker(function()
+        require("cuda.core").hooks.make_copier = function()
           setmetatable({}, { __gc = function() %s:close(); cuda.Device():trim() end })
           support.collect()
           return compile()
-        end)
+        end
         print(pcall(function() target[{}] = source end))]]):format(victim))
       support.contains(output, "this cuda.Array is closed")
     end

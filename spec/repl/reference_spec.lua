@@ -53,6 +53,7 @@ describe("the declared types", function()
         end
       end
     end
+    assert.is_function(cuda.host_array("int8", 1).abs) -- the first use of array math adds its methods
     for class_name, class in pairs(core.classes) do
       for mark, members in pairs { ["."] = class.fields, [":"] = class.methods } do
         for name in pairs(members) do

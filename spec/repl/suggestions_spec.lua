@@ -41,14 +41,13 @@ describe("a suggestion", function()
     } do
       assert.equal((" (valid: %s)"):format(name), core.suggest(word, { [name] = true }))
     end
-    refuses({ "'diagonal' (valid: ", "transpose" }, member, array, "diagonal")
+    refuses({ "'diagonal' (valid: ", "Stream" }, member, cuda, "diagonal")
   end)
 end)
 
 describe("a name from another library", function()
   it("is answered with what to write here", function()
     refuses("'size': a.shape has the dimensions", member, array, "size")
-    refuses("'sum': arrays have no math", member, array, "sum")
     refuses("'zeros': write cuda.device_array(", member, cuda, "zeros")
     refuses([['float': write "float32"]], cuda.host_array, "float", 1)
     refuses("'stream': the stream goes first, as in cuda.launch(", configure, "stream")

@@ -21,6 +21,7 @@
   X(copies)                                                                                        \
   X(tables)                                                                                        \
   X(echo)                                                                                          \
+  X(planning)                                                                                      \
   X(compiler)                                                                                      \
   X(demangle)                                                                                      \
   X(program)                                                                                       \
@@ -70,6 +71,8 @@ static int assemble(lua_State *L) {
   lua_newtable(L);
   lua_setiuservalue(L, STATE_INDEX, VALUE_KEYS);
   lua_newtable(L);
+  luaL_getsubtable(L, -1, "hooks");
+  lua_setiuservalue(L, STATE_INDEX, VALUE_HOOKS);
 #define OPEN(part) part##_open(L);
   PARTS(OPEN)
 #undef OPEN

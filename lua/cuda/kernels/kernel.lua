@@ -18,6 +18,7 @@ local signature = require "cuda.kernels.signature"
 ---@field has_small_grid boolean? as in cuda.Variant
 ---@field shared_bytes integer? the dynamic shared memory that it always has
 ---@field can_fail boolean? after `parameters` comes a lua_cuda_reporter, which the launch fills in
+---@field is_operation boolean? its launches order themselves against other streams
 ---@field program cuda.ProgramRecord? kept only by a kernel that takes structs
 ---@field layout_of function? a launch that takes structs calls these two
 ---@field check_packed function?

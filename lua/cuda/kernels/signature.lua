@@ -5,7 +5,7 @@ local tables = require "cuda.support.tables"
 
 ---@class cuda.Parameter
 ---@field type string as C spells it
----@field kind "scalar"|"pointer"|"vector"|"dim3"|"struct"|"tensor_map"|"work_queue"|"mdspan"|"list"|"view"
+---@field kind "scalar"|"pointer"|"vector"|"dim3"|"struct"|"tensor_map"|"work_queue"|"mdspan"|"list"|"view"|"bytes"
 ---@field size integer
 ---@field alignment integer of what a pointer points to
 ---@field dtypes string[] those accepted, the usual one first; none means any
@@ -14,7 +14,7 @@ local tables = require "cuda.support.tables"
 ---@field takes_complex boolean? a pair that { re = 1, im = 2 } can fill
 ---@field map_problem string? why the code would fault on a tensor map here
 ---@field rank integer? of a view
----@field has_strides boolean? a view's axes are its extents and then its strides
+---@field has_strides boolean? a pointer takes a strided array, or a view's axes end with its strides
 ---@field is_small boolean? as in cuda.ArgumentType
 ---@field position integer? of the argument that it comes from, in a kernel in Lua
 

@@ -38,6 +38,7 @@
 ---@field float_functions table<string, cuda.core.FloatFunction> by the name in cuda.gpu
 ---@field dtypes table<string, cuda.core.Dtype> by name
 ---@field classes table<string, cuda.core.Class> by the name after "cuda."
+---@field hooks table<string, function> what the core calls by name: see push_hook
 ---@field system cuda.core.system
 ---@field null lightuserdata
 ---@field build_toolkit string? the toolkit that the module was built against
@@ -277,9 +278,6 @@ function core.event(timing) end
 ---@return integer status or the signal's number
 ---@return string? signal_name
 function core.run_process(what, words, variables, timeout_seconds, input, output, report) end
-
----@param make fun(): cuda.Program compiles the kernel for strided copies, when one first needs it
-function core.set_copier_maker(make) end
 
 ---@class cuda.core.system
 local system = {}

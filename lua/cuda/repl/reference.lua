@@ -1,4 +1,4 @@
---- Reads the API's reference out of its type declarations, meta/cuda.lua and meta/gpu.lua.
+--- Reads the API's reference out of its type declarations in meta/.
 ---
 --- There, `--# Title` starts a section and a blank line ends a declaration. Each annotation is one
 --- line, with its description after ` # `.
@@ -119,11 +119,16 @@ reference.entries = {}
 ---@type table<string, cuda.reference.Entry>
 reference.by_name = {}
 
-for _, name in ipairs { "meta/cuda.lua", "meta/gpu.lua" } do
-  local path = debug.getinfo(1, "S").source:match "^@(.*)repl/[^/]*$" .. name
-  local file <close> = assert(io.open(path))
+local FILES = [[
+  cuda kernels arrays math elementwise reductions scans sorting indexing manipulation creation libraries
+  streams gpu
+]]
+
+for name in FILES:gmatch "%S+" do
+  local folder = debug.getinfo(1, "S").source:match "^@(.*)repl/[^/]*$"
+  local file <close> = assert(io.open(("%smeta/%s.lua"):format(folder, name)))
   local section = ""
-  for block in file:read("a"):gmatch "(.-)\n\n" do
+  for block in (file:read "a" .. "\n"):gmatch "(.-)\n\n" do
     section = block:match "^%-%-# (.*)" or section
     local entry = read_entry("\n" .. block, section)
     if entry then

@@ -1,13 +1,6 @@
 --- What to write here, for the names that NumPy, PyTorch, Torch7 and CUDA have taught people.
 local familiar = {}
 
-local NO_MATH = "arrays have no math of their own: write a kernel, or loop over a:to_table()"
-
--- Both a method and a function elsewhere.
-local MATH = "sum mean min max argmin argmax prod std var norm cumsum sort argsort any all abs "
-  .. "exp log sqrt pow sin cos tanh round clip clamp conj add sub mul div cmul cdiv dot mm matmul "
-  .. "where softmax"
-
 --- For each topic, a list of names and their answer. A topic is a class, "cuda", or what an
 --- "unknown ..." error calls the name.
 ---@type table<string, string[][]>
@@ -47,7 +40,6 @@ familiar.ANSWERS = {
     { "narrow select", "index with a table: a[{ {}, 3 }] is a column, and a[{ { 2, 5 } }] four rows" },
     { "flip", "index with a negative step: a[{ { -1, 1, -1 } }]" },
     { "free", "write a:close()" },
-    { MATH, NO_MATH },
   },
   cuda = {
     { "array asarray tensor Tensor as_tensor", 'write cuda.device_array("float32", { 1, 2, 3 })' },
@@ -70,7 +62,6 @@ familiar.ANSWERS = {
     { "empty_cache", "write cuda.Device():trim()" },
     { "RawKernel", "write cuda.kernel(source)" },
     { "RawModule", "write cuda.Program(source)" },
-    { MATH, NO_MATH },
   },
   Device = {
     { "synchronize", "write device:sync()" },

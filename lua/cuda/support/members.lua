@@ -39,6 +39,7 @@ function members.install(classes, additions)
       class[part][name] = nil
     end
     class.installed = {}
+    setmetatable(class.methods, nil)
   end
   for _, addition in ipairs(additions) do
     for class_name, parts in pairs(addition) do
@@ -49,6 +50,23 @@ function members.install(classes, additions)
       end
     end
   end
+end
+
+--- Gives a class more methods, from a module that is loaded when a name is first missed.
+---@param class cuda.core.Class
+---@param class_name string
+---@param module string
+function members.install_late(class, class_name, module)
+  setmetatable(class.methods, {
+    __index = function(methods, key)
+      local late = require(module)
+      setmetatable(methods, nil)
+      for name, method in pairs(late) do
+        add(class, class_name, "methods", name, method)
+      end
+      return methods[key]
+    end,
+  })
 end
 
 return members

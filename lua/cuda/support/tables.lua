@@ -31,6 +31,36 @@ function tables.merge(map, more)
   return map
 end
 
+--- A cache that starts afresh once it has `limit` entries.
+---@param limit integer
+---@return table
+function tables.bounded(limit)
+  local count = 0
+  return setmetatable({}, {
+    __newindex = function(cache, key, value)
+      if count == limit then
+        for old in next, cache do
+          cache[old] = nil
+        end
+      end
+      count = count % limit + 1
+      rawset(cache, key, value)
+    end,
+  })
+end
+
+---@generic T, U
+---@param list T[]
+---@param change fun(item: T, position: integer): U
+---@return U[]
+function tables.map(list, change)
+  local changed = {}
+  for position, item in ipairs(list) do
+    changed[position] = change(item, position)
+  end
+  return changed
+end
+
 --- A `__pairs` that lists the named fields of an object in order, leaving out those that are nil.
 ---@param names table<string, any>
 ---@return fun(object: any): function

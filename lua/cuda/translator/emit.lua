@@ -44,7 +44,7 @@ end
 ---@param ... any
 function Writer:put(place, format, ...)
   local last = self.place or {}
-  if place and (place.line ~= last.line or place.source ~= last.source) then
+  if place and not place.label and (place.line ~= last.line or place.source ~= last.source) then
     self:end_line()
     local file = place.source ~= last.source and (' "%s"'):format(self:path_of(place.source)) or ""
     self.lines[#self.lines + 1], self.place =

@@ -305,6 +305,10 @@ function WRITE.store(node)
   return ("%s = %s"):format(WRITE.load(node), name(node[3]))
 end
 
+function WRITE.give(node)
+  return ("lua::assign(%s, %s)"):format(node.text, cast(node[1], C_TYPES[node[1].type]))
+end
+
 function WRITE.atomic(node)
   local operands = { ("%s + %s"):format(name(node[1]), name(node[2])) }
   for i = 3, #node do

@@ -6,6 +6,8 @@
 ---   ranges       bounds each integer, which proves checks
 ---   prune        drops what is proven or unused
 ---   emit         writes the C++
+---
+--- scalar.lua runs the same passes on a function of numbers, for array math.
 local arrays = require "cuda.translator.specialize.arrays"
 local emit = require "cuda.translator.emit"
 local expressions = require "cuda.translator.expressions"

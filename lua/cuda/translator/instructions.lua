@@ -3,7 +3,7 @@
 --- An operand is a register's number, `{ value = v }` for a constant or `{ upvalue = n }`. A jump
 --- names the `pc` to go to. What a kernel cannot do becomes `refuse`, as it may be in dead code.
 
----@alias cuda.Operand integer|{ value: any }|{ upvalue: integer }
+---@alias cuda.InstructionOperand integer|{ value: any }|{ upvalue: integer }
 
 ---@class cuda.Instruction
 ---@field op string
@@ -12,7 +12,7 @@
 ---@field jump integer?
 ---@field otherwise integer? where a conditional jump goes on
 ---@field [string] any
----@field [integer] cuda.Operand
+---@field [integer] cuda.InstructionOperand
 
 local instructions = {}
 
@@ -41,7 +41,7 @@ end
 local DECODE = {}
 
 ---@param w cuda.Word
----@param operand cuda.Operand
+---@param operand cuda.InstructionOperand
 ---@return table
 local function move(w, operand)
   return { op = "move", target = w.a, operand }
@@ -49,7 +49,7 @@ end
 
 ---@param w cuda.Word
 ---@param prototype cuda.Prototype
----@return cuda.Operand
+---@return cuda.InstructionOperand
 local function register_or_constant(w, prototype)
   return w.k and { value = prototype.constants[w.c] } or w.c
 end

@@ -26,7 +26,8 @@ local errors = require "cuda.support.errors"
 ---@field [integer] cuda.Node its operands
 ---@field [string] any
 
----@alias cuda.SourceLine { source: string, line: integer }
+--- Lua-cuda's own functions have a `label`, which failures give in place of the file and line.
+---@alias cuda.SourceLine { source: string, line: integer, label: string? }
 
 ---@class cuda.Edge
 ---@field from cuda.Block
@@ -84,7 +85,7 @@ end
 function ir.place_text(place)
   local name = place.source:match "^[@=](.*)"
     or ('[string "%s"]'):format(place.source:match("^[^\n]*"):sub(1, 30))
-  return ("%s:%d"):format(name, place.line)
+  return place.label or ("%s:%d"):format(name, place.line)
 end
 
 --- The mistake in a helper is often its caller's, such as a missing argument.

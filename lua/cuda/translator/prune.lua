@@ -10,7 +10,8 @@
 
 local prune = {}
 
-local HAS_EFFECT = { check = true, store = true, atomic = true, print = true, collective = true }
+local HAS_EFFECT =
+  { check = true, store = true, atomic = true, print = true, give = true, collective = true }
 
 ---@param node cuda.Node
 ---@return boolean

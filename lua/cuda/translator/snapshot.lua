@@ -7,12 +7,22 @@ local bytecode = require "cuda.translator.bytecode"
 local flow = require "cuda.translator.flow"
 local gpu = require "cuda.gpu"
 local rounding = require "cuda.simulator.rounding"
+local tables = require "cuda.support.tables"
 
 ---@class cuda.Snapshot
 ---@field main function
 ---@field prototypes table<function, cuda.Prototype> of each copied function
 ---@field module table what stands for `cuda`
 ---@field computed table<table, true> copies of tables whose metatable computes keys or the length
+---@field numbers number[]? those that were lifted out, and so are not constants
+---@field lifted table<table, integer>? from what stands for each to its place in `numbers`
+---@field key string? equal for two snapshots that differ only in those numbers
+
+--- What depends only on a function's code.
+---@class cuda.ReadFunction
+---@field prototype cuda.Prototype
+---@field strings any[] its constants, and those of the functions inside it
+---@field globals string[] the names that may be globals
 
 local snapshot = {}
 
@@ -27,6 +37,8 @@ end
 ---@field names string[]
 ---@field has_name table<string, true>
 ---@field unfinished function[]
+---@field trace string[]? all that it has met, in order
+---@field first_met table<any, integer>
 local Copier = {}
 Copier.__index = Copier
 
@@ -37,10 +49,29 @@ function Copier:mention(name)
   end
 end
 
+--- Adds to the key. A table or function is known by when it was first met.
+---@param value any
+function Copier:note(value)
+  local trace = self.trace
+  if not trace then
+    return
+  elseif type(value) == "string" then
+    trace[#trace + 1] = #value .. '"' .. value
+  elseif type(value) == "number" then
+    trace[#trace + 1] = ("%q"):format(value)
+  elseif type(value) == "table" or type(value) == "function" and self.prototypes[value] then
+    self.first_met[value] = self.first_met[value] or #trace
+    trace[#trace + 1] = (self.computed[value] and "computed#" or "#") .. self.first_met[value]
+  else
+    trace[#trace + 1] = type(value) == "userdata" and "userdata" or tostring(value)
+  end
+end
+
 --- Gathers the strings in a function and in those inside it, and which of them may be globals.
 ---@param prototype cuda.Prototype
+---@param strings any[]
 ---@param globals table<string, true>
-function Copier:scan(prototype, globals)
+local function scan(prototype, strings, globals)
   local is_whole = false -- with many constants, a global is read as a field of _ENV
   for _, instruction in ipairs(flow.of(prototype).instructions) do
     local operand, key = instruction[1], instruction[2] --[[@as table]]
@@ -52,12 +83,29 @@ function Copier:scan(prototype, globals)
     end
   end
   for _, constant in pairs(prototype.constants) do
-    self:mention(constant)
-    globals[constant] = globals[constant] or is_whole or nil
+    if type(constant) == "string" then
+      strings[#strings + 1], globals[constant] = constant, globals[constant] or is_whole or nil
+    end
   end
   for _, child in ipairs(prototype.children) do
-    self:scan(child, globals)
+    scan(child, strings, globals)
   end
+end
+
+--- cuda.map takes a snapshot on every call.
+---@type table<string, cuda.ReadFunction>
+local read_functions = tables.bounded(256)
+
+---@param bytes string
+---@return cuda.ReadFunction
+local function read_function(bytes)
+  if not read_functions[bytes] then
+    local prototype, strings, globals = bytecode.read(bytes), {}, {}
+    scan(prototype, strings, globals)
+    read_functions[bytes] =
+      { prototype = prototype, strings = strings, globals = tables.sorted_keys(globals) }
+  end
+  return read_functions[bytes]
 end
 
 ---@param environment table
@@ -78,15 +126,18 @@ end
 ---@return function
 function Copier:copy_function(original)
   local bytes = string.dump(original)
-  local prototype, globals = bytecode.read(bytes), {}
-  local copy = assert(load(bytes, "kernel", "b"))
+  local read, copy = read_function(bytes), assert(load(bytes, "kernel", "b"))
+  local prototype = read.prototype
   self.copies[original], self.prototypes[copy] = copy, prototype
-  self:scan(prototype, globals)
+  self:note(bytes)
+  for _, name in ipairs(read.strings) do
+    self:mention(name)
+  end
   self.unfinished[#self.unfinished + 1] = function()
     for i in ipairs(prototype.upvalues) do
       local name, value = debug.getupvalue(original, i)
       local environment = name == "_ENV" and {}
-      for global in pairs(environment and globals or {}) do
+      for _, global in ipairs(environment and read.globals or {}) do
         environment[global] = self:copy(read_global(value, global))
       end
       debug.setupvalue(copy, i, environment or self:copy(value))
@@ -114,28 +165,41 @@ function Copier:copy_table(original)
       self.tables[#self.tables + 1] = { original = source, copy = copy, names_read = 0 }
       for key, value in next, source do
         if type(key) ~= "string" and copy[key] == nil then
+          self:note(key)
           copy[key] = self:copy(value)
         end
       end
+      self:note(nil) -- which no key can be
     end
   end
   return copy
 end
 
+---@param number number
+---@return table
+function Copier:lift(number)
+  local stand_in = {}
+  table.insert(self.numbers, number)
+  self.lifted[stand_in] = #self.numbers
+  table.insert(self.trace, math.type(number))
+  return stand_in
+end
+
 ---@param value any
 ---@return any
 function Copier:copy(value)
-  self:mention(value)
-  if value == nil or IN_GPU[value] then
-    return value
-  elseif self.copies[value] then
-    return self.copies[value]
-  elseif type(value) == "table" then
-    return self:copy_table(value)
-  elseif type(value) == "function" and debug.getinfo(value, "S").what ~= "C" then
-    return self:copy_function(value)
+  local copy = self.copies[value] or value
+  if type(value) == "number" and self.lifted then
+    return self:lift(value)
+  elseif type(value) == "string" then
+    self:mention(value)
+  elseif type(value) == "table" and not self.copies[value] then
+    copy = self:copy_table(value)
+  elseif type(value) == "function" and not (self.copies[value] or IN_GPU[value]) then
+    copy = debug.getinfo(value, "S").what ~= "C" and self:copy_function(value) or value
   end
-  return value
+  self:note(copy)
+  return copy
 end
 
 --- A copied function can mention new names, and a name can lead to new functions.
@@ -158,8 +222,9 @@ function Copier:finish()
 end
 
 ---@param main function
+---@param lifts_numbers boolean? makes them values that the translation takes as it runs
 ---@return cuda.Snapshot
-function snapshot.take(main)
+function snapshot.take(main, lifts_numbers)
   local cuda = require "cuda"
   local module = { gpu = gpu, ceil_div = cuda.ceil_div }
   local copier = setmetatable({
@@ -171,12 +236,23 @@ function snapshot.take(main)
     has_name = {},
     unfinished = {},
   }, Copier)
+  if lifts_numbers then
+    copier.numbers, copier.lifted, copier.trace, copier.first_met = {}, {}, {}, {}
+  end
   for name, rule in pairs(rounding) do
     copier.copies[math[name]] = rule.compute
   end
   local copy = copier:copy(main)
   copier:finish()
-  return { main = copy, prototypes = copier.prototypes, computed = copier.computed, module = module }
+  return {
+    main = copy,
+    prototypes = copier.prototypes,
+    computed = copier.computed,
+    module = module,
+    numbers = copier.numbers,
+    lifted = copier.lifted,
+    key = copier.trace and table.concat(copier.trace, " "),
+  }
 end
 
 return snapshot

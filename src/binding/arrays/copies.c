@@ -74,7 +74,7 @@ static bool try_job(lua_State *L, const struct job *job) {
 
 /* The runtime keeps a reference for good: finalizers may copy while the state is closing. */
 static void compile_copier(lua_State *L) {
-  lua_getiuservalue(L, STATE_INDEX, VALUE_COPIER_MAKER);
+  push_hook(L, "make_copier");
   lua_call(L, 0, 1);
   struct program *program = resolve(L, check_object(L, -1, TYPE_PROGRAM, "copier"), TYPE_PROGRAM);
   resource_retain(&program->resource);
@@ -219,18 +219,10 @@ void assign_part(lua_State *L, const struct array *array, const struct layout *p
   run_job(L, &job, what);
 }
 
-static int core_set_copier_maker(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TFUNCTION);
-  lua_settop(L, 1);
-  lua_setiuservalue(L, STATE_INDEX, VALUE_COPIER_MAKER);
-  return 0;
-}
-
 void copies_open(lua_State *L) {
   static const luaL_Reg methods[] = {{"fill", array_fill},
                                      {"copy_from", array_copy_from},
                                      {"to_bytes", array_to_bytes},
                                      {NULL, NULL}};
   define_class(L, &(struct class){TYPE_ARRAY, .methods = methods});
-  set_functions(L, (luaL_Reg[]){{"set_copier_maker", core_set_copier_maker}, {NULL, NULL}});
 }

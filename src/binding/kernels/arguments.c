@@ -73,7 +73,9 @@ static inline void use_allocation(const struct argument *argument, struct alloca
       !allocation_reachable(allocation, argument->device))
     refuse_memory(argument, allocation);
   struct kernel *kernel = argument->kernel;
-  kernel->uses[kernel->use_count++] = allocation_use(allocation, writes);
+  struct use *use = &kernel->uses[kernel->use_count++];
+  *use = allocation_use(allocation, writes);
+  use->ordered = kernel->is_operation;
 }
 
 static _Noreturn void refuse_pointer(const struct argument *argument,
@@ -133,7 +135,7 @@ ALWAYS_INLINE bool read_pointer(const struct argument *argument, const struct pa
     return true;
   }
   check_pointee(argument, parameter, array);
-  if (!array->contiguous)
+  if (!array->contiguous && !parameter->has_strides)
     raise_strided(L, array, push_label(argument));
   return take_origin(argument, parameter, array, value);
 }
@@ -158,13 +160,20 @@ bool read_packed(const struct argument *argument, const struct parameter *parame
   return true;
 }
 
+static void read_string(const struct argument *argument, const struct parameter *parameter,
+                        char *value) {
+  if (lua_type(argument->L, argument->index) != LUA_TSTRING)
+    refuse_type(argument, "a string");
+  size_t size = 0;
+  const char *bytes = lua_tolstring(argument->L, argument->index, &size);
+  copy_bytes(argument, parameter, bytes, size, value);
+}
+
 bool read_bytes(const struct argument *argument, const struct parameter *parameter, char *value) {
-  lua_State *L = argument->L;
   if (!parameter->takes_bytes)
     return false;
-  if (lua_type(L, argument->index) == LUA_TSTRING) {
-    copy_bytes(argument, parameter, lua_tostring(L, argument->index),
-               lua_rawlen(L, argument->index), value);
+  if (lua_type(argument->L, argument->index) == LUA_TSTRING) {
+    read_string(argument, parameter, value);
     return true;
   }
   /* prepare_structs has checked only whole arguments. */
@@ -219,6 +228,9 @@ ALWAYS_INLINE bool read_argument(const struct argument *argument, const struct p
     break;
   case PARAMETER_WORK_QUEUE:
     read_work_queue(argument, value);
+    break;
+  case PARAMETER_BYTES:
+    read_string(argument, parameter, value);
     break;
   }
   return true;

@@ -9,7 +9,7 @@
 
 static const char *const kind_names[] = {"scalar", "pointer",    "vector",     "dim3",
                                          "struct", "tensor_map", "work_queue", "mdspan",
-                                         "list",   "view",       NULL};
+                                         "list",   "view",       "bytes",      NULL};
 
 lua_Integer integer_field(lua_State *L, const char *name, lua_Integer least, lua_Integer most) {
   lua_getfield(L, -1, name);
@@ -26,7 +26,6 @@ bool boolean_field(lua_State *L, const char *name) {
 }
 
 static void read_view_axes(lua_State *L, struct parameter *view) {
-  view->has_strides = boolean_field(L, "has_strides");
   lua_Integer room =
       (lua_Integer)(view->size / sizeof(lua_Integer)) - 2; /* after the data and length */
   view->rank = (uint8_t)integer_field(L, "rank", 0, view->has_strides ? room / 2 : room);
@@ -41,6 +40,7 @@ struct parameter read_parameter(lua_State *L) {
   parameter.has_either_sign = boolean_field(L, "has_either_sign");
   parameter.refuses_maps = boolean_field(L, "map_problem");
   parameter.is_small = boolean_field(L, "is_small");
+  parameter.has_strides = boolean_field(L, "has_strides");
   int description = lua_gettop(L);
   lua_getfield(L, description, "kind");
   parameter.kind = check_name(L, -1, "kind", kind_names);
@@ -134,6 +134,7 @@ static int core_kernel(lua_State *L) {
   lua_pushvalue(L, RECORD);
   kernel->has_small_grid = boolean_field(L, "has_small_grid");
   kernel->can_fail = boolean_field(L, "can_fail");
+  kernel->is_operation = boolean_field(L, "is_operation");
   lua_setiuservalue(L, -2, 1);
   kernel->object.resource = resolve_self(L, TYPE_PROGRAM);
   resource_retain(kernel->object.resource);

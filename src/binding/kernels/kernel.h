@@ -16,8 +16,9 @@ enum parameter_kind {
   PARAMETER_TENSOR_MAP,
   PARAMETER_WORK_QUEUE,
   PARAMETER_MDSPAN,
-  PARAMETER_LIST, /* a C array, which only a member can be */
-  PARAMETER_VIEW, /* an array with its shape, for a kernel in Lua */
+  PARAMETER_LIST,  /* a C array, which only a member can be */
+  PARAMETER_VIEW,  /* an array with its shape, for a kernel in Lua */
+  PARAMETER_BYTES, /* a string that lua-cuda packed, for a kernel of its own */
 };
 
 struct parameter {
@@ -27,13 +28,13 @@ struct parameter {
   unsigned alignment; /* of a pointee */
   unsigned size;
   bool writes;
-  bool takes_bytes;     /* a cuda.struct or a string will do too */
-  bool takes_complex;   /* a pair that { re = 1, im = 2 } can fill */
-  bool has_either_sign; /* an integer whose unsigned values will do too */
-  bool refuses_maps;    /* the code would fault on one; the description says why */
-  bool is_small;        /* an integer or a view that the code takes to be so */
-  bool has_strides;     /* these two are a view's */
-  uint8_t rank;
+  bool takes_bytes;          /* a cuda.struct or a string will do too */
+  bool takes_complex;        /* a pair that { re = 1, im = 2 } can fill */
+  bool has_either_sign;      /* an integer whose unsigned values will do too */
+  bool refuses_maps;         /* the code would fault on one; the description says why */
+  bool is_small;             /* an integer or a view that the code takes to be so */
+  bool has_strides;          /* a view or a pointer that takes a strided array */
+  uint8_t rank;              /* of a view */
   const struct parts *parts; /* of a struct, list or mdspan, once a launch has needed them */
 };
 
@@ -52,7 +53,8 @@ struct kernel {
   uint32_t own_block[3], assumed_cluster[3], own_shared; /* as in struct function */
   bool grid_counts_clusters, has_small_grid;
   bool takes_structs;
-  bool can_fail; /* a reporter follows its parameters */
+  bool can_fail;     /* a reporter follows its parameters */
+  bool is_operation; /* its launches order themselves against other streams */
 
   struct launch_config planned; /* what `plan` was made from */
   struct launch_plan plan;

@@ -64,19 +64,28 @@ static bool push_member(lua_State *L, int table) {
   return lua_rawget(L, table) != LUA_TNIL;
 }
 
+/* The table of methods may have an __index, which adds more when a name is missed. */
+static int index_late_method(lua_State *L) {
+  lua_settop(L, 2);
+  lua_pushvalue(L, 2);
+  if (lua_gettable(L, METHODS_INDEX) == LUA_TNIL)
+    raise_unknown_member(L);
+  return 1;
+}
+
 int object_index(lua_State *L) {
   if (push_member(L, METHODS_INDEX))
     return 1;
   if (!push_member(L, FIELDS_INDEX))
-    raise_unknown_member(L);
+    return index_late_method(L);
   lua_pushvalue(L, 1);
   lua_call(L, 1, 1);
   return 1;
 }
 
 int object_newindex(lua_State *L) {
-  if (!push_member(L, METHODS_INDEX) && !push_member(L, FIELDS_INDEX))
-    raise_unknown_member(L);
+  if (!push_member(L, FIELDS_INDEX))
+    index_late_method(L);
   raise_error(L, "cannot set '%s': a cuda.%s is immutable", lua_tostring(L, 2),
               type_names[own_type(L)]);
 }

@@ -48,8 +48,8 @@ enum state_value {
   VALUE_SHAPE_METATABLE,
   VALUE_SIZE_METATABLE,
   VALUE_COMPLEX_METATABLE,
-  VALUE_COPIER_MAKER, /* a function that compiles the runtime's copier */
-  VALUE_ADVISER,      /* a function that knows the names of other libraries */
+  VALUE_HOOKS,   /* core.hooks: the functions that the Lua layer gives the core to call */
+  VALUE_ADVISER, /* a function that knows the names of other libraries */
   VALUE_NEWER_ERRORS,
   VALUE_OLDER_ERRORS,
   VALUE_LOCALS, /* a table by coroutine for each local, in order */
@@ -80,6 +80,12 @@ __attribute__((const, noinline)) struct state *state_of(lua_State *L);
 
 static inline void push_state_value(lua_State *L, enum state_value value) {
   lua_getiuservalue(L, STATE_INDEX, (int)value);
+}
+
+static inline void push_hook(lua_State *L, const char *name) {
+  push_state_value(L, VALUE_HOOKS);
+  lua_getfield(L, -1, name);
+  lua_remove(L, -2);
 }
 
 /* Adds functions to the table on top of the stack. */

@@ -169,7 +169,7 @@ end
 
 ---@param dtype cuda.Dtype
 ---@return cuda.ScalarType
-local function loaded_type(dtype)
+function arrays.loaded_type(dtype)
   local info = core.dtypes[dtype]
   if info.category == "float" then
     return info.size == 8 and "float64" or "float32"
@@ -185,7 +185,7 @@ end
 ---@param ... cuda.Node
 ---@return cuda.Node
 function arrays.access(graph, op, array, offset, ...)
-  local node = graph:compute(op, loaded_type(array.dtype), array.parts[POINTER], offset, ...)
+  local node = graph:compute(op, arrays.loaded_type(array.dtype), array.parts[POINTER], offset, ...)
   node.dtype, node.writes = array.dtype, op ~= "load"
   return node
 end

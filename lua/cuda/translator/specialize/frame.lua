@@ -62,7 +62,7 @@ function Frame.new(graph, closure, arguments, base)
   return frame
 end
 
----@param operand cuda.Operand
+---@param operand cuda.InstructionOperand
 ---@return cuda.Value
 function Frame:read(operand)
   local registers = self.graph.registers

@@ -39,7 +39,7 @@ local function entry(graph, from, key)
     end
     return values.NIL
   end
-  return graph.argument_tables[from] and value or values.of(value)
+  return graph.argument_tables[from] and value or values.of_captured(graph, value)
 end
 
 --- The value among `list` that a position picks as the kernel runs.

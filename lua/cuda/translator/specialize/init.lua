@@ -134,7 +134,7 @@ local function closure_of(graph, copied)
   if not graph.closures[copied] then
     local prototype, upvalues = graph.snapshot.prototypes[copied], {}
     for i in ipairs(prototype.upvalues) do
-      upvalues[i] = { value = values.of((select(2, debug.getupvalue(copied, i)))) }
+      upvalues[i] = { value = values.of_captured(graph, (select(2, debug.getupvalue(copied, i)))) }
     end
     graph.closures[copied] = { kind = "closure", prototype = prototype, upvalues = upvalues }
   end
@@ -190,7 +190,7 @@ end
 ---@param build fun(graph: cuda.Ir)
 ---@return cuda.Ir
 function specialize.run(snapshot, find_builtin, build)
-  local main, site = snapshot.prototypes[snapshot.main], {}
+  local main, site = snapshot.prototypes[snapshot.main] or { first_line = 0 }, {}
   while true do
     local graph = ir.new_graph { source = main.source or "=?", line = main.first_line }
     graph.snapshot, graph.site, graph.find_builtin = snapshot, site, find_builtin

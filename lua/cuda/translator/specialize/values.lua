@@ -47,6 +47,20 @@ function values.of(value)
   return { kind = "constant", value = value }
 end
 
+--- The value of an upvalue or of a table's item. A number that the snapshot lifted is a parameter.
+---@param graph cuda.Ir
+---@param value any
+---@return cuda.Value
+function values.of_captured(graph, value)
+  local position = graph.snapshot.lifted and graph.snapshot.lifted[value]
+  if not position then
+    return values.of(value)
+  end
+  local as = ir.constant(graph.snapshot.numbers[position]).type
+  local node = { op = "register", type = as, text = "number" .. position, lifted = position }
+  return graph:add(node, graph.blocks[1].nodes)
+end
+
 --- The result is never mixed.
 ---@param graph cuda.Ir
 ---@param node cuda.Node

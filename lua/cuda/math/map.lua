@@ -1,0 +1,86 @@
+--- cuda.map: a user's function at every position of some arrays.
+local check = require "cuda.support.check"
+local elementwise = require "cuda.math.elementwise"
+local operation = require "cuda.math.operation"
+local plan = require "cuda.math.elementwise.plan"
+local tables = require "cuda.support.tables"
+local user_function = require "cuda.math.user_function"
+
+local OPTIONS = { out = operation.check_out, dtype = user_function.check_dtype }
+
+--- The types of a call, checked by an operation that only gives them back.
+---@type table<integer, fun(...: any): cuda.ScalarArgument[], string>
+local type_readers = setmetatable({}, {
+  __index = function(readers, count)
+    readers[count] = operation.define {
+      name = "map",
+      operands = count,
+      arguments = count,
+      plan = function(call)
+        local takes = tables.map(elementwise.check_operands(call, count), function(operand)
+          return user_function.argument_type("map", operand)
+        end)
+        local key = table.concat(takes, " ")
+        return function()
+          return takes, key
+        end
+      end,
+    }
+    return readers[count]
+  end,
+})
+
+--- One function on one list of types.
+---@class cuda.math.Mapping
+---@field typed cuda.math.UserFunction
+---@field run function takes the operands, the numbers and the options
+
+---@type table<string, cuda.math.Mapping>
+local mappings = tables.bounded(1024)
+
+---@param taken cuda.Snapshot
+---@param takes cuda.ScalarArgument[]
+---@param dtype cuda.Dtype?
+---@return cuda.math.Mapping
+local function new_mapping(taken, takes, dtype)
+  local gives = user_function.infer(taken, takes)
+  for i = 1, dtype and #gives or 0 do
+    gives[i] = user_function.argument_type("map", assert(dtype))
+  end
+  local typed = user_function.translate("map", taken, takes, gives)
+  local count = #takes + #typed.number_types
+  local run = operation.define {
+    name = "map",
+    operands = count,
+    arguments = count + 1,
+    plan = function(call)
+      if call:options(count + 1, OPTIONS).out and #gives > 1 then
+        call:refuse("out takes one result, and the function gives %d", #gives)
+      end
+      local operands = { table.unpack(call.arguments, 1, #takes) }
+      return plan(call, { typed = typed, operands = operands, numbers = typed.number_types })
+    end,
+  }
+  return { typed = typed, run = run }
+end
+
+---@param compute function
+---@param ... any the operands, and maybe options
+---@return cuda.Array ...
+return function(compute, ...)
+  local taken, arguments = user_function.snapshot("map", compute), table.pack(...)
+  local count, last = arguments.n, arguments[arguments.n]
+  local options = type(last) == "table" and check.options(last, "map", OPTIONS) or nil
+  count = options and count - 1 or count
+  local takes, types = type_readers[count](table.unpack(arguments, 1, count))
+  local dtype = options and (options.dtype or options.out and options.out.dtype)
+  local key = ("%s>%s "):format(types, dtype) .. taken.key
+  mappings[key] = mappings[key] or new_mapping(taken, takes, dtype)
+  local mapping = mappings[key]
+  local given = tables.extend(
+    { table.unpack(arguments, 1, count) },
+    user_function.numbers(mapping.typed, taken)
+  )
+  given[#given + 1], mapping.typed.compute = options, compute
+  return mapping.run(table.unpack(given))
+end

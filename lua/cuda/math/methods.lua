@@ -1,0 +1,30 @@
+--- The methods that array math adds to arrays. This is loaded when one is first asked for.
+local elementwise = require "cuda.math.elementwise"
+local on_demand = require("cuda.support.members").on_demand
+local tables = require "cuda.support.tables"
+
+--- Each module of cuda.math with the methods that it holds, which load it when first called.
+local MODULES = {
+  operators = "clip",
+
+  -- reductions
+
+  -- scans
+
+  -- sorting
+
+  -- indexing
+
+  -- manipulation
+
+  -- libraries
+}
+
+local methods = tables.merge({}, elementwise.methods)
+for module, names in pairs(MODULES) do
+  for name in names:gmatch "%S+" do
+    methods[name] = on_demand("cuda.math." .. module, name)
+  end
+end
+
+return methods

@@ -1,0 +1,207 @@
+--- What every operation of array math shares: where it runs, its `out`, and its plans.
+---
+--- A planner looks at a call's arguments, refuses what is wrong, compiles what it needs and returns
+--- a plan: a function that does the work. That plan then serves every call with the same signature
+--- (see core.signature), so a steady loop only looks it up, allocates and launches.
+local check = require "cuda.support.check"
+local core = require "cuda.core"
+local errors = require "cuda.support.errors"
+local format = require "cuda.support.format"
+local promotion = require "cuda.math.promotion"
+local tables = require "cuda.support.tables"
+
+--- It gets the call's arguments, and must not keep those that it was planned for. Of an operand that
+--- is no array, only the type is fixed.
+---@alias cuda.math.Plan fun(...: any): ...: any
+
+---@class cuda.math.Definition
+---@field name string
+---@field operands integer how many leading arguments are arrays or run-time values
+---@field arguments integer how many there can be in all
+---@field plan fun(call: cuda.math.Call, ...: any): cuda.math.Plan
+
+--- A call that is being planned.
+---@class cuda.math.Call
+---@field name string
+---@field kind "host"|"device" where the work runs, and so the kind of its results
+---@field device cuda.Device? for the kind "device"
+---@field out cuda.Array? set by `options`
+---@field options_position integer?
+---@field writes_out boolean? set by a planner whose plan fills `out` itself
+---@field arguments { [integer]: any, n: integer }
+---@field again function the operation itself
+local Call = {}
+Call.__index = Call
+
+local operation = {}
+
+local MOST_PLANS = 1024
+
+local signature = core.signature
+
+---@param value any
+---@return boolean
+function operation.is_array(value)
+  return core.class_of(value) == "Array"
+end
+
+--- For a schema of options: an operation that has one result takes `out`.
+operation.check_out = check.object "Array"
+
+---@param message string
+---@param ... any
+---@return any # never returns
+function Call:refuse(message, ...)
+  errors.raise("%s: " .. message, self.name, ...)
+end
+
+--- Takes an array into account in deciding where the work runs.
+---@param array cuda.Array
+function Call:place(array)
+  local kind = array.kind == "host" and "host" or "device"
+  local device = array.kind == "device" and array.device or self.device
+  if self.kind and self.kind ~= kind then
+    self:refuse(
+      "a host array cannot meet one that the GPU works on: copy it with cuda.device_array(a), "
+        .. "or the other with cuda.host_array(a)"
+    )
+  elseif self.device and device ~= self.device then
+    self:refuse(
+      "the arrays are on devices %d and %d: move one with copy_from",
+      self.device.ordinal,
+      array.device.ordinal
+    )
+  end
+  self.kind, self.device = kind, device
+end
+
+--- Checks the table of options, which is the argument at `position`.
+---@param position integer
+---@param schema table<string, cuda.Check>
+---@return table<string, any>
+function Call:options(position, schema)
+  local options = check.options(self.arguments[position], self.name, schema)
+  self.out, self.options_position = options.out, position
+  return options
+end
+
+---@param value any
+---@param what string? the argument's name; none for the array that a method is called on
+---@return cuda.Array
+function Call:array(value, what)
+  if not operation.is_array(value) then
+    local hint = what and "" or " (call methods with ':')"
+    what = what and what .. ": " or ""
+    self:refuse("%sexpected a cuda.Array, got %s%s", what, core.describe(value), hint)
+  end
+  return value
+end
+
+--- An axis of `shape`, counted from 1.
+---@param axis any which may count from the end
+---@param shape integer[]
+---@return integer
+function Call:axis(axis, shape)
+  local number = type(axis) == "number" and math.tointeger(axis)
+    or errors.expected(self.name .. ": axis", "an integer", axis)
+  if number == 0 or number > #shape or number < -#shape then
+    local hint = number == 0 and ": axes count from 1" or ""
+    self:refuse("there is no axis %d in shape %s%s", number, format.list(shape), hint)
+  end
+  return number < 0 and number + #shape + 1 or number
+end
+
+--- A function that makes an array, not zeroed, where the work runs.
+---@param dtype cuda.Dtype
+---@param shape integer[]
+---@return fun(): cuda.Array
+function Call:maker(dtype, shape)
+  return core.array_maker(self.kind, dtype, shape)
+end
+
+--- Refuses an `out` that cannot take such a result, by the rules of assignment.
+---@param name string
+---@param out cuda.Array
+---@param dtype cuda.Dtype
+---@param shape integer[]
+function operation.check_fit(name, out, dtype, shape)
+  if out.is_read_only then
+    errors.raise("%s: out is read-only, as it is a broadcast view or was lent that way", name)
+  elseif format.list(out.shape) ~= format.list(shape) then
+    errors.raise("%s: out has shape %s, and the result %s", name, out.shape, format.list(shape))
+  elseif promotion.breadth(dtype) > promotion.breadth(out.dtype) then
+    errors.raise("%s: out is %s, which cannot hold a result of %s", name, out.dtype, dtype)
+  end
+end
+
+---@param call cuda.math.Call
+---@param plan cuda.math.Plan
+---@return cuda.math.Plan
+local function copying_to_out(call, plan)
+  local name, position = call.name, assert(call.options_position)
+  return function(...)
+    local out, result <close> = select(position, ...).out, plan(...)
+    operation.check_fit(name, out, result.dtype, result.shape)
+    out[{}] = result
+    return out
+  end
+end
+
+---@param device cuda.Device
+---@param plan cuda.math.Plan
+---@return cuda.math.Plan
+local function running_on(device, plan)
+  return function(...)
+    return device.default_stream:run(plan, ...)
+  end
+end
+
+---@param definition cuda.math.Definition
+---@param again function
+---@param ... any
+---@return cuda.math.Plan
+local function make_plan(definition, again, ...)
+  local arguments = table.pack(...)
+  local call = setmetatable({ name = definition.name, arguments = arguments, again = again }, Call)
+  for position = 1, arguments.n do
+    local argument = arguments[position]
+    if position > definition.arguments and argument ~= nil then
+      call:refuse(
+        "expected at most %s, got %d",
+        format.count(definition.arguments, "argument"),
+        arguments.n
+      )
+    elseif position > definition.operands and type(argument) == "table" then
+      argument = argument.out
+    end
+    if operation.is_array(argument) then
+      call:place(argument)
+    end
+  end
+  call.device = call.device or call.kind == "device" and core.Device() or nil
+  local plan = definition.plan(call, ...)
+  if call.out and not call.writes_out then
+    plan = copying_to_out(call, plan)
+  end
+  return call.device and call.device ~= core.Device() and running_on(call.device, plan) or plan
+end
+
+---@param definition cuda.math.Definition
+---@return function
+function operation.define(definition)
+  local plans, operand_count = tables.bounded(MOST_PLANS), definition.operands
+  local function run(...)
+    local key = signature(operand_count, ...)
+    local plan = plans[key]
+    if not plan then
+      plan = make_plan(definition, run, ...)
+      if key then
+        plans[key] = plan
+      end
+    end
+    return plan(...)
+  end
+  return run
+end
+
+return operation

@@ -1,0 +1,106 @@
+--- The dtype in which operands meet. The rules are NumPy's, except that integers give way to any float.
+local core = require "cuda.core"
+
+local promotion = {}
+
+local dtypes = core.dtypes
+
+local BREADTH = { bool = 1, signed = 2, unsigned = 2, float = 3, complex = 4 }
+
+--- What a Lua value becomes among arrays that are all of a narrower sort.
+local DEFAULTS = { boolean = "bool", integer = "int64", float = "float32", table = "complex64" }
+
+--- How much a dtype's sort can hold: booleans, integers, floats and complex numbers count 1 to 4.
+---@param dtype cuda.Dtype
+---@return integer
+function promotion.breadth(dtype)
+  return BREADTH[dtypes[dtype].category]
+end
+
+---@param dtype cuda.Dtype
+---@return boolean
+function promotion.is_whole(dtype)
+  return promotion.breadth(dtype) < BREADTH.float
+end
+
+---@param a cuda.Dtype
+---@param b cuda.Dtype
+---@return cuda.Dtype
+function promotion.of_pair(a, b)
+  if promotion.breadth(a) < promotion.breadth(b) then
+    a, b = b, a
+  end
+  local broad, other = dtypes[a], dtypes[b]
+  if broad.category == "complex" then
+    return other.precision == dtypes.float64.precision and "complex128" or a
+  elseif a == b or promotion.breadth(a) > promotion.breadth(b) then
+    return a
+  elseif broad.category == other.category and broad.size == other.size then
+    return "float32" -- float16 and bfloat16
+  elseif broad.category == other.category then
+    return broad.size > other.size and a or b
+  end
+  local function signed_size(info)
+    return info.category == "signed" and info.size or 2 * info.size
+  end
+  local size = math.max(signed_size(broad), signed_size(other))
+  return size > 8 and "float64" or "int" .. 8 * size --[[@as cuda.Dtype]]
+end
+
+--- The dtype that a Lua value has by itself.
+---@param value any
+---@return cuda.Dtype?
+function promotion.of_value(value)
+  return DEFAULTS[math.type(value) or type(value)]
+end
+
+--- A Lua value counts only where it is of a broader sort than every array.
+---@param operands any[] arrays, numbers, booleans and complex elements
+---@return cuda.Dtype
+function promotion.of(operands)
+  local common = "bool"
+  for _, operand in ipairs(operands) do
+    common = type(operand) == "userdata" and promotion.of_pair(common, operand.dtype) or common
+  end
+  for _, operand in ipairs(operands) do
+    local own = promotion.of_value(operand)
+    if own and promotion.breadth(own) > promotion.breadth(common) then
+      common = promotion.of_pair(common, own)
+    end
+  end
+  return common
+end
+
+--- The dtype in which a float function takes this one.
+---@param dtype cuda.Dtype
+---@return cuda.Dtype
+function promotion.to_float(dtype)
+  return promotion.is_whole(dtype) and "float32" or dtype
+end
+
+--- The dtype of the parts of a complex one, and any other itself.
+---@param dtype cuda.Dtype
+---@return cuda.Dtype
+function promotion.to_real(dtype)
+  return dtypes[dtype].component or dtype
+end
+
+--- The dtype in which arithmetic on this one is done.
+---@param dtype cuda.Dtype
+---@return cuda.Dtype
+function promotion.widened(dtype)
+  return dtypes[dtype].category == "float" and dtypes[dtype].size < 4 and "float32" or dtype
+end
+
+--- Refuses the 8-bit floats, which are only for storage.
+---@param call cuda.math.Call
+---@param dtype cuda.Dtype
+---@return cuda.Dtype dtype
+function promotion.check_computable(call, dtype)
+  if dtypes[dtype].category == "float" and dtypes[dtype].size == 1 then
+    call:refuse('%s is only for storage: convert it first, as in a:astype("bfloat16")', dtype)
+  end
+  return dtype
+end
+
+return promotion

@@ -1,0 +1,102 @@
+--- The functions that users give to map, reduce and scan. Their upvalues are read on every call, and
+--- the numbers among those are passed as the kernel runs, so that changing one compiles nothing.
+local check = require "cuda.support.check"
+local core = require "cuda.core"
+local errors = require "cuda.support.errors"
+local promotion = require "cuda.math.promotion"
+local scalar = require "cuda.translator.scalar"
+local snapshot = require "cuda.translator.snapshot"
+local tables = require "cuda.support.tables"
+
+--- A function translated for some types. It serves every function with the same snapshot key.
+---@class cuda.math.UserFunction: cuda.math.Function
+---@field translation cuda.ScalarTranslation
+---@field number_types cuda.ScalarArgument[] of the lifted numbers that it uses
+
+local user_function = {}
+
+--- They are a kernel's parameters, of which older cards take 4 KiB.
+local MOST_NUMBERS = 256
+
+---@type cuda.Check
+function user_function.check_dtype(value, what)
+  return check.choice(core.dtypes)(value, what) and value
+end
+
+---@param name string
+---@param value any
+---@return cuda.Snapshot
+function user_function.snapshot(name, value)
+  return snapshot.take(check.callable(value, name), true)
+end
+
+--- How the function takes an operand.
+---@param name string
+---@param operand any or its dtype
+---@return cuda.ScalarArgument
+function user_function.argument_type(name, operand)
+  local as = type(operand) == "userdata" and operand.dtype
+    or type(operand) == "string" and operand
+    or math.type(operand) == "float" and "number"
+    or promotion.of_value(operand)
+  if as ~= "number" and core.dtypes[as].category == "complex" then
+    errors.raise("%s: the function takes real numbers: pass a:real() and a:imag()", name)
+  end
+  return as
+end
+
+--- A float result has the dtype of the float arguments, unless the function made it wider.
+---@param taken cuda.Snapshot
+---@param takes cuda.ScalarArgument[]
+---@return cuda.Dtype[]
+function user_function.infer(taken, takes)
+  local floats = nil
+  for _, as in ipairs(takes) do
+    if as ~= "number" and not promotion.is_whole(as) then
+      floats = promotion.of_pair(floats or as, as)
+    end
+  end
+  local dtypes = {
+    boolean = "bool",
+    integer = "int64",
+    number = floats or "float32",
+    float32 = floats ~= "float64" and floats or "float32",
+    float64 = "float64",
+  }
+  return tables.map(scalar.infer(taken, takes), function(as)
+    return dtypes[as]
+  end)
+end
+
+---@param name string
+---@param taken cuda.Snapshot
+---@param takes cuda.ScalarArgument[]
+---@param gives cuda.Dtype[]
+---@return cuda.math.UserFunction # each call sets its `compute`, which is what the host runs
+function user_function.translate(name, taken, takes, gives)
+  local translation = scalar.translate(taken, takes, gives)
+  if #translation.numbers > MOST_NUMBERS then
+    errors.raise(
+      "%s: the function reads %d numbers from upvalues and tables, and the limit is %d: pass an array",
+      name,
+      #translation.numbers,
+      MOST_NUMBERS
+    )
+  end
+  local number_types = tables.map(translation.numbers, function(position)
+    return math.type(taken.numbers[position]) == "integer" and "int64" or "number"
+  end)
+  return { takes = takes, gives = gives, translation = translation, number_types = number_types }
+end
+
+--- The values of the numbers that a translation uses.
+---@param typed cuda.math.UserFunction
+---@param taken cuda.Snapshot
+---@return any[]
+function user_function.numbers(typed, taken)
+  return tables.map(typed.translation.numbers, function(position)
+    return taken.numbers[position]
+  end)
+end
+
+return user_function

@@ -1,0 +1,9 @@
+---@meta
+
+---@class (partial) cuda
+local cuda = {}
+
+---@class (partial) cuda.Array
+local Array = {}
+
+--# Joining and rearranging

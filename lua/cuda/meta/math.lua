@@ -1,0 +1,45 @@
+---@meta
+
+---@class (partial) cuda
+local cuda = {}
+
+---@class (partial) cuda.Array
+local Array = {}
+
+--# Array math
+
+--- What elementwise math takes. Arrays broadcast, and a Lua value takes the dtype of the arrays that
+--- it meets, unless it is of a broader sort.
+---@alias cuda.Operand cuda.Array|number|boolean|cuda.Complex
+
+--- What every operation with one result takes.
+---@class cuda.ResultOptions
+---@field out? cuda.Array # Gets the result, converted as in an assignment, and is returned. It may be an operand.
+
+--- `a` where the condition holds, and `b` elsewhere.
+---@param condition cuda.Operand # A number holds unless it is 0.
+---@param a cuda.Operand
+---@param b cuda.Operand
+---@param options? cuda.ResultOptions
+---@return cuda.Array
+function cuda.where(condition, a, b, options) end
+
+--- Limits each element to a range.
+---@param low? cuda.Operand # Nil for no limit.
+---@param high? cuda.Operand # Nil for no limit. It wins over `low`.
+---@param options? cuda.ResultOptions
+---@return cuda.Array
+function Array:clip(low, high, options) end
+
+--- Calls a function on the elements at each position of some real arrays, which broadcast. It is in the
+--- language of kernels, and its upvalues are read on every call. A boolean result gives a bool array, an
+--- integer an int64 one, and a float one of the float operands' dtype, or else float32.
+---@param compute function # Takes one value from each operand. Each of its results makes an array.
+---@param ... cuda.Operand|cuda.MapOptions # Arrays, numbers and booleans, and then maybe options.
+---@return cuda.Array ...
+function cuda.map(compute, ...) end
+
+--- For `cuda.map`.
+---@class cuda.MapOptions
+---@field dtype? cuda.Dtype # Of the results, which must fit it. Default: that of `out`, if there is one.
+---@field out? cuda.Array # Gets the result, and is returned.

@@ -1,0 +1,132 @@
+---@meta
+
+---@class (partial) cuda
+local cuda = {}
+
+--# Streams, events and graphs
+
+--- A new non-blocking stream on the current device.
+---@class cuda.StreamConstructor
+---@overload fun(options?: cuda.StreamOptions): cuda.Stream
+cuda.Stream = {}
+
+--- Borrows a `CUstream` that the host program owns. It must belong to a primary context.
+---@param handle lightuserdata
+---@return cuda.Stream
+function cuda.Stream.from_handle(handle) end
+
+--- How a stream is scheduled.
+---@class cuda.StreamOptions
+---@field priority? integer # Lower numbers run first. Default 0.
+
+--- A queue of work that runs in order.
+---@class cuda.Stream: cuda.Resource
+---@field handle lightuserdata # The `CUstream`.
+---@field device cuda.Device # Where its work runs.
+local Stream = {}
+
+--- Waits for the work queued so far.
+---@param timeout_seconds? number # Default: no limit.
+---@return boolean done # False when the time ran out.
+function Stream:sync(timeout_seconds) end
+
+--- Whether all its work has finished. Does not wait.
+---@return boolean
+function Stream:done() end
+
+--- Marks this point in the stream.
+---@param event? cuda.Event # Default: a new one, with timing.
+---@return cuda.Event
+function Stream:record(event) end
+
+--- Makes later work on this stream wait for an event, or for all that another stream holds now.
+--- The host does not wait.
+---@param other cuda.Event|cuda.Stream
+function Stream:wait(other) end
+
+--- Calls a function with this as its coroutine's current stream, which takes the launches that name
+--- no stream. Outside a capture, `fill` and `copy_from` with no stream are still host access.
+---@param work function # May yield.
+---@param ... any # Its arguments.
+---@return any ... # Its results.
+function Stream:run(work, ...) end
+
+--- Records the work that a function queues, without running it. Work that names no stream goes to
+--- this one. The function may make device arrays, which are zeroed on every replay. It may not make
+--- pinned or managed ones, wait, yield or start another capture.
+---@param work fun(stream: cuda.Stream)
+---@return cuda.Graph
+function Stream:capture(work) end
+
+--- A new event on the current device, for `Stream:record`.
+---@param options? cuda.EventOptions
+---@return cuda.Event
+function cuda.Event(options) end
+
+--- What an event records.
+---@class cuda.EventOptions
+---@field timing? boolean # False makes an event that only orders work. Default true.
+
+--- A point in a stream. `finish - start` waits for both, and gives the milliseconds between them.
+---@class cuda.Event: cuda.Resource
+---@field timing boolean # Whether it can be subtracted.
+---@field device cuda.Device # The device whose streams can record it.
+---@operator sub(cuda.Event): number
+local Event = {}
+
+--- Waits until the stream has passed the event.
+---@param timeout_seconds? number # Default: no limit.
+---@return boolean done # False when the time ran out.
+function Event:sync(timeout_seconds) end
+
+--- Whether the stream has passed the event. Does not wait.
+---@return boolean
+function Event:done() end
+
+--- Work recorded by `Stream:capture`. It keeps its arrays and kernels alive.
+---@class cuda.Graph: cuda.Resource
+---@field operations integer # How many operations were captured.
+---@field device cuda.Device # Where it runs.
+local Graph = {}
+
+--- Queues all the recorded work, with the arguments that it was captured with.
+---@param stream? cuda.Stream # Default: the current stream.
+function Graph:launch(stream) end
+
+--# Timing
+
+--- Times the work that a function queues, with events on the GPU.
+---@param work fun(stream: cuda.Stream) # Must queue its work on this stream, which is current meanwhile.
+---@param options? cuda.BenchOptions
+---@return cuda.Timing
+function cuda.bench(work, options) end
+
+--- How to time.
+---@class cuda.BenchOptions
+---@field stream? cuda.Stream # Default: the current stream.
+---@field warmup? integer # Runs that are not timed. Default 3.
+---@field runs? integer # Default 20.
+
+--- Times in milliseconds.
+---@class cuda.Timing
+---@field median number # Of the runs.
+---@field min number # The fastest run.
+---@field max number # The slowest run.
+---@field runs integer # How many were timed.
+
+--- Times each candidate, passing over those that raise an error of the kind `"launch"`.
+---@generic T
+---@param candidates T[]
+---@param work fun(candidate: T, stream: cuda.Stream)
+---@param options? cuda.BenchOptions
+---@return T best
+---@return cuda.TuneResult[] results # Fastest first, refused ones last. Prints as a table.
+function cuda.tune(candidates, work, options) end
+
+--- One candidate's times in milliseconds, or why it has none.
+---@class cuda.TuneResult
+---@field candidate any # As given.
+---@field median? number # Of the runs.
+---@field min? number # The fastest run.
+---@field max? number # The slowest run.
+---@field refused? string # The launch's error.

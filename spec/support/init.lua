@@ -179,7 +179,7 @@ end)
 
 -- Runs a script of spec/support, and returns its output. Skips the test if there is no NumPy.
 function support.numpy(script, ...)
-  return (support.succeeds { python(), "spec/support/" .. script, ... })
+  return (support.succeeds { python(), "-B", "spec/support/" .. script, ... })
 end
 
 local function absolute(search_path)

@@ -9,7 +9,7 @@ local MODULES = {
 
   -- reductions
 
-  -- scans
+  scans = "cumsum cumprod diff",
 
   -- sorting
 

@@ -1,0 +1,101 @@
+--- Scans on the GPU along any axis but the last: see lua_cuda/internal/math/scan_columns.cuh.
+---
+--- Where the columns are too few to keep the memory busy, their rows are cut into chunks. One pass
+--- totals each chunk, those totals are scanned, and a second pass starts each chunk from them.
+local compile = require "cuda.math.scans.kernel"
+local core = require "cuda.core"
+local geometry = require "cuda.math.geometry"
+local kernels = require "cuda.math.kernels"
+local tables = require "cuda.support.tables"
+
+local THREADS, WIDEST_ACCESS, NARROWEST_ACCESS = 64, 16, 4
+
+--- What a thread loads before it stores anything.
+local BATCH_BYTES, MOST_BATCH_ROWS = 128, 32
+
+--- For each multiprocessor: the threads that keep it busy, and the fewest that still make one pass
+--- faster than two.
+local ENOUGH_THREADS, FEWEST_THREADS = 512, 80
+
+local CHUNK_ROWS, MOST_UNCUT_ROWS = 64, 256
+
+--- How many neighbouring columns a thread takes, and through how many rows.
+---@param call cuda.math.Call
+---@param scan cuda.math.Scan
+---@return integer width
+---@return integer chunk_rows
+local function divide_work(call, scan)
+  local size, source_size = core.dtypes[scan.dtype].size, core.dtypes[scan.source].size
+  local width = WIDEST_ACCESS // size
+  while scan.inner % width ~= 0 or scan.misalignment % (width * source_size) ~= 0 do
+    width = width // 2
+  end
+  local columns, narrowed = scan.outer * scan.inner / kernels.multiprocessors(call), width
+  while
+    columns / narrowed < ENOUGH_THREADS
+    and narrowed > 1
+    and narrowed * size > NARROWEST_ACCESS
+  do
+    narrowed = narrowed // 2
+  end
+  if columns / narrowed >= FEWEST_THREADS or scan.length <= MOST_UNCUT_ROWS then
+    return narrowed, scan.length
+  end
+  return width, CHUNK_ROWS
+end
+
+---@param call cuda.math.Call
+---@param scan cuda.math.Scan
+---@return cuda.math.ScanRunner
+local function plan(call, scan)
+  local width, chunk_rows = divide_work(call, scan)
+  local chunks, total_dtype = geometry.ceil_div(scan.length, chunk_rows), scan.typed.gives[1]
+  local axes = {
+    { extent = scan.outer, scan.length * scan.inner },
+    { extent = chunks, chunk_rows * scan.inner },
+    { extent = scan.inner // width, width },
+  }
+  local layout = geometry.pack(axes, false)
+    .. geometry.pack_indices(false, scan.length, scan.inner, chunk_rows)
+  local config =
+    core.LaunchConfig { grid = geometry.ceil_div(geometry.length(axes), THREADS), block = THREADS }
+  local batch = math.min(BATCH_BYTES // (width * core.dtypes[scan.dtype].size), MOST_BATCH_ROWS)
+
+  local function compile_pass(only_totals)
+    return compile(call, scan.typed, {
+      header = "scan_columns.cuh",
+      step = only_totals and "chunks" or "columns",
+      threads = THREADS,
+      callee = ("lua::scan_columns<%s, %d, %d>(layout, source, result, totals"):format(
+        only_totals,
+        width,
+        batch
+      ),
+      parameters = {
+        kernels.bytes("layout", "lua::column_layout", #layout),
+        kernels.array("source", scan.source),
+        kernels.array("result", scan.dtype, true),
+        kernels.array("totals", total_dtype, only_totals),
+      },
+    })
+  end
+
+  local scan_chunks = compile_pass(false)
+  if chunks == 1 then
+    return function(source, result, ...)
+      scan_chunks(config, layout, source, result, core.null, ...)
+    end
+  end
+  local total_chunks = compile_pass(true)
+  local make_totals = call:maker(total_dtype, { scan.outer, chunks, scan.inner })
+  local changes = { source = total_dtype, dtype = total_dtype, length = chunks, misalignment = 0 }
+  local scan_totals = plan(call, tables.merge(tables.merge({}, scan), changes))
+  return function(source, result, ...)
+    local totals <close> = make_totals()
+    total_chunks(config, layout, source, core.null, totals, ...)
+    scan_totals(totals, totals, ...)
+    scan_chunks(config, layout, source, result, totals, ...)
+  end
+end
+
+return plan

@@ -1,0 +1,96 @@
+--- The methods that run along one axis: cumsum, cumprod, scan and diff.
+local check = require "cuda.support.check"
+local core = require "cuda.core"
+local elementwise = require "cuda.math.elementwise"
+local operation = require "cuda.math.operation"
+local operations = require "cuda.math.elementwise.operations"
+local plan = require "cuda.math.scans.plan"
+local promotion = require "cuda.math.promotion"
+local user_function = require "cuda.math.user_function"
+
+local scans = {}
+
+--- An axis is checked against the shape.
+---@type cuda.Check
+local function unchecked(value)
+  return value
+end
+
+local OPTIONS = { axis = unchecked, dtype = user_function.check_dtype, out = operation.check_out }
+local DIFF_OPTIONS =
+  { axis = unchecked, n = check.integer(0, math.maxinteger), out = operation.check_out }
+
+--- What whole numbers are totalled in, unless the caller says.
+local WIDEST = { bool = "int64", signed = "int64", unsigned = "uint64" }
+
+--- Checks the array, and the argument at `position`, which is an axis or a table of options.
+---@param call cuda.math.Call
+---@param position integer
+---@param schema table<string, cuda.Check>
+---@return table<string, any>
+local function read_options(call, position, schema)
+  promotion.check_computable(call, call:array(call.arguments[1]).dtype)
+  local argument = call.arguments[position]
+  return type(argument) == "table" and call:options(position, schema) or { axis = argument }
+end
+
+---@param name string
+---@param row cuda.math.Row
+---@return function
+local function cumulative(name, row)
+  return operation.define {
+    name = name,
+    operands = 1,
+    arguments = 2,
+    plan = function(call, array)
+      local options = read_options(call, 2, OPTIONS)
+      local dtype = options.dtype or WIDEST[core.dtypes[array.dtype].category] or array.dtype
+      if core.dtypes[array.dtype].component and not core.dtypes[dtype].component then
+        call:refuse("%s cannot hold %s values: take a:real() or a:abs()", dtype, array.dtype)
+      end
+      local total = promotion.widened(promotion.check_computable(call, dtype))
+      local compute = assert(operations.function_for(row, total))
+      local typed = { compute = compute, takes = { total, total }, gives = { total }, label = name }
+      return plan(call, typed, dtype, options.axis)
+    end,
+  }
+end
+
+scans.cumsum = cumulative("cumsum", operations.binary.add)
+scans.cumprod = cumulative("cumprod", operations.binary.multiply)
+
+---@param array cuda.Array
+---@param axis integer
+---@param range integer[]
+---@return cuda.Array
+local function slice_along(array, axis, range)
+  local index = {}
+  for i = 1, axis do
+    index[i] = i == axis and range or {}
+  end
+  return array[index] --[[@as cuda.Array]]
+end
+
+scans.diff = operation.define {
+  name = "diff",
+  operands = 1,
+  arguments = 2,
+  plan = function(call, array)
+    local options = read_options(call, 2, DIFF_OPTIONS)
+    local axis = call:axis(options.axis == nil and -1 or options.axis, array.shape)
+    local times = math.min(options.n or 1, array.shape[axis])
+    local subtract = elementwise.methods[array.dtype == "bool" and "ne" or "subtract"]
+    return function(elements)
+      local result = times > 0 and elements or elements:clone()
+      for time = 1, times do
+        local _ <close> = time > 1 and result
+        local later <close> = slice_along(result, axis, { 2, -1 })
+        local earlier <close> = slice_along(result, axis, { 1, -2 })
+        result = subtract(later, earlier)
+      end
+      return result
+    end
+  end,
+}
+
+return scans

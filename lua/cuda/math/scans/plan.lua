@@ -1,0 +1,76 @@
+--- Plans a scan along one axis, on the host or on the GPU.
+local core = require "cuda.core"
+local geometry = require "cuda.math.geometry"
+local operation = require "cuda.math.operation"
+local plan_columns = require "cuda.math.scans.columns"
+local plan_on_host = require "cuda.math.scans.host"
+local plan_rows = require "cuda.math.scans.rows"
+
+--- A scan along the middle axis of a contiguous array of the shape { outer, length, inner }.
+---@class cuda.math.Scan
+---@field typed cuda.math.Function combines an earlier total and a later one
+---@field dtype cuda.Dtype of the result, to which each element is converted first
+---@field source cuda.Dtype of the elements, and no larger than that
+---@field misalignment integer of the elements. The result has none
+---@field outer integer
+---@field length integer
+---@field inner integer
+
+--- It takes the numbers that the function uses last. `result` may be `source`.
+---@alias cuda.math.ScanRunner fun(source: cuda.Array, result: cuda.Array, ...: any)
+
+local is_entangled = core.is_entangled
+
+---@param call cuda.math.Call
+---@param scan cuda.math.Scan
+---@return cuda.math.ScanRunner
+local function plan_runner(call, scan)
+  if scan.outer * scan.length * scan.inner == 0 then
+    return function() end
+  elseif call.kind == "host" then
+    return plan_on_host(call, scan)
+  end
+  return (scan.inner == 1 and plan_rows or plan_columns)(call, scan)
+end
+
+--- The plan takes the array, the numbers that the function uses, and the axis or the options.
+---@param call cuda.math.Call
+---@param typed cuda.math.Function|cuda.math.UserFunction
+---@param dtype cuda.Dtype
+---@param axis any nil for the flat array
+---@return cuda.math.Plan
+return function(call, typed, dtype, axis)
+  local array, out = call.arguments[1], call.out
+  local shape = axis == nil and { #array } or array.shape
+  axis = axis == nil and 1 or call:axis(axis, shape)
+  if out then
+    operation.check_fit(call.name, out, dtype, shape)
+  end
+
+  local is_usable = array.is_contiguous and core.dtypes[array.dtype].size <= core.dtypes[dtype].size
+  local source = is_usable and array.dtype or dtype
+  local run = plan_runner(call, {
+    typed = typed,
+    dtype = dtype,
+    source = source,
+    misalignment = is_usable and core.misalignment(array) or 0,
+    outer = geometry.length_of { table.unpack(shape, 1, axis - 1) },
+    length = shape[axis],
+    inner = geometry.length_of { table.unpack(shape, axis + 1) },
+  })
+
+  local writes_out = out
+    and out.dtype == dtype
+    and out.is_contiguous
+    and core.misalignment(out) == 0
+  local make, number_count = call:maker(dtype, shape), #(typed.number_types or {})
+  call.writes_out = writes_out
+  return function(elements, ...)
+    local rest = { ... }
+    local result = writes_out and rest[number_count + 1].out or make()
+    local needs_copy = not is_usable or writes_out and is_entangled(result, elements)
+    local copy <close> = needs_copy and elements:astype(source)
+    run(copy or elements, result, table.unpack(rest, 1, number_count))
+    return result
+  end
+end

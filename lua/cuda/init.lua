@@ -43,6 +43,11 @@ for event in ("add sub mul div idiv mod pow band bor bxor shl shr unm bnot lt le
   array_operators["__" .. event] = on_demand("cuda.math.operators", event)
 end
 
+local random_methods = {}
+for name in ("uniform normal integers"):gmatch "%S+" do
+  random_methods[name] = on_demand("cuda.math.creation.random", name)
+end
+
 members.install(core.classes, {
   device.members,
   kernel.members,
@@ -50,6 +55,7 @@ members.install(core.classes, {
   printing.members,
   { Array = { methods = { save_npy = on_demand("cuda.interop.npy", "save") } } },
   { Array = { metatable = array_operators } },
+  { Random = { methods = random_methods } },
   { Stream = { methods = { run = on_demand "cuda.streams.run" } } },
 })
 members.install_late(core.classes.Array, "Array", "cuda.math.methods")
@@ -96,6 +102,10 @@ local cuda = {
 
   where = on_demand("cuda.math.operators", "where"),
   map = on_demand "cuda.math.map",
+  range = on_demand("cuda.math.creation", "range"),
+  linspace = on_demand("cuda.math.creation", "linspace"),
+  eye = on_demand("cuda.math.creation", "eye"),
+  Random = on_demand("cuda.math.creation.random", "new"),
 
   Stream = constructor("Stream", streams.Stream, { from_handle = core.stream_from_handle }),
   Event = streams.Event,

@@ -87,7 +87,10 @@ describe("a name from another library", function()
         end
         for name in answer:gmatch "%):([%a_]+)" do
           assert.is_true(
-            exists("Array", name) or exists("Device", name) or exists("Program", name),
+            exists("Array", name)
+              or exists("Device", name)
+              or exists("Program", name)
+              or exists("Random", name),
             answer
           )
         end

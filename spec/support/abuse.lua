@@ -84,6 +84,9 @@ local function makers_of(program)
     Program = function()
       return cuda.Program(SOURCE)
     end,
+    Random = function()
+      return cuda.Random(1, { kind = pick { "host", "device" } })
+    end,
     Stream = function()
       return cuda.Stream()
     end,
@@ -195,6 +198,7 @@ local function examples_of(program)
     ["LuaKernel.__call"] = { table.pack(in_lua, { threads = 4 }, array, { 1, on = true }) },
     ["LuaKernel:compile"] = { table.pack(in_lua, support.ONE, array, 1) },
     ["LuaKernel:simulate"] = { table.pack(in_lua, support.ONE, array, { 1, on = true }) },
+    ["Random:normal"] = { table.pack(cuda.Random(1, { kind = "host" }), "float32", 2, 2) },
     ["cuda.struct"] = { table.pack("iP", 1, array) },
     ["cuda.pinned_array"] = { table.pack("int8", 2, 2), table.pack("float32", { { 1 }, { 2 } }) },
     ["cuda.device_array"] = { table.pack("int8", { shape = 4, zeroed = false }) },

@@ -22,6 +22,7 @@
   X(tables)                                                                                        \
   X(echo)                                                                                          \
   X(planning)                                                                                      \
+  X(generator)                                                                                     \
   X(compiler)                                                                                      \
   X(demangle)                                                                                      \
   X(program)                                                                                       \

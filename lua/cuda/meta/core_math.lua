@@ -26,3 +26,29 @@ function core.is_entangled(target, source) end
 ---@param shape integer[]
 ---@return fun(): cuda.Array # makes an array that is not zeroed
 function core.array_maker(kind, dtype, shape) end
+
+--- Raises during a graph capture.
+---@param name string of the operation
+---@param action string completes "cannot ... during a graph capture"
+function core.refuse_capture(name, action) end
+
+---@param seed integer
+---@param kind cuda.MemoryKind
+---@return cuda.Random
+function core.generator(seed, kind) end
+
+--- Moves a generator on by some blocks of 128 bits.
+---@param generator cuda.Random
+---@param count integer
+---@return integer # the number of the first
+function core.reserve_blocks(generator, count) end
+
+--- Fills a new host array with random numbers, as random.cuh does on the GPU.
+---@param is_normal boolean
+---@param per_block integer how many numbers each block gives
+---@param array cuda.Array
+---@param seed integer
+---@param first_block integer
+---@param low integer for an array of integers, as is `high`
+---@param high integer
+function core.draw(is_normal, per_block, array, seed, first_block, low, high) end

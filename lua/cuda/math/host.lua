@@ -118,7 +118,8 @@ end
 local function map(name, typed, shape, operands)
   local inputs = tables.map(operands, function(operand, i)
     local dtype = typed.takes[i] == "number" and "float64" or typed.takes[i] --[[@as cuda.Dtype]]
-    local array = type(operand) == "userdata" and operand or host.scalar(name, operand, dtype)
+    local array = type(operand) == "userdata" and operand
+      or host.scalar(name, operand, promotion.carrier(operand, dtype))
     local flat = array:broadcast_to(shape):astype(dtype)
     return flat:reshape(#flat)
   end)

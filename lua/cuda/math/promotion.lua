@@ -54,6 +54,19 @@ function promotion.of_value(value)
   return DEFAULTS[math.type(value) or type(value)]
 end
 
+--- The dtype that holds a Lua value on its way to a function that takes it `as` some type.
+---@param value any
+---@param as cuda.ScalarArgument
+---@return cuda.Dtype
+function promotion.carrier(value, as)
+  if type(value) == "boolean" then
+    return "bool"
+  elseif as == "bool" or as == "number" then
+    return type(value) == "table" and "complex128" or "float64"
+  end
+  return as --[[@as cuda.Dtype]]
+end
+
 --- A Lua value counts only where it is of a broader sort than every array.
 ---@param operands any[] arrays, numbers, booleans and complex elements
 ---@return cuda.Dtype

@@ -51,7 +51,9 @@ function complex.sqrt(x, y)
   if x == 0 and y == 0 or gpu.isinf(y) then
     return abs(y), y
   end
-  local larger = sqrt(abs(x) / 2 + hypot(x / 2, y / 2))
+  local scale = abs(x) + abs(y) < 1 and 0x1p27 or 0.5 -- keeps the sum from vanishing or overflowing
+  local u, v = x * scale * scale, y * scale * scale
+  local larger = sqrt((abs(u) + hypot(u, v)) / 2) / scale
   local smaller = abs(y) / (2 * larger)
   if x >= 0 then
     return larger, copysign(smaller, y)
@@ -69,17 +71,26 @@ function complex.expm1(x, y)
   return gpu.expm1(x) * cos(y) - 2 * sin(y / 2) ^ 2, scaled(exp(x), sin(y))
 end
 
+--- Near 1, the digits that matter are those of `excess`, which is x - 1.
+---@param x number
+---@param excess number
+---@param y number
+---@return number
+local function log_of_size(x, excess, y)
+  if abs(excess) < 0.5 and abs(y) < 0.5 then
+    return gpu.log1p(excess * (2 + excess) + y * y) / 2
+  end
+  return log(hypot(x, y))
+end
+
 ---@type cuda.math.ComplexUnary
 function complex.log(x, y)
-  return log(hypot(x, y)), math.atan(y, x)
+  return log_of_size(x, x - 1, y), math.atan(y, x)
 end
 
 ---@type cuda.math.ComplexUnary
 function complex.log1p(x, y)
-  if abs(x) < 0.5 and abs(y) < 0.5 then
-    return gpu.log1p(x * (2 + x) + y * y) / 2, math.atan(y, 1 + x)
-  end
-  return complex.log(1 + x, y)
+  return log_of_size(1 + x, x, y), math.atan(y, 1 + x)
 end
 
 ---@param base number

@@ -6,6 +6,7 @@ local host = require "cuda.math.host"
 local kernels = require "cuda.math.kernels"
 local loop = require "cuda.math.elementwise.loop"
 local operation = require "cuda.math.operation"
+local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
 
 ---@class cuda.math.Elementwise
@@ -15,17 +16,6 @@ local tables = require "cuda.support.tables"
 ---@field uses_position boolean? the function's last argument is the flat position, from 0
 
 local is_entangled = core.is_entangled
-
---- The dtype in which a Lua value reaches the kernel.
----@param value any
----@param as cuda.ScalarArgument
----@return cuda.Dtype
-local function carrier(value, as)
-  if type(value) == "boolean" then
-    return "bool"
-  end
-  return as == "number" and "float64" or as --[[@as cuda.Dtype]]
-end
 
 ---@param work cuda.math.Elementwise
 ---@param shape integer[]
@@ -44,14 +34,14 @@ local function describe_loop(work, shape, outputs)
       arrays[#arrays + 1] = loop.walk_array(name, operand)
       parameter = kernels.array(name .. "_data", operand.dtype)
     else
-      parameter = kernels.scalar(name, carrier(operand, typed.takes[i]))
+      parameter = kernels.scalar(name, promotion.carrier(operand, typed.takes[i]))
     end
     parameters[#parameters + 1], parameter.position = parameter, i
     values[i] = formula.read(name, parameter.dtypes[1])
   end
   for i, as in ipairs(work.numbers or {}) do
     numbers[i] = "number" .. i
-    parameters[#parameters + 1] = kernels.scalar(numbers[i], carrier(0, as))
+    parameters[#parameters + 1] = kernels.scalar(numbers[i], promotion.carrier(0, as))
   end
   values[#values + 1] = work.uses_position and formula.read("position", "int64") or nil
   for i, result in ipairs(typed.compute and written:call(typed, values, numbers) or values) do

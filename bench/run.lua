@@ -11,6 +11,9 @@ local PARTS = {
   { name = "memory", needs_gpu = true },
   { name = "clusters", needs_gpu = true },
   { name = "lua_kernels", needs_gpu = true },
+  { name = "math.calls", needs_gpu = true },
+  { name = "math.bandwidth", needs_gpu = true },
+  { name = "math.algorithms", needs_gpu = true },
   { name = "simulator" },
   { name = "compiling" },
   { name = "assertions" },
@@ -33,9 +36,15 @@ print(
 measure.heading()
 io.flush()
 
+--- "math" names all of its parts.
+local function is_named(name)
+  return wanted:find(" " .. name .. " ", 1, true)
+    or wanted:find(" " .. name:match "[^.]+" .. " ", 1, true)
+end
+
 local skipped = {}
 for _, part in ipairs(PARTS) do
-  if not (arg[1] or part.only_when_named) or wanted:find(" " .. part.name .. " ", 1, true) then
+  if not (arg[1] or part.only_when_named) or is_named(part.name) then
     if part.on_fake_driver then
       io.write(
         (

@@ -60,6 +60,7 @@ members.install(core.classes, {
 })
 members.install_late(core.classes.Array, "Array", "cuda.math.methods")
 core.hooks.make_copier = on_demand "cuda.arrays.copier"
+core.hooks.copy_large = on_demand "cuda.math.copy"
 core.set_adviser(on_demand("cuda.support.familiar_names", "advise"))
 core.shape_metatable.__tostring = format.list
 core.size_metatable.__tostring = format.list

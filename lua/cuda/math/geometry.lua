@@ -18,6 +18,18 @@ function geometry.ceil_div(count, size)
   return -(-count // size)
 end
 
+--- The least power of two that is at least `count`, but no more than `most`.
+---@param count integer
+---@param most integer
+---@return integer
+function geometry.power_of_two(count, most)
+  local power = 1
+  while power < count and 2 * power <= most do
+    power = 2 * power
+  end
+  return power
+end
+
 ---@param shape integer[]
 ---@return integer
 function geometry.length_of(shape)
@@ -179,6 +191,14 @@ function geometry.pack_indices(is_small, ...)
   return table.concat(packed)
 end
 
+--- A lua::divisor.
+---@param value integer
+---@param is_small boolean
+---@return string
+function geometry.pack_divisor(value, is_small)
+  return geometry.pack_indices(is_small, divisor(value, is_small and 32 or 64))
+end
+
 ---@param is_small boolean
 ---@return string
 function geometry.index_type(is_small)
@@ -193,7 +213,7 @@ end
 function geometry.pack(axes, is_small)
   local parts = { geometry.pack_indices(is_small, geometry.length(axes)) }
   for _, axis in ipairs(axes) do
-    parts[#parts + 1] = geometry.pack_indices(is_small, divisor(axis.extent, is_small and 32 or 64))
+    parts[#parts + 1] = geometry.pack_divisor(axis.extent, is_small)
   end
   for array = 1, #axes[1] do
     for _, axis in ipairs(axes) do

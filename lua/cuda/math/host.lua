@@ -39,7 +39,7 @@ function host.parts(arrays, dtypes)
 end
 
 --- Room for a function's result. That of one of lua-cuda's own may have to wrap.
----@param typed cuda.math.Function
+---@param typed { label: string? }
 ---@param dtype cuda.Dtype
 ---@param length integer
 ---@return cuda.Array
@@ -62,11 +62,12 @@ function host.run(label, work, ...)
   end
 end
 
+--- Such as "x1[i], x2[i]", for a loop that is written out as text.
 ---@param prefix string
 ---@param count integer
 ---@param suffix string
 ---@return string
-local function numbered(prefix, count, suffix)
+function host.numbered(prefix, count, suffix)
   local names = {}
   for i = 1, count do
     names[i] = prefix .. i .. suffix
@@ -80,10 +81,10 @@ end
 ---@return fun(compute: function, count: integer, ...: any[])
 local function chunk_loop(inputs, outputs)
   local source = ("local compute, count, %s, %s = ...; for i = 1, count do %s = compute(%s) end"):format(
-    numbered("input", inputs, ""),
-    numbered("output", outputs, ""),
-    numbered("output", outputs, "[i]"),
-    numbered("input", inputs, "[i]")
+    host.numbered("input", inputs, ""),
+    host.numbered("output", outputs, ""),
+    host.numbered("output", outputs, "[i]"),
+    host.numbered("input", inputs, "[i]")
   )
   return assert(load(source))
 end

@@ -4,6 +4,7 @@ local program = require "cuda.kernels.program"
 local tables = require "cuda.support.tables"
 
 ---@class cuda.math.Parameter: cuda.Parameter
+---@field name string
 ---@field declaration string
 
 ---@class cuda.math.Entry
@@ -32,6 +33,7 @@ end
 ---@return cuda.math.Parameter
 function kernels.array(name, dtype, writes)
   return {
+    name = name,
     declaration = ("%s%s *%s"):format(writes and "" or "const ", kernels.type_of(dtype), name),
     type = dtype .. " array",
     kind = "pointer",
@@ -48,6 +50,7 @@ end
 ---@return cuda.math.Parameter
 function kernels.scalar(name, dtype)
   return {
+    name = name,
     declaration = ("%s %s"):format(kernels.type_of(dtype), name),
     type = dtype,
     kind = "scalar",
@@ -65,6 +68,7 @@ end
 function kernels.bytes(name, c_type, size)
   local declaration = ("const %s %s"):format(c_type, name)
   return {
+    name = name,
     declaration = declaration,
     type = name,
     kind = "bytes",

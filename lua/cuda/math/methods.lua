@@ -7,7 +7,7 @@ local tables = require "cuda.support.tables"
 local MODULES = {
   operators = "clip",
 
-  -- reductions
+  reductions = "sum prod min max mean var std argmin argmax any all count_nonzero reduce",
 
   scans = "cumsum cumprod diff",
 

@@ -99,4 +99,75 @@ function user_function.numbers(typed, taken)
   end)
 end
 
+--- Whether a few small numbers show that the order of calls matters by more than rounding. It catches
+--- `sum + x * x`, which works in a loop and would be silently wrong in parallel.
+---@param compute function
+---@param dtype cuda.Dtype
+---@return boolean
+local function depends_on_grouping(compute, dtype)
+  local one = promotion.is_whole(dtype) and 1 or 1.0
+  local a, b, c = 2 * one, 3 * one, 7 * one
+  local ran, differs = errors.attempt(function()
+    local left, right = compute(compute(a, b), c), compute(a, compute(b, c))
+    return math.abs(left - right) > 1e-3 * math.abs(left)
+  end)
+  return ran and differs
+end
+
+---@param name string
+---@param compute function
+---@param taken cuda.Snapshot
+---@param takes cuda.ScalarArgument[]
+---@param wanted cuda.Dtype?
+---@return cuda.math.UserFunction
+local function translate_fold(name, compute, taken, takes, wanted)
+  local dtype = wanted or user_function.infer(taken, takes)[1]
+  if not wanted and promotion.is_whole(takes[2]) and not promotion.is_whole(dtype) then
+    dtype = "float64" -- since the elements are converted too
+  end
+  if (dtype == "bool") ~= (takes[2] == "bool") then
+    errors.raise(
+      "%s: the function must give what it takes, and it makes %s of %s values",
+      name,
+      dtype,
+      takes[2]
+    )
+  end
+  local typed = user_function.translate(name, taken, { dtype, dtype }, { dtype })
+  if dtype ~= "bool" and depends_on_grouping(compute, dtype) then
+    errors.raise(
+      "%s: the function also joins partial results, so f(f(a, b), c) must equal f(a, f(b, c)), and for 2, 3 and 7 "
+        .. "it does not: transform the elements first, with array math or cuda.map",
+      name
+    )
+  end
+  return typed
+end
+
+---@type table<string, cuda.math.UserFunction>
+local folds = tables.bounded(1024)
+
+--- For a function that joins two values into a third of the same dtype, to which the elements are
+--- converted first. The same code and types give the same object, so plans can be kept under it.
+---@param name string
+---@param compute any
+---@param array cuda.Array
+---@param wanted cuda.Dtype? by default it is inferred
+---@param initial any? the first value, if that is not an element
+---@return cuda.math.UserFunction typed
+---@return any[] numbers
+function user_function.folding(name, compute, array, wanted, initial)
+  local taken, element =
+    user_function.snapshot(name, compute), user_function.argument_type(name, array)
+  local first = initial == nil and element or user_function.argument_type(name, initial)
+  local key = ("%s %s>%s "):format(
+    first,
+    element,
+    wanted and user_function.argument_type(name, wanted)
+  ) .. taken.key
+  folds[key] = folds[key] or translate_fold(name, compute, taken, { first, element }, wanted)
+  folds[key].compute = compute
+  return folds[key], user_function.numbers(folds[key], taken)
+end
+
 return user_function

@@ -82,8 +82,40 @@ static void compile_copier(lua_State *L) {
   lua_pop(L, 1);
 }
 
+/* The copier serves any copy with one compile, but slowly. From this many elements on, a kernel
+   that is compiled for the two layouts soon pays for itself. */
+#define LARGE_COPY (1 << 18)
+
+static bool is_large_on_one_gpu(lua_State *L, const struct job *job) {
+  const struct array *target = job->target.array, *source = job->source.array;
+  if (!job->ordering.is_operation || !target || !source || target->length < LARGE_COPY)
+    return false;
+  struct view to, from;
+  open_view(L, &job->target, source, &to);
+  open_view(L, &job->source, target, &from);
+  const struct allocation *a = to.origin.allocation, *b = from.origin.allocation;
+  struct span written = view_bounds(&to), read = view_bounds(&from);
+  bool is_transfer = to.dtype == from.dtype && layout_is_contiguous(&to.layout) &&
+                     layout_is_contiguous(&from.layout);
+  return to.layout.shape.length >= LARGE_COPY && a->device && a->device == b->device &&
+         !is_transfer && !spans_overlap(&written, &read);
+}
+
+static void push_side(lua_State *L, const struct side *side) {
+  struct layout whole;
+  get_layout(side->array, &whole);
+  push_view(L, side->array, side->array->dtype, side->layout ? side->layout : &whole);
+}
+
 static void run_job(lua_State *L, const struct job *job, const char *what) {
   struct runtime *runtime = runtime_of(L);
+  if (is_large_on_one_gpu(L, job)) {
+    push_hook(L, "copy_large");
+    push_side(L, &job->target);
+    push_side(L, &job->source);
+    lua_call(L, 2, 0);
+    return;
+  }
   bool done = WITH_RETRY(L, try_job(L, job));
   if (!done && runtime->missed_copier) {
     runtime->missed_copier = false;

@@ -10,7 +10,7 @@ local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
 
 ---@class cuda.math.Elementwise
----@field typed cuda.math.Function without `compute`, it only converts its one operand
+---@field typed cuda.math.Function
 ---@field operands any[] the plan's first arguments
 ---@field numbers cuda.ScalarArgument[]? the types of a user's lifted numbers, which follow those
 ---@field uses_position boolean? the function's last argument is the flat position, from 0
@@ -44,8 +44,8 @@ local function describe_loop(work, shape, outputs)
     parameters[#parameters + 1] = kernels.scalar(numbers[i], promotion.carrier(0, as))
   end
   values[#values + 1] = work.uses_position and formula.read("position", "int64") or nil
-  for i, result in ipairs(typed.compute and written:call(typed, values, numbers) or values) do
-    if typed.compute and outputs[i].dtype ~= result.dtype then -- it is rounded on its way to `out`
+  for i, result in ipairs(written:call(typed, values, numbers)) do
+    if outputs[i].dtype ~= result.dtype then -- it is rounded on its way to `out`
       result = formula.read(
         ("lua::as<%s>(%s)"):format(kernels.type_of(result.dtype), result.text),
         result.dtype

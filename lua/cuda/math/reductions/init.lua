@@ -1,0 +1,210 @@
+--- The methods that fold axes away: their arguments, and the shapes of their results.
+local check = require "cuda.support.check"
+local core = require "cuda.core"
+local errors = require "cuda.support.errors"
+local format = require "cuda.support.format"
+local geometry = require "cuda.math.geometry"
+local members = require "cuda.support.members"
+local operation = require "cuda.math.operation"
+local promotion = require "cuda.math.promotion"
+local reducers = require "cuda.math.reductions.reducers"
+local tables = require "cuda.support.tables"
+local user_function = require "cuda.math.user_function"
+
+local plan_on_host = members.on_demand "cuda.math.reductions.host"
+local plan_loop = members.on_demand "cuda.math.reductions.loop"
+
+--- A call, once checked.
+---@class cuda.math.Reduction
+---@field options table<string, any>
+---@field is_folded table<integer, true>
+---@field shape integer[] of the result
+---@field length integer of what each result folds
+---@field gives_number boolean
+
+local reductions = {}
+
+local COMMON = {
+  axis = check.one_or_list(check.integer(math.mininteger, math.maxinteger)),
+  keepdims = check.boolean,
+  out = operation.check_out,
+}
+
+local TOTAL = tables.merge({ dtype = user_function.check_dtype }, COMMON)
+local SPREAD = tables.merge({ correction = check.non_negative }, COMMON)
+local SCHEMAS = { sum = TOTAL, prod = TOTAL, reduce = TOTAL, var = SPREAD, std = SPREAD }
+
+--- Reads an axis, options or both, from `position` on.
+---@param call cuda.math.Call
+---@param position integer
+---@return table<string, any>
+local function read_options(call, position)
+  local first, schema = call.arguments[position], SCHEMAS[call.name] or COMMON
+  if type(first) == "table" and first[1] ~= nil then
+    call:refuse "a list of axes is an option, as in { axis = { 1, 2 } }"
+  elseif type(first) == "table" and call.arguments[position + 1] == nil then
+    return call:options(position, schema)
+  end
+  local options = call:options(position + 1, schema)
+  if first ~= nil and options.axis then
+    call:refuse "the axis is given twice"
+  end
+  options.axis = first ~= nil and { first } or options.axis
+  return options
+end
+
+---@param call cuda.math.Call
+---@param array cuda.Array
+---@param position integer of the axis or the options
+---@return cuda.math.Reduction
+local function read_call(call, array, position)
+  local options, own = read_options(call, position), array.shape
+  local is_folded, shape, length = {}, {}, 1
+  for _, given in ipairs(options.axis or {}) do
+    local axis = call:axis(given, own)
+    if is_folded[axis] then
+      call:refuse("axis %d is named twice", axis)
+    end
+    is_folded[axis] = true
+  end
+  for axis, extent in ipairs(own) do
+    is_folded[axis] = is_folded[axis] or not options.axis or nil
+    if is_folded[axis] then
+      length, shape[#shape + 1] = length * extent, options.keepdims and 1 or nil
+    else
+      shape[#shape + 1] = extent
+    end
+  end
+  promotion.check_computable(call, array.dtype)
+  if options.dtype and promotion.check_computable(call, options.dtype) then
+    if
+      promotion.breadth(array.dtype) == promotion.breadth "complex64"
+      and promotion.to_real(options.dtype) == options.dtype
+    then
+      call:refuse("converting %s to %s would drop the imaginary parts", array.dtype, options.dtype)
+    end
+  end
+  local gives_number = not (options.axis or options.keepdims or options.out)
+  return {
+    options = options,
+    is_folded = is_folded,
+    shape = shape,
+    length = length,
+    gives_number = gives_number,
+  }
+end
+
+--- Gives a function of the array and of the reducer's run-time values.
+---@param call cuda.math.Call
+---@param reducer cuda.math.Reducer
+---@param array cuda.Array
+---@param asked cuda.math.Reduction
+---@return cuda.math.Plan
+local function plan_reduction(call, reducer, array, asked)
+  local reduce
+  if call.kind == "host" then
+    reduce = plan_on_host(reducer, #array.shape, asked.is_folded, asked.shape)
+  elseif geometry.length_of(asked.shape) == 0 then
+    reduce = call:maker(reducer.gives, asked.shape)
+  else
+    local make, fill =
+      call:maker(reducer.gives, asked.shape), plan_loop(call, reducer, array, asked.is_folded)
+    function reduce(...)
+      local results = make()
+      fill(results, ...)
+      return results
+    end
+  end
+  return not asked.gives_number and reduce
+    or function(...)
+      local result <close> = reduce(...)
+      return result[1]
+    end
+end
+
+--- Kept, so that each of their functions is translated once.
+---@type table<string, cuda.math.Reducer>
+local made = {}
+
+---@param call cuda.math.Call
+---@param array cuda.Array
+---@param asked cuda.math.Reduction
+---@return cuda.math.Reducer
+local function find_reducer(call, array, asked)
+  local is_long = asked.length >= core.dtypes.int32.most
+  local key = ("%s %s %s %s"):format(call.name, array.dtype, asked.options.dtype, is_long)
+  made[key] = made[key]
+    or reducers[call.name](array.dtype, asked.options, is_long)
+    or call:refuse("%s values have no order: take a:real(), a:imag() or a:abs()", array.dtype)
+  made[key].label = call.name
+  if made[key].needs_elements and asked.length == 0 then
+    call:refuse("there is no element to choose from in shape %s", format.list(array.shape))
+  end
+  return made[key]
+end
+
+for name in pairs(reducers) do
+  reductions[name] = operation.define {
+    name = name,
+    operands = 1,
+    arguments = 3,
+    plan = function(call, array)
+      local asked = read_call(call, call:array(array), 2)
+      local reduce = plan_reduction(call, find_reducer(call, array, asked), array, asked)
+      local divisor = math.max(asked.length - (asked.options.correction or 0), 0) * 1.0
+      return function(given)
+        return reduce(given, divisor)
+      end
+    end,
+  }
+end
+
+--- Takes the array, the initial value, the function's numbers, and then the axis and options.
+---@param user cuda.math.UserFunction
+---@return function
+local function define_reduce(user)
+  local dtype, count = user.gives[1], 2 + #user.number_types
+  local reducer =
+    { user = user, takes = dtype, state = { promotion.widened(dtype), "bool" }, gives = dtype }
+  return operation.define {
+    name = "reduce",
+    operands = count,
+    arguments = count + 2,
+    plan = function(call, array)
+      local reduce = plan_reduction(call, reducer, array, read_call(call, array, count + 1))
+      return function(...)
+        return reduce(table.unpack({ ... }, 1, count))
+      end
+    end,
+  }
+end
+
+---@type table<cuda.math.UserFunction, function>
+local user_reductions = setmetatable({}, { __mode = "k" })
+
+local check_array = check.object "Array"
+
+---@param array cuda.Array
+---@param compute function
+---@param initial number|boolean
+---@param ... any an axis, options or both
+---@return any
+function reductions.reduce(array, compute, initial, ...)
+  local options = select(select("#", ...) + 1, nil, ...)
+  local dtype = type(options) == "table"
+      and options.dtype ~= nil
+      and TOTAL.dtype(options.dtype, "reduce: dtype")
+    or nil
+  if type(initial) ~= "number" and type(initial) ~= "boolean" then
+    errors.expected("reduce: initial", "a number or a boolean", initial)
+  end
+  local user, numbers =
+    user_function.folding("reduce", compute, check_array(array, "reduce"), dtype, initial)
+  user_reductions[user] = user_reductions[user] or define_reduce(user)
+  local arguments, rest = tables.extend({ array, initial }, numbers), table.pack(...)
+  return user_reductions[user](
+    table.unpack(table.move(rest, 1, rest.n, #arguments + 1, arguments), 1, 2 + #numbers + rest.n)
+  )
+end
+
+return reductions

@@ -5,7 +5,7 @@ local loop = require "cuda.math.elementwise.loop"
 local operation = require "cuda.math.operation"
 
 local copy = operation.define {
-  name = "copy",
+  name = "strided_copy",
   operands = 2,
   arguments = 2,
   plan = function(call, target, source)

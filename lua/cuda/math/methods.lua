@@ -9,7 +9,7 @@ local MODULES = {
 
   reductions = "sum prod min max mean var std argmin argmax any all count_nonzero reduce",
 
-  scans = "cumsum cumprod diff",
+  scans = "cumsum cumprod scan diff",
 
   -- sorting
 

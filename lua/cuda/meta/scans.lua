@@ -25,6 +25,13 @@ function Array:cumsum(axis) end
 ---@return cuda.Array
 function Array:cumprod(axis) end
 
+--- The running results of a function along an axis: the first element, then `combine` of that and the
+--- second, and so on. The function and the dtype follow the rules of `reduce`. It need not be commutative.
+---@param combine fun(earlier: any, later: any): any # Associative, as it also joins partial results.
+---@param axis? integer|cuda.ScanOptions # Default: the flat array.
+---@return cuda.Array
+function Array:scan(combine, axis) end
+
 --- Each element less the one before it along an axis, which gets shorter by one. For booleans, whether
 --- the two differ.
 ---@param axis? integer|cuda.DiffOptions # Default: the last.

@@ -49,7 +49,7 @@ end
 ---@return cuda.math.ScanRunner
 local function plan(call, scan)
   local width, chunk_rows = divide_work(call, scan)
-  local chunks, total_dtype = geometry.ceil_div(scan.length, chunk_rows), scan.typed.gives[1]
+  local chunks = geometry.ceil_div(scan.length, chunk_rows)
   local axes = {
     { extent = scan.outer, scan.length * scan.inner },
     { extent = chunks, chunk_rows * scan.inner },
@@ -75,7 +75,7 @@ local function plan(call, scan)
         kernels.bytes("layout", "lua::column_layout", #layout),
         kernels.array("source", scan.source),
         kernels.array("result", scan.dtype, true),
-        kernels.array("totals", total_dtype, only_totals),
+        kernels.array("totals", scan.total, only_totals),
       },
     })
   end
@@ -87,8 +87,8 @@ local function plan(call, scan)
     end
   end
   local total_chunks = compile_pass(true)
-  local make_totals = call:maker(total_dtype, { scan.outer, chunks, scan.inner })
-  local changes = { source = total_dtype, dtype = total_dtype, length = chunks, misalignment = 0 }
+  local make_totals = call:maker(scan.total, { scan.outer, chunks, scan.inner })
+  local changes = { source = scan.total, dtype = scan.total, length = chunks, misalignment = 0 }
   local scan_totals = plan(call, tables.merge(tables.merge({}, scan), changes))
   return function(source, result, ...)
     local totals <close> = make_totals()

@@ -25,7 +25,7 @@ end
 ---@param result cuda.Array
 local function run(scan, source, result)
   local typed, elements = scan.typed, source:astype(scan.dtype):reshape(#source)
-  local totals = host.room(typed, typed.gives[1], #source)
+  local totals = host.room(typed, scan.total, #source)
   totals[{}] = elements:astype(totals.dtype)
   host.run(typed.label, accumulate, scan, table.unpack(host.parts({ totals }, typed.gives)))
   result[{}] = totals:astype(scan.dtype):reshape(result.shape)

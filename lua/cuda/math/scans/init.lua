@@ -2,10 +2,12 @@
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local elementwise = require "cuda.math.elementwise"
+local errors = require "cuda.support.errors"
 local operation = require "cuda.math.operation"
 local operations = require "cuda.math.elementwise.operations"
 local plan = require "cuda.math.scans.plan"
 local promotion = require "cuda.math.promotion"
+local tables = require "cuda.support.tables"
 local user_function = require "cuda.math.user_function"
 
 local scans = {}
@@ -58,6 +60,43 @@ end
 
 scans.cumsum = cumulative("cumsum", operations.binary.add)
 scans.cumprod = cumulative("cumprod", operations.binary.multiply)
+
+--- For each translated function, the operation that takes an array, its numbers and the options.
+---@type table<cuda.math.UserFunction, function>
+local user_scans = tables.bounded(1024)
+
+---@param typed cuda.math.UserFunction
+---@return function
+local function define_scan(typed)
+  local operands = 1 + #typed.number_types
+  return operation.define {
+    name = "scan",
+    operands = operands,
+    arguments = operands + 1,
+    plan = function(call)
+      local axis = read_options(call, operands + 1, OPTIONS).axis
+      return plan(call, typed, promotion.check_computable(call, typed.gives[1]), axis)
+    end,
+  }
+end
+
+local check_array = check.object "Array"
+
+---@param array cuda.Array
+---@param compute function
+---@param axis integer|cuda.ScanOptions|nil
+---@param excess nil
+---@return cuda.Array
+function scans.scan(array, compute, axis, excess)
+  if excess ~= nil then
+    errors.raise "scan: expected a function, and then an axis or options such as { axis = 1, out = b }"
+  end
+  local dtype = type(axis) == "table" and check.options(axis, "scan", OPTIONS).dtype or nil
+  local typed, numbers = user_function.folding("scan", compute, check_array(array, "scan"), dtype)
+  user_scans[typed] = user_scans[typed] or define_scan(typed)
+  numbers[#numbers + 1] = axis
+  return user_scans[typed](array, table.unpack(numbers))
+end
 
 ---@param array cuda.Array
 ---@param axis integer

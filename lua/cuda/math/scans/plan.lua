@@ -5,12 +5,14 @@ local operation = require "cuda.math.operation"
 local plan_columns = require "cuda.math.scans.columns"
 local plan_on_host = require "cuda.math.scans.host"
 local plan_rows = require "cuda.math.scans.rows"
+local promotion = require "cuda.math.promotion"
 
 --- A scan along the middle axis of a contiguous array of the shape { outer, length, inner }.
 ---@class cuda.math.Scan
 ---@field typed cuda.math.Function combines an earlier total and a later one
 ---@field dtype cuda.Dtype of the result, to which each element is converted first
----@field source cuda.Dtype of the elements, and no larger than that
+---@field total cuda.Dtype in which totals are kept
+---@field source cuda.Dtype of the elements, and no larger than the result's
 ---@field misalignment integer of the elements. The result has none
 ---@field outer integer
 ---@field length integer
@@ -52,6 +54,7 @@ return function(call, typed, dtype, axis)
   local run = plan_runner(call, {
     typed = typed,
     dtype = dtype,
+    total = promotion.widened(dtype),
     source = source,
     misalignment = is_usable and core.misalignment(array) or 0,
     outer = geometry.length_of { table.unpack(shape, 1, axis - 1) },

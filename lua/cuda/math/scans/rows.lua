@@ -30,7 +30,7 @@ return function(call, scan)
   local tile_length = THREADS * PACKS * PACK_BYTES // core.dtypes[scan.dtype].size
   local tiles = geometry.ceil_div(scan.outer * scan.length, tile_length)
   local config = core.LaunchConfig { grid = tiles, block = THREADS }
-  local words = geometry.ceil_div(core.dtypes[scan.typed.gives[1]].size, 4)
+  local words = geometry.ceil_div(core.dtypes[scan.total].size, 4)
   -- A single tile leaves the tree alone.
   local tree_shape = { shape = { 1 + tiles * RADIX // (RADIX - 1) * words }, zeroed = tiles > 1 }
   return function(source, result, ...)

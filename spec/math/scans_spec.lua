@@ -1,0 +1,215 @@
+-- Running totals. numpy_spec.lua has their dtypes and views.
+local cuda = require "cuda"
+local support = require "spec.support"
+require "cuda.testing"
+
+local gpu, refuses = cuda.gpu, support.refuses
+
+-- Composes two maps x -> scale * x + shift of 15-bit numbers, each packed in an integer. With odd
+-- scales nothing is forgotten, so an element that is lost or out of order changes all that follows.
+local function compose(first, second)
+  local scale = second >> 15
+  return ((first >> 15) * scale & 0x7fff) << 15 | (first * scale + second) & 0x7fff
+end
+
+local function map_at(i)
+  return (i * 0x9e3779b97f4a7c15 >> 20) & 0x3fffffff | 0x8000
+end
+
+local function fill_with_maps(maps)
+  local i = gpu.index()
+  if i <= #maps then
+    maps[i] = map_at(i)
+  end
+end
+
+local function check_compositions(totals, length, inner)
+  local i = gpu.index()
+  if i <= #totals then
+    local wanted = map_at(i)
+    if (i - 1) // inner % length > 0 then
+      wanted = compose(totals[i - inner], wanted)
+    end
+    assert(totals[i] == wanted, "a wrong total")
+  end
+end
+
+for kind, tag in pairs { host = "", device = "#gpu " } do
+  local new = cuda[kind .. "_array"]
+
+  describe(tag .. "scans of " .. kind .. " arrays", function()
+    it("run along an axis, or along the flat array", function()
+      local a = new("int64", { { 1, 2, 3 }, { 4, 5, 6 } })
+      assert.same({ 1, 3, 6, 10, 15, 21 }, a:cumsum():to_table())
+      assert.array_equal({ { 1, 2, 3 }, { 5, 7, 9 } }, a:cumsum(1))
+      assert.array_equal({ { 1, 2, 6 }, { 4, 20, 120 } }, a:cumprod(-1))
+      assert.array_equal({ { 1, 1 }, { 1, 1 } }, a:diff())
+      assert.array_equal({ { 3, 3, 3 } }, a:diff(1))
+    end)
+
+    it("add 16-bit floats in float32", function()
+      local ones = new("bfloat16", 1024, 2):fill(1)
+      assert.equal(2048, ones:cumsum()[2048])
+      assert.equal(1024, ones:cumsum(1)[2048])
+    end)
+
+    it("write to an out that is the array, or overlaps it", function()
+      local a = new("int64", 3000):fill(1)
+      assert.equal(a, a:cumsum { out = a })
+      assert.equal(3000, a[3000])
+      a:slice(1, 2998):cumsum { out = a:slice(3, 3000) }
+      assert.same({ 2, 1, 2998 * 2999 // 2 }, { a[2], a[3], a[3000] })
+    end)
+
+    it("read a function's upvalues on every call", function()
+      local a, limit = new("int64", { 2, 2, 2, 2 }), 5
+      local function saturating(earlier, later)
+        return math.min(earlier + later, limit)
+      end
+      assert.array_equal({ 2, 4, 5, 5 }, a:scan(saturating))
+      limit = 7
+      assert.array_equal({ 2, 4, 6, 7 }, a:scan(saturating, { out = a }))
+    end)
+
+    it("take a function of booleans", function()
+      local parity = new("bool", { true, false, true, true }):scan(function(earlier, later)
+        return earlier ~= later
+      end)
+      assert.same({ true, true, false, true }, parity:to_table())
+    end)
+
+    it("give the function only totals of elements, and raise its failure", function()
+      local function checked_sum(earlier, later)
+        assert(earlier > 0 and later > 0, "not positive")
+        return earlier + later
+      end
+      local rows = kind == "host" and 50 or 70001
+      local a = new("int64", rows, 3):fill(1)
+      for axis, last in pairs { [false] = 3 * rows, rows, 3 } do
+        assert.equal(last, a:scan(checked_sum, axis or nil)[#a])
+      end
+      a[20] = -1 << 40
+      for _, axis in ipairs { false, 1, 2 } do
+        local ok, problem = pcall(function()
+          return a:scan(checked_sum, axis or nil)[#a]
+        end)
+        assert.is_false(ok)
+        support.contains(problem, "not positive")
+      end
+    end)
+  end)
+end
+
+describe("scans", function()
+  it("keep the order of a function's arguments", function()
+    local maps = cuda.host_array("int32", 2, 5, 3)
+    cuda.kernel(fill_with_maps):simulate({ threads = #maps }, maps:reshape(-1))
+    local totals = maps:scan(compose, 2):reshape(-1)
+    cuda.kernel(check_compositions):simulate({ threads = #maps }, totals, 5, 3)
+  end)
+
+  it("refuse what has no meaning", function()
+    local a = cuda.host_array("float32", 2, 3)
+    refuses("cumsum: there is no axis 3 in shape {2, 3}", a.cumsum, a, 3)
+    refuses("cumsum: axis: expected an integer", a.cumsum, a, "rows")
+    refuses("cumprod: unknown option 'axes'", a.cumprod, a, { axes = 1 })
+    refuses("out has shape {2, 3}, and the result {6}", a.cumsum, a, { out = a })
+    refuses("only for storage", a.cumsum, a:astype "float8_e4m3")
+    refuses("only for storage", a.cumsum, a, { dtype = "float8_e4m3" })
+    refuses("cannot hold complex64", a.cumsum, a:astype "complex64", { dtype = "float32" })
+    refuses("scan: expected a function", a.scan, a, 1)
+    refuses("an axis or options", a.scan, a, math.max, 1, {})
+    refuses("scan: there is no axis 0", a.scan, a, math.max, 0)
+    refuses("diff: n: expected an integer", a.diff, a, { n = -1 })
+    refuses(
+      "diff: there is no axis -1 in shape {}",
+      a.diff,
+      cuda.host_array("int32", { shape = {} })
+    )
+  end)
+
+  it("#fake take one launch for the last axis, whatever the rows' length", function()
+    local a = cuda.device_array("float32", 1001, 77)
+    local graph <close> = cuda.Stream():capture(function()
+      a:cumsum { axis = 2, out = a }
+    end)
+    assert.is_true(graph.operations <= 2) -- and the zeroing of its tree
+  end)
+end)
+
+describe("#gpu scans of large arrays", function()
+  it("keep the order across stretches, warps, tiles and chunks", function()
+    local fill, check = cuda.kernel(fill_with_maps), cuda.kernel(check_compositions)
+    local shapes = { { 1, 13000001, 1 }, { 3, 12000001, 1 }, { 1, 3000001, 2 }, { 3, 4099, 35 } }
+    table.move({ { 2, 1000, 1024 }, { 70, 300, 1024 }, { 5000, 3, 7 } }, 1, 3, #shapes + 1, shapes)
+    for _, length in ipairs {
+      1,
+      2,
+      3,
+      22,
+      43,
+      44,
+      45,
+      1408,
+      4096,
+      5632,
+      11264,
+      11265,
+      360448,
+      400003,
+    } do
+      shapes[#shapes + 1] = { 2000000 // length, length, 1 }
+    end
+    for _, shape in ipairs(shapes) do
+      cuda.scope(function()
+        local maps = cuda.device_array("int32", { shape = shape })
+        fill({ threads = #maps }, maps:reshape(-1))
+        for _, dtype in ipairs { "int32", "int64" } do
+          local totals = maps:scan(compose, { axis = 2, dtype = dtype })
+          check({ threads = #maps }, totals:reshape(-1), shape[2], shape[3])
+          local ok, problem = pcall(cuda.Device().sync, cuda.Device())
+          assert(ok, ("%s %s: %s"):format(dtype, maps.shape, problem))
+        end
+      end)
+    end
+  end)
+
+  it("give the same bits on every run", function()
+    local values = require("cuda.testing").random("float32", { shape = 4099 })
+    local a <close> = cuda.device_array(values):broadcast_to({ 4000, 4099 }):clone()
+    local first <close> = a:cumsum()
+    local compare = cuda.kernel(function(x, y)
+      local i = gpu.index()
+      assert(i > #x or x[i] == y[i], "the runs differ")
+    end)
+    for _ = 1, 20 do
+      local again <close> = a:cumsum()
+      compare({ threads = #a }, first, again)
+    end
+    cuda.Device():sync()
+  end)
+
+  it("go past 2^31 elements", function()
+    local length = (1 << 31) + 70
+    local a <close> = cuda.device_array("uint8", length):fill(1)
+    a:cumsum { dtype = "uint8", out = a }
+    assert.same({ 1, 255, 70 }, { a[1], a[(1 << 31) - 1], a[length] })
+    local pairs_of_ones <close> = a:fill(1):reshape(-1, 2)
+    pairs_of_ones:cumsum { axis = 1, dtype = "uint8", out = pairs_of_ones }
+    assert.same({ 1, 35, 35 }, { a[2], a[length - 1], a[length] })
+  end)
+
+  it("run on the current stream, and in a capture", function()
+    local a, stream = cuda.device_array("int64", 50000, 2):fill(1), cuda.Stream()
+    assert.equal(100000, stream:run(a.cumsum, a)[100000])
+    local flat, down
+    local graph <close> = stream:capture(function()
+      flat, down = a:cumsum(), a:cumsum(1)
+    end)
+    for value = 2, 3 do
+      a:fill(value)
+      graph:launch(stream)
+      assert.same({ 100000 * value, 50000 * value }, { flat[100000], down[100000] })
+    end
+  end)
+end)

@@ -108,7 +108,7 @@ local function vocabulary(data)
   function names.refuses(cause, action)
     local ok, message = pcall(function()
       action()
-      return kind == "host" or cuda.Device():synchronize() -- a kernel's failure is raised by a wait
+      return kind == "host" or cuda.Device():sync() -- a kernel's failure is raised by a wait
     end)
     if not (ok and is_dry) and (ok or not message:find(cause, 1, true)) then
       error(("expected an error with %q, got %s"):format(cause, ok and "none" or message), 0)

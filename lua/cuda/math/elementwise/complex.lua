@@ -51,7 +51,7 @@ function complex.sqrt(x, y)
   if x == 0 and y == 0 or gpu.isinf(y) then
     return abs(y), y
   end
-  local scale = abs(x) + abs(y) < 1 and 0x1p27 or 0.5 -- keeps the sum from vanishing or overflowing
+  local scale = abs(x) + abs(y) < 1 and 2 ^ 27 or 0.5 -- so the sum neither vanishes nor overflows
   local u, v = x * scale * scale, y * scale * scale
   local larger = sqrt((abs(u) + hypot(u, v)) / 2) / scale
   local smaller = abs(y) / (2 * larger)

@@ -198,13 +198,15 @@ def main(kind, pattern, seeds, shard, shards):
     """Writes each case as a count, and that many strings: its name, its Lua and its data."""
     warnings.simplefilter("ignore")  # values overflow on purpose
     chosen = [each for each in all_cases(kind, int(seeds)) if re.match(pattern, each[0])]
+    written = []  # held back, so that a generator's error is all that it prints
     for name, generator, arguments in chosen[int(shard) - 1 :: int(shards)]:
         random.seed(name)
         numpy.random.seed(zlib.crc32(name.encode()))
         case = Case(kind != "host")
         generator(case, *arguments)
         strings = [name.encode(), "\n".join(case.lines).encode(), *case.blobs]
-        sys.stdout.buffer.write(struct.pack("I", len(strings)) + b"".join(struct.pack("I", len(s)) + s for s in strings))
+        written += [struct.pack("I", len(strings))] + [struct.pack("I", len(each)) + each for each in strings]
+    sys.stdout.buffer.writelines(written)
 
 
 if __name__ == "__main__":

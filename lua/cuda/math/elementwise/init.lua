@@ -44,7 +44,7 @@ function elementwise.check_operands(call, count)
     operands[position] = operand
   end
   if not has_array then
-    call:array(operands[1])
+    call:refuse "expected at least one array among the operands"
   end
   return operands
 end

@@ -4,6 +4,9 @@ local core = require "cuda.core"
 local elements = require "cuda.testing.elements"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
+local members = require "cuda.support.members"
+
+local match_on_device = members.on_demand "cuda.testing.on_device"
 
 ---@class cuda.Tolerance
 ---@field rtol number? relative to the expected value; by default from the dtype
@@ -116,9 +119,8 @@ end
 
 ---@param expected cuda.Array
 ---@param actual cuda.Array
----@param tolerance cuda.Tolerance
 ---@return string?
-local function differences(expected, actual, tolerance)
+local function difference_in_form(expected, actual)
   local shape = format.list(actual.shape)
   if format.list(expected.shape) ~= shape then
     return ("Expected shape %s, got %s."):format(format.list(expected.shape), shape)
@@ -126,6 +128,14 @@ local function differences(expected, actual, tolerance)
     return expected.dtype == "bool" and "Expected booleans, got numbers."
       or "Expected numbers, got booleans."
   end
+  return nil
+end
+
+---@param expected cuda.Array
+---@param actual cuda.Array
+---@param tolerance cuda.Tolerance
+---@return string?
+local function difference_in_values(expected, actual, tolerance)
   local rtol, atol = tolerance.rtol or 0, tolerance.atol or 0
   local found = core.find_differences(expected, actual, rtol, atol, tolerance.equal_nan)
   if found.count == 0 then
@@ -163,14 +173,47 @@ local function differences(expected, actual, tolerance)
   return table.concat(lines, "\n")
 end
 
+---@param value any
+---@return cuda.Device?
+local function device_of(value)
+  return dtype_of(value) and value.kind == "device" and value.device or nil
+end
+
+---@param name string
+---@param expected any
+---@param actual any
+---@param given cuda.Tolerance? none asks for equality
+---@return string?
+local function compare(name, expected, actual, given)
+  local function tolerance_for(wanted, got)
+    local left, right = core.dtypes[wanted.dtype], core.dtypes[got.dtype]
+    return not given and EXACT
+      or {
+        rtol = given.rtol or math.max(left.rtol, right.rtol),
+        atol = given.atol or math.max(left.atol, right.atol),
+        equal_nan = given.equal_nan,
+      }
+  end
+  if
+    device_of(expected)
+    and device_of(expected) == device_of(actual)
+    and not difference_in_form(expected, actual)
+    and match_on_device(expected, actual, tolerance_for(expected, actual))
+  then
+    return nil
+  end
+  local wanted <close> = operand(expected, actual, not given, name .. ": expected")
+  local got <close> = operand(actual, expected, not given, name .. ": actual")
+  return difference_in_form(wanted, got)
+    or difference_in_values(wanted, got, tolerance_for(wanted, got))
+end
+
 --- `assert.array_equal`: the same shape and the same values.
 ---@param expected cuda.Array|table
 ---@param actual cuda.Array|table
 ---@return string? fault
 function comparison.array_equal(expected, actual)
-  local wanted <close> = operand(expected, actual, true, "array_equal: expected")
-  local got <close> = operand(actual, expected, true, "array_equal: actual")
-  return differences(wanted, got, EXACT)
+  return compare("array_equal", expected, actual)
 end
 
 --- `assert.array_near`: the same shape, and `|actual - expected| <= atol + rtol * |expected|`.
@@ -179,15 +222,7 @@ end
 ---@param tolerance cuda.Tolerance?
 ---@return string? fault
 function comparison.array_near(expected, actual, tolerance)
-  local given = check.options(tolerance, "array_near", SCHEMA)
-  local wanted <close> = operand(expected, actual, false, "array_near: expected")
-  local got <close> = operand(actual, expected, false, "array_near: actual")
-  local left, right = core.dtypes[wanted.dtype], core.dtypes[got.dtype]
-  return differences(wanted, got, {
-    rtol = given.rtol or math.max(left.rtol, right.rtol),
-    atol = given.atol or math.max(left.atol, right.atol),
-    equal_nan = given.equal_nan,
-  })
+  return compare("array_near", expected, actual, check.options(tolerance, "array_near", SCHEMA))
 end
 
 return comparison

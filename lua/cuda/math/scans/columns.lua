@@ -11,7 +11,7 @@ local tables = require "cuda.support.tables"
 local THREADS, WIDEST_ACCESS, NARROWEST_ACCESS = 64, 16, 4
 
 --- What a thread loads before it stores anything.
-local BATCH_BYTES, MOST_BATCH_ROWS = 128, 32
+local BATCH_BYTES, MOST_BATCH_ELEMENTS = 256, 64
 
 --- For each multiprocessor: the threads that keep it busy, and the fewest that still make one pass
 --- faster than two.
@@ -59,7 +59,7 @@ local function plan(call, scan)
     .. geometry.pack_indices(false, scan.length, scan.inner, chunk_rows)
   local config =
     core.LaunchConfig { grid = geometry.ceil_div(geometry.length(axes), THREADS), block = THREADS }
-  local batch = math.min(BATCH_BYTES // (width * core.dtypes[scan.dtype].size), MOST_BATCH_ROWS)
+  local batch = math.min(BATCH_BYTES // core.dtypes[scan.dtype].size, MOST_BATCH_ELEMENTS) // width
 
   local function compile_pass(only_totals)
     return compile(call, scan.typed, {

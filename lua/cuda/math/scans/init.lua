@@ -122,7 +122,7 @@ scans.diff = operation.define {
     return function(elements)
       local result = times > 0 and elements or elements:clone()
       for time = 1, times do
-        local _ <close> = time > 1 and result
+        local _ <close> = time > 1 and result or nil
         local later <close> = slice_along(result, axis, { 2, -1 })
         local earlier <close> = slice_along(result, axis, { 1, -2 })
         result = subtract(later, earlier)

@@ -72,7 +72,7 @@ return function(call, typed, dtype, axis)
     local rest = { ... }
     local result = writes_out and rest[number_count + 1].out or make()
     local needs_copy = not is_usable or writes_out and is_entangled(result, elements)
-    local copy <close> = needs_copy and elements:astype(source)
+    local copy <close> = needs_copy and elements:astype(source) or nil
     run(copy or elements, result, table.unpack(rest, 1, number_count))
     return result
   end

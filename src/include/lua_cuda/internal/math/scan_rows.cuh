@@ -76,16 +76,21 @@ template <class Value> struct tile_tree {
   LUA_INLINE Value await(int level, int index) const {
     volatile uint64_t *cell = entry(level, index);
     words<Value> total;
-    for (uint64_t marks = 0; !marks;) {
-      marks = MARK;
+    for (;;) {
+      uint64_t marks = MARK;
 #pragma unroll
       for (int i = 0; i < count; i++) {
         const uint64_t seen = cell[i];
         total.items[i] = seen;
         marks &= seen;
       }
+      if (marks)
+        return total.value();
+#if __CUDA_ARCH__ >= 700
+      // Hundreds of tiles watch the same few entries, and would delay the stores to them.
+      __nanosleep(200);
+#endif
     }
-    return total.value();
   }
 
   // For a whole warp. It totals the entries of one level that are in the tile's group, before the

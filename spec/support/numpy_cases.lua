@@ -8,6 +8,8 @@ local support = require "spec.support"
 
 local MOST_FAILURES, MOST_SHOWN = 8, 3
 
+io.stdout:setvbuf "line" -- so that a run that is cut short still shows its failures
+
 local kind, pattern, shard, shards = arg[1], arg[2] or "", arg[3] or 1, arg[4] or 1
 local is_dry = support.fake and kind ~= "host"
 

@@ -186,13 +186,15 @@ end
 ---@return string?
 local function compare(name, expected, actual, given)
   local function tolerance_for(wanted, got)
+    if not given then
+      return EXACT
+    end
     local left, right = core.dtypes[wanted.dtype], core.dtypes[got.dtype]
-    return not given and EXACT
-      or {
-        rtol = given.rtol or math.max(left.rtol, right.rtol),
-        atol = given.atol or math.max(left.atol, right.atol),
-        equal_nan = given.equal_nan,
-      }
+    return {
+      rtol = given.rtol or math.max(left.rtol, right.rtol),
+      atol = given.atol or math.max(left.atol, right.atol),
+      equal_nan = given.equal_nan,
+    }
   end
   if
     device_of(expected)

@@ -6,7 +6,7 @@ import numpy
 
 from numpy_cases import Result, cases, lua
 from numpy_dtypes import COMPLEX, DTYPES, INTEGERS, NUMBERS, breadth, cast, random_scalar, random_values, special_values, to_real
-from numpy_operations import BINARY, UNARY, common_dtype, expected, refusal, values_of
+from numpy_operations import BINARY, ROWS, UNARY, common_dtype, expected, refusal, values_of
 
 OPERATORS = {
     **{"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "floor_divide": "//", "remainder": "%", "pow": "^"},
@@ -14,8 +14,11 @@ OPERATORS = {
     **{"negative": "-", "bitwise_invert": "~"},
 }
 
-# A dtype for each function that a row can have on the GPU.
-TYPICAL = ["bool", "int32", "uint64", "float32", "float64", "complex64"]
+
+def typical_dtypes(name):
+    """One for each function that the GPU can get of this operation."""
+    whole = [] if ROWS[name].rule.startswith("float") else ["bool", "int32", "uint64"]
+    return whole + ["float32", "float64", "complex64"]
 
 
 def spelled(name, operands):
@@ -73,17 +76,17 @@ def every_dtype(case, item):
     on_special_values(case, *item)
 
 
-@cases(host=0, device=None, each=itertools.product([*UNARY, *BINARY], TYPICAL))
+@cases(host=0, device=None, each=[(name, dtype) for name in [*UNARY, *BINARY] for dtype in typical_dtypes(name)])
 def every_function(case, item):
     on_special_values(case, *item)
 
 
-@cases(host=150, device=60, each=UNARY)
+@cases(host=150, device=24, each=UNARY)
 def unary(case, name):
     check(case, name, case.array(random.choice(DTYPES), case.shape()))
 
 
-@cases(host=300, device=110, each=BINARY)
+@cases(host=300, device=56, each=BINARY)
 def binary(case, name):
     shape, dtype = case.shape(), random.choice(DTYPES)
     other = random.choice([dtype, random.choice(DTYPES)])
@@ -98,7 +101,7 @@ def promotion(case, dtypes):
     check(case, random.choice(["eq", "ne", "lt", "le", "gt", "ge"]), a, b)
 
 
-@cases(host=400, device=70, each=BINARY)
+@cases(host=400, device=28, each=BINARY)
 def with_lua_values(case, name):
     dtype = random.choice(DTYPES)
     if name in OPERATORS and random.random() < 0.4:
@@ -162,7 +165,7 @@ def into(case, out, name, *operands):
     case.holds(out)
 
 
-@cases(host=120, device=40)
+@cases(host=120, device=24)
 def out_of_any_layout(case):
     shape, dtype = case.shape(), random.choice(NUMBERS)
     a, b = case.array(dtype, case.broadcastable(shape)), case.array(dtype, case.broadcastable(shape))

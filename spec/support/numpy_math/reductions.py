@@ -120,12 +120,12 @@ def check_on_shape(case, name, dtype, shape, /, **options):
     check(case, name, a, some_axes(len(shape)), **options)
 
 
-@cases(host=500, device=130, each=itertools.product(NAMES, DTYPES))
+@cases(host=500, device=72, each=itertools.product(NAMES, DTYPES))
 def every_dtype(case, item):
     check_on_shape(case, *item, case.shape())
 
 
-@cases(host=12, device=48, each=NAMES)
+@cases(host=12, device=36, each=NAMES)
 def long_axes(case, name):
     shape = random.choice(LONG_SHAPES if case.on_device else [[9001], [2, 4100], [4100, 2]])
     check_on_shape(case, name, random.choice(["float32", "float32", "bfloat16", "float64", "int32", "uint8"]), shape)

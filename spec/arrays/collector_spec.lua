@@ -25,6 +25,22 @@ for _, mode in ipairs { "incremental", "generational" } do
       end)
     end
 
+    it("lets temporaries on the device pile up to half the idle limit, and others not", function()
+      local count = [[
+        local cycles, peak = 0, 0
+        local function count() cycles = cycles + 1; setmetatable({}, { __gc = count }) end
+        local heap = ("x"):rep(1 << 20)
+        count()
+        for _ = 1, 1000 do
+          cuda.%s_array("uint8", { shape = 4 << 20, zeroed = false })
+          peak = math.max(peak, fake.live().bytes)
+        end
+        print(%s)]]
+      assert.is_true(measure(count:format("device", "cycles")) < 20)
+      assert.is_true(measure(count:format("device", "peak")) < 640 * MiB)
+      assert.is_true(measure(count:format("host", "cycles")) > 50)
+    end)
+
     local UNCLOSED = {
       { "streams", 3000, 400, "cuda.Stream()" },
       { "graphs", 100, 40, "s:capture(function() for _ = 1, 1000 do k(support.ONE) end end)" },

@@ -50,6 +50,7 @@ struct resource {
   struct runtime *runtime;
   size_t references;
   size_t weight;       /* roughly the bytes that it holds, on the host and the device together */
+  bool is_on_device;   /* its weight is an array's device memory */
   bool is_ready;       /* `prepare` has nothing left to do, for any stream */
   bool destroy_blocks; /* the driver waits for the whole device when it frees this */
 

@@ -42,7 +42,8 @@ struct runtime {
 
   struct link streams;
   struct link streams_with_parked;
-  size_t live_weight; /* of the resources that have references */
+  size_t live_weight;        /* of the resources that have references */
+  size_t live_device_weight; /* the part of that which is arrays' device memory */
   size_t pooled_bytes, idle_limit;
   size_t closed_host_bytes; /* in pinned and managed blocks that are closed, and not yet freed */
   bool pools_disabled;

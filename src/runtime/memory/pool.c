@@ -115,6 +115,7 @@ static struct block *new_block(struct pool *pool, size_t size) {
     resource_free(&block->resource);
     return NULL;
   }
+  block->resource.is_on_device = pool->kind == MEMORY_DEVICE;
   resource_set_weight(&block->resource, block->size + HANDLE_WEIGHT);
   return block;
 }

@@ -43,7 +43,7 @@ end
 operations.unary = {
   positive = { "same", "A copy.", itself, complex = function(x, y) return x, y end },
   negative = { "same", "`-a`.", function(a) return -a end, complex = function(x, y) return -x, -y end },
-  abs = { "size", "The absolute value.", math.abs, bool = itself, uint64 = itself, complex = gpu.hypot },
+  abs = { "size", "The absolute value.", math.abs, bool = itself, uint64 = itself, complex = real.hypot },
   sign = { "same", "-1, 0 or 1, or for a complex number that of size 1 in its direction.",
     float = function(a) return a == 0 and 0.0 or a == a and gpu.copysign(1.0, a) or a end,
     integer = function(a) return a > 0 and 1 or a < 0 and -1 or 0 end,
@@ -116,7 +116,7 @@ operations.binary = {
   minimum = { "same", "The smaller of the two, or NaN if either is.", real.minimum, bool = real.both,
     uint64 = real.unsigned_minimum },
   atan2 = { "float", "The angle of the point whose y is `a` and whose x is `other`.", math.atan },
-  hypot = { "float", "`(a ^ 2 + other ^ 2):sqrt()`, without overflow on the way.", gpu.hypot },
+  hypot = { "float", "`(a ^ 2 + other ^ 2):sqrt()`, without overflow on the way.", real.hypot },
   copysign = { "float", "The size of `a` with the sign of `other`.", gpu.copysign },
   logaddexp = { "float", "`(a:exp() + other:exp()):log()`, without overflow on the way.", real.logaddexp },
   nextafter = { "float", "The next value of the dtype towards `other`.", gpu.nextafter, narrow = real.nextafter_in },

@@ -29,6 +29,13 @@ function real.remainder(a, b)
   return rest == 0 and gpu.copysign(rest, b) or rest
 end
 
+--- Beside a far smaller number, CUDA's own would round the largest one up to infinity.
+---@type cuda.math.Binary
+function real.hypot(a, b)
+  a, b = abs(a), abs(b)
+  return b <= a * 0x1p-27 and a or a <= b * 0x1p-27 and b or gpu.hypot(a, b)
+end
+
 ---@type cuda.math.Binary
 function real.integer_divide(a, b)
   assert(b ~= 0, BY_ZERO)

@@ -33,7 +33,7 @@ end
 ---@type cuda.math.Binary
 function real.hypot(a, b)
   a, b = abs(a), abs(b)
-  return b <= a * 0x1p-27 and a or a <= b * 0x1p-27 and b or gpu.hypot(a, b)
+  return b <= a * 2 ^ -27 and a or a <= b * 2 ^ -27 and b or gpu.hypot(a, b)
 end
 
 ---@type cuda.math.Binary

@@ -21,6 +21,7 @@
   X(copies)                                                                                        \
   X(tables)                                                                                        \
   X(echo)                                                                                          \
+  X(libraries)                                                                                     \
   X(planning)                                                                                      \
   X(generator)                                                                                     \
   X(compiler)                                                                                      \

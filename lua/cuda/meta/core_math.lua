@@ -21,6 +21,12 @@ function core.misalignment(array) end
 ---@return boolean?
 function core.is_entangled(target, source) end
 
+--- Whether `target` may share memory with any of the others that are arrays.
+---@param target cuda.Array
+---@param ... any
+---@return boolean
+function core.overlaps(target, ...) end
+
 ---@param kind cuda.MemoryKind
 ---@param dtype cuda.Dtype
 ---@param shape integer[]
@@ -52,3 +58,35 @@ function core.reserve_blocks(generator, count) end
 ---@param low integer for an array of integers, as is `high`
 ---@param high integer
 function core.draw(is_normal, per_block, array, seed, first_block, low, high) end
+
+--- Opens it for the whole process, unless it is open already.
+---@param name cuda.math.LibraryName
+---@param path string
+function core.open_library(name, path) end
+
+--- Whether NVIDIA's libraries would use the driver that has been started.
+---@return boolean
+function core.libraries_share_driver() end
+
+--- Once cuBLASLt is open. The arrays must be as they were described.
+---@param name string for errors
+---@param matmul cuda.math.Matmul
+---@param ordinal integer of the device
+---@return fun(result: cuda.Array, left: cuda.Array, right: cuda.Array, bias: cuda.Array?)
+function core.matmul_plan(name, matmul, ordinal) end
+
+--- As in runtime/libraries/fourier.h.
+---@class cuda.core.Fourier
+---@field input cuda.Dtype
+---@field output cuda.Dtype
+---@field is_inverse boolean?
+---@field lengths integer[]
+---@field batch integer
+---@field is_batch_last boolean
+
+--- Likewise, once cuFFT is open.
+---@param name string
+---@param fourier cuda.core.Fourier
+---@param ordinal integer
+---@return fun(output: cuda.Array, input: cuda.Array)
+function core.fourier_plan(name, fourier, ordinal) end

@@ -133,6 +133,20 @@ static int core_is_entangled(lua_State *L) {
   return 1;
 }
 
+static int core_overlaps(lua_State *L) {
+  struct span written = bounds_of(L, check_own_array(L));
+  bool overlaps = false;
+  for (int index = 2, top = lua_gettop(L); index <= top && !overlaps; index++) {
+    const struct array *other = test_object(L, index, TYPE_ARRAY);
+    if (other) {
+      struct span read = bounds_of(L, other);
+      overlaps = spans_overlap(&written, &read);
+    }
+  }
+  lua_pushboolean(L, overlaps);
+  return 1;
+}
+
 struct result_type {
   enum memory_kind kind;
   enum dtype dtype;
@@ -164,9 +178,12 @@ static int core_refuse_capture(lua_State *L) {
 }
 
 void planning_open(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"signature", core_signature},           {"misalignment", core_misalignment},
-      {"is_entangled", core_is_entangled},     {"array_maker", core_array_maker},
-      {"refuse_capture", core_refuse_capture}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"signature", core_signature},
+                                       {"misalignment", core_misalignment},
+                                       {"is_entangled", core_is_entangled},
+                                       {"overlaps", core_overlaps},
+                                       {"array_maker", core_array_maker},
+                                       {"refuse_capture", core_refuse_capture},
+                                       {NULL, NULL}};
   set_functions(L, functions);
 }

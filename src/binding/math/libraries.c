@@ -1,0 +1,143 @@
+/* The plans of cuBLASLt and cuFFT, each as a function of its arrays. Only lua/cuda/math/libraries
+   calls these, and it sees to it that the arrays fit the plan. */
+#include "binding/arrays/array.h"
+#include "binding/streams/current.h"
+#include "cuda/library.h"
+#include "runtime/libraries/fourier.h"
+#include "runtime/libraries/matmul.h"
+
+/* The upvalues of a plan's function, after the state. */
+#define PLAN_INDEX lua_upvalueindex(2)
+#define NAME_INDEX lua_upvalueindex(3)
+
+static int core_open_library(lua_State *L) {
+  static const char *const names[] = {[LIBRARY_BLAS] = "blas", [LIBRARY_FFT] = "fft", NULL};
+  struct library library;
+  if (!math_library_open(check_name(L, 1, "library", names), check_text(L, 2, "path"), &library))
+    raise_as(L, ERROR_OTHER, "%s", library.problem);
+  return 0;
+}
+
+static int core_libraries_share_driver(lua_State *L) {
+  lua_pushboolean(L, math_libraries_share_driver());
+  return 1;
+}
+
+static bool try_run(lua_State *L, struct library_plan *plan) {
+  struct span arrays[MOST_LIBRARY_ARRAYS];
+  for (int i = 0; i < plan->array_count; i++)
+    arrays[i] = resolve_origin(L, check_array(L, i + 1, "operand"));
+  struct stream *stream = implicit_stream(L, NULL);
+  return stream && library_plan_run(plan, arrays, stream);
+}
+
+static int run_plan(lua_State *L) {
+  struct runtime *runtime = runtime_of(L);
+  const struct object *holder = lua_touserdata(L, PLAN_INDEX);
+  const char *name = lua_tostring(L, NAME_INDEX);
+  if (!holder->resource) /* Lua finalizes it before older objects, whose finalizers may call it */
+    raise_as(L, ERROR_OTHER, "%s: the library's plan has been collected", name);
+  /* Making room runs finalizers, of which the holder's may be one. */
+  require_ok(L, runtime, name,
+             WITH_RETRY(L, holder->resource && try_run(L, (void *)holder->resource)));
+  return 0;
+}
+
+static int collect_plan(lua_State *L) { return release_object(L, lua_touserdata(L, 1)); }
+
+/* Pushes a function that has no plan yet. The first argument is the operation's name. */
+static struct object *push_plan_function(lua_State *L) {
+  pace_collector(L);
+  lua_pushvalue(L, STATE_INDEX);
+  struct object *holder = lua_newuserdatauv(L, sizeof *holder, 0);
+  holder->resource = NULL;
+  lua_createtable(L, 0, 1);
+  push_function(L, collect_plan);
+  lua_setfield(L, -2, "__gc");
+  lua_setmetatable(L, -2);
+  lua_pushvalue(L, 1);
+  lua_pushcclosure(L, run_plan, 3);
+  return holder;
+}
+
+static struct device *check_device_ordinal(lua_State *L, int index) {
+  struct device *device = runtime_device(runtime_of(L), luaL_checkinteger(L, index));
+  require_ok(L, runtime_of(L), NULL, device != NULL);
+  return device;
+}
+
+static lua_Integer integer_field(lua_State *L, int table, const char *key) {
+  lua_getfield(L, table, key);
+  lua_Integer value = check_integer(L, -1, key, 0, LUA_MAXINTEGER);
+  lua_pop(L, 1);
+  return value;
+}
+
+static bool flag_field(lua_State *L, int table, const char *key) {
+  lua_getfield(L, table, key);
+  bool value = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return value;
+}
+
+static enum dtype dtype_field(lua_State *L, int table, const char *key) {
+  lua_getfield(L, table, key);
+  enum dtype dtype = check_dtype(L, lua_gettop(L));
+  lua_pop(L, 1);
+  return dtype;
+}
+
+static struct matmul_operand operand_field(lua_State *L, int table, const char *key) {
+  lua_getfield(L, table, key);
+  struct matmul_operand operand = {.is_transposed = flag_field(L, -1, "is_transposed"),
+                                   .pitch = integer_field(L, -1, "pitch"),
+                                   .batch_stride = integer_field(L, -1, "batch_stride"),
+                                   .alignment = (uint32_t)integer_field(L, -1, "alignment")};
+  lua_pop(L, 1);
+  return operand;
+}
+
+/* (name, description, ordinal) */
+static int core_matmul_plan(lua_State *L) {
+  const char *name = check_text(L, 1, "name");
+  struct device *device = check_device_ordinal(L, 3);
+  const struct matmul matmul = {.dtype = dtype_field(L, 2, "dtype"),
+                                .batch = integer_field(L, 2, "batch"),
+                                .rows = integer_field(L, 2, "rows"),
+                                .depth = integer_field(L, 2, "depth"),
+                                .columns = integer_field(L, 2, "columns"),
+                                .left = operand_field(L, 2, "left"),
+                                .right = operand_field(L, 2, "right"),
+                                .result = operand_field(L, 2, "result"),
+                                .has_bias = flag_field(L, 2, "has_bias"),
+                                .allows_tf32 = flag_field(L, 2, "allows_tf32")};
+  struct object *holder = push_plan_function(L);
+  ADOPT_WITH_RETRY(L, holder, name, matmul_plan_new(device, &matmul));
+  return 1;
+}
+
+/* (name, description, ordinal) */
+static int core_fourier_plan(lua_State *L) {
+  const char *name = check_text(L, 1, "name");
+  struct device *device = check_device_ordinal(L, 3);
+  struct fourier fourier = {.input = dtype_field(L, 2, "input"),
+                            .output = dtype_field(L, 2, "output"),
+                            .is_inverse = flag_field(L, 2, "is_inverse"),
+                            .batch = integer_field(L, 2, "batch"),
+                            .is_batch_last = flag_field(L, 2, "is_batch_last")};
+  lua_getfield(L, 2, "lengths");
+  for (; fourier.rank < MOST_FOURIER_AXES && lua_geti(L, -1, fourier.rank + 1); lua_pop(L, 1))
+    fourier.lengths[fourier.rank++] = check_integer(L, -1, "length", 1, LUA_MAXINTEGER);
+  struct object *holder = push_plan_function(L);
+  ADOPT_WITH_RETRY(L, holder, name, fourier_plan_new(device, &fourier));
+  return 1;
+}
+
+void libraries_open(lua_State *L) {
+  static const luaL_Reg functions[] = {{"open_library", core_open_library},
+                                       {"libraries_share_driver", core_libraries_share_driver},
+                                       {"matmul_plan", core_matmul_plan},
+                                       {"fourier_plan", core_fourier_plan},
+                                       {NULL, NULL}};
+  set_functions(L, functions);
+}

@@ -33,7 +33,7 @@ describe("cuda.has", function()
   end)
 
   it("says which features this version does not offer", function()
-    for _, name in ipairs { "blas", "fft", "nccl", "profiler" } do
+    for _, name in ipairs { "nccl", "profiler" } do
       local usable, reason = cuda.has(name)
       assert.is_false(usable)
       contains(reason, cuda._VERSION, "does not offer")

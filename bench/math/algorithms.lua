@@ -12,6 +12,7 @@ local CASES = {
   { "matmul", MATRICES, "a:matmul(b)", "a@b", "a@b" },
   { "matmul", MATRICES, "a:matmul(b)", "a@b", dtype = "bfloat16", repeats = 32 },
   { "matmul, transposed", "64x1024x128,64x1024x128", "a:matmul(b:transpose())", "a@b.mT", dtype = "bfloat16" },
+  { "matmul, small", "16x256,256x256", "a:matmul(b)", "a@b", dtype = "bfloat16", repeats = 5000 },
   { "fft", "16384x4096", "a:fft()", "xp.fft.fft(a)", "xp.fft.fft(a)", dtype = "complex64" },
   { "ifft", KEYS, "a:ifft()", "xp.fft.ifft(a)", "xp.fft.ifft(a)", dtype = "complex64" },
   { "rfft", "16384x4096", "a:rfft()", "xp.fft.rfft(a)", "xp.fft.rfft(a)" },

@@ -22,11 +22,19 @@ local function has_nvcc()
   return false, require("cuda.support.format").cause(problem)
 end
 
+---@param name cuda.math.LibraryName
+---@return cuda.FeatureTest
+local function has_library(name)
+  return function()
+    return require("cuda.math.libraries.loader").try(name)
+  end
+end
+
 ---@type table<string, cuda.FeatureTest>
 local FEATURES = {
   gpu = device.available,
-  blas = not_offered "matrix products through cuBLAS",
-  fft = not_offered "Fourier transforms through cuFFT",
+  blas = has_library "blas",
+  fft = has_library "fft",
   nccl = not_offered "collectives through NCCL",
   nvcc = has_nvcc,
   profiler = not_offered "a profiler",

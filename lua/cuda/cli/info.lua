@@ -5,6 +5,7 @@ local files = require "cuda.support.files"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
 local hints = require "cuda.compiler.diagnostics.hints"
+local loader = require "cuda.math.libraries.loader"
 local toolkit = require "cuda.compiler.toolkit"
 local workspace = require "cuda.compiler.nvcc.workspace"
 
@@ -34,6 +35,12 @@ local function show_linker(found)
   row("nvJitLink", "%s", toolkit.linker(found))
 end
 
+---@param label string
+---@param name cuda.math.LibraryName
+local function show_library(label, name)
+  row(label, "%s", loader.locate(name))
+end
+
 local function show_nvcc()
   row("nvcc", "%s", workspace.try())
 end
@@ -55,6 +62,8 @@ local function show_toolkit()
   end
   attempt("nvJitLink", show_linker, found)
   attempt("nvcc", show_nvcc)
+  attempt("cuBLASLt", show_library, "cuBLASLt", "blas")
+  attempt("cuFFT", show_library, "cuFFT", "fft")
 end
 
 --- The driver tells cluster limits only for a kernel, so this asks about an empty one.

@@ -17,7 +17,8 @@ local MODULES = {
 
   -- manipulation
 
-  -- libraries
+  ["libraries.matmul"] = "matmul",
+  ["libraries.fourier"] = "fft ifft rfft irfft",
 }
 
 local methods = tables.merge({}, elementwise.methods)

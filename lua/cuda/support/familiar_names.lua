@@ -40,6 +40,9 @@ familiar.ANSWERS = {
     { "narrow select", "index with a table: a[{ {}, 3 }] is a column, and a[{ { 2, 5 } }] four rows" },
     { "flip", "index with a negative step: a[{ { -1, 1, -1 } }]" },
     { "free", "write a:close()" },
+    { "dot mm bmm mv", "write a:matmul(b)" },
+    { "addmm", "write a:matmul(b, { bias = c })" },
+    { "fft2 fftn ifft2 ifftn rfft2 rfftn irfft2 irfftn", "give a list of axes, as in a:fft { axis = { 1, 2 } }" },
   },
   cuda = {
     { "array asarray tensor Tensor as_tensor", 'write cuda.device_array("float32", { 1, 2, 3 })' },

@@ -1,0 +1,96 @@
+--- Finds and opens cuBLASLt and cuFFT. Each is hundreds of megabytes, and so waits for its first use.
+local core = require "cuda.core"
+local device = require "cuda.device"
+local errors = require "cuda.support.errors"
+local files = require "cuda.support.files"
+local format = require "cuda.support.format"
+local toolkit = require "cuda.compiler.toolkit"
+
+---@alias cuda.math.LibraryName "blas"|"fft"
+
+local loader = {}
+
+--- `lag` is how far the number in its file's name is behind CUDA's.
+local LIBRARIES = {
+  blas = { title = "cuBLASLt", file = "libcublasLt", package = "cublas", lag = 0 },
+  fft = { title = "cuFFT", file = "libcufft", package = "cufft", lag = 1, links = true },
+}
+
+--- The library beside the toolkit, or else a name by which the system's loader finds one.
+---@param name cuda.math.LibraryName
+---@return string
+function loader.locate(name)
+  local library, found = LIBRARIES[name], toolkit.get()
+  local function file_for(major)
+    return ("%s.so.%d"):format(library.file, major - library.lag)
+  end
+  local file, folder = file_for(found.major), files.parent(found.nvrtc)
+  local path = files.matching(folder, file)[1]
+    or files.matching(found.root, ("%s/lib/%s"):format(library.package, file))[1] -- wheels for CUDA 12
+  if path then
+    return path
+  end
+  for major = found.major, math.max(found.major, core.started_driver_version() // 1000) do
+    if errors.attempt(core.preload, file_for(major)) then
+      return file_for(major)
+    end
+  end
+  return errors.raise_as(
+    "other",
+    "%s is not in %s, nor on the loader's path: install %s (conda, apt: lib%s; pip: nvidia-%s%s)",
+    file,
+    folder,
+    library.title,
+    library.package,
+    library.package,
+    found.major == 12 and "-cu12" or ""
+  )
+end
+
+local function preload_linker()
+  core.preload(toolkit.linker(toolkit.get()))
+end
+
+---@param name cuda.math.LibraryName
+local function open(name)
+  if not core.libraries_share_driver() then
+    errors.raise_as("other", "it works only with libcuda.so.1, and LUA_CUDA_DRIVER names another")
+  end
+  local path = loader.locate(name)
+  if LIBRARIES[name].links then
+    errors.attempt(preload_linker) -- some versions look for it by name, and others need none
+  end
+  core.open_library(name, path)
+end
+
+---@type table<string, true>
+local opened = {}
+
+--- Opens the library if it can be used, and otherwise says why not.
+---@param name cuda.math.LibraryName
+---@return boolean
+---@return string? reason
+function loader.try(name)
+  local available, reason = device.available()
+  if not available then
+    return false, reason
+  elseif not opened[name] then
+    local ok, problem = errors.attempt(open, name)
+    if not ok then
+      return false, ("cannot use %s: %s"):format(LIBRARIES[name].title, format.cause(problem))
+    end
+    opened[name] = true
+  end
+  return true
+end
+
+---@param call cuda.math.Call
+---@param name cuda.math.LibraryName
+function loader.require(call, name)
+  local usable, reason = loader.try(name)
+  if not usable then
+    errors.raise_as("other", "%s: %s", call.name, reason)
+  end
+end
+
+return loader

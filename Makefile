@@ -66,7 +66,7 @@ run-demo: $(CORE)
 
 FAKE_DRIVER := $(BUILD)/fake_driver.so
 
-$(FAKE_DRIVER): $(wildcard spec/support/fake_driver/*) src/cuda/driver.h | toolkit
+$(FAKE_DRIVER): $(wildcard spec/support/fake_driver/*) $(wildcard src/cuda/*.h) | toolkit
 	@mkdir -p $(@D)
 	@echo "building $@"
 	@$(COMPILE) -fvisibility=hidden $(filter %.c,$^) -shared -Wl,-z,nodelete -o $@

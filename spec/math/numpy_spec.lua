@@ -1,6 +1,7 @@
 -- Array math against NumPy, on the seeded cases of spec/support/numpy_math/. SPEC_SEEDS multiplies
 -- their number. SPEC_WRAPPER is a command to run the device's under, such as
 -- "compute-sanitizer --error-exitcode 1". spec/support/numpy_cases.lua runs any one of them.
+local cuda = require "cuda"
 local files = require "cuda.support.files"
 local support = require "spec.support"
 
@@ -32,8 +33,22 @@ describe("array math agrees with NumPy", function()
     end)
   end
 
-  it("#gpu on device arrays", function()
+  local function agrees_on_device(pattern)
     local processes = math.min(tonumber((support.succeeds { "nproc" })), MOST_PROCESSES)
-    agrees("device", "", processes, os.getenv "SPEC_WRAPPER")
+    agrees("device", pattern, processes, os.getenv "SPEC_WRAPPER")
+  end
+
+  it("#gpu on device arrays", function()
+    agrees_on_device "(?!libraries/)"
+  end)
+
+  it("#gpu through cuBLASLt and cuFFT", function()
+    for _, name in ipairs { "blas", "fft" } do
+      local usable, reason = cuda.has(name)
+      if not usable then
+        support.skip(reason)
+      end
+    end
+    agrees_on_device "libraries/"
   end)
 end)

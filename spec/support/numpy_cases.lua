@@ -12,6 +12,9 @@ io.stdout:setvbuf "line" -- so that a run that is cut short still shows its fail
 
 local kind, pattern, shard, shards = arg[1], arg[2] or "", arg[3] or 1, arg[4] or 1
 local is_dry = support.fake and kind ~= "host"
+if is_dry then
+  require "spec.support.fake_libraries"
+end
 
 local function show(value)
   if type(value) == "table" then

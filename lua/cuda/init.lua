@@ -61,6 +61,8 @@ members.install(core.classes, {
 members.install_late(core.classes.Array, "Array", "cuda.math.methods")
 core.hooks.make_copier = on_demand "cuda.arrays.copier"
 core.hooks.copy_large = on_demand "cuda.math.copy"
+core.hooks.read_masked = on_demand("cuda.math.indexing.masks", "read")
+core.hooks.write_masked = on_demand("cuda.math.indexing.masks", "write")
 core.set_adviser(on_demand("cuda.support.familiar_names", "advise"))
 core.shape_metatable.__tostring = format.list
 core.size_metatable.__tostring = format.list

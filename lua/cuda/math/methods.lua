@@ -13,7 +13,8 @@ local MODULES = {
 
   -- sorting
 
-  -- indexing
+  indexing = "take take_along_axis scatter_add",
+  ["indexing.masks"] = "nonzero",
 
   -- manipulation
 

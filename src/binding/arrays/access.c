@@ -1,4 +1,4 @@
-/* Indexing an array: single elements, and the parts that a table selects. */
+/* Indexing an array: single elements, and the parts that a table or a mask selects. */
 #include "binding/arrays/copies.h"
 #include "binding/arrays/selection.h"
 
@@ -79,9 +79,34 @@ static lua_Integer check_flat_index(lua_State *L) {
   return index;
 }
 
+/* Whether the key is an array, and so a matter for Lua. A boolean was surely meant to be one. */
+static bool has_mask(lua_State *L) {
+  if (lua_isboolean(L, 2))
+    raise_error(L,
+                "cannot index a cuda.Array with %s: a == b and a ~= b tell only whether two "
+                "arrays are one object, so write a[a:eq(b)] or a[a:ne(b)]; lt, le, gt and ge make "
+                "masks too",
+                describe(L, 2));
+  return test_object(L, 2, TYPE_ARRAY) != NULL;
+}
+
+static int call_hook(lua_State *L, const char *name, int argument_count) {
+  check_own_array(L);
+  lua_settop(L, argument_count);
+  push_hook(L, name);
+  lua_insert(L, 1);
+  lua_call(L, argument_count, 1);
+  return 1;
+}
+
 static int array_index(lua_State *L) {
-  if (lua_type(L, 2) != LUA_TNUMBER)
-    return lua_istable(L, 2) ? read_part(L) : object_index(L);
+  int key_type = lua_type(L, 2);
+  if (key_type == LUA_TTABLE)
+    return read_part(L);
+  if (key_type == LUA_TSTRING)
+    return object_index(L);
+  if (key_type != LUA_TNUMBER)
+    return has_mask(L) ? call_hook(L, "read_masked", 2) : object_index(L);
   const struct array *array = peek_object(L, 1, TYPE_ARRAY);
   if (!array)
     raise_wrong_object(L, 1, TYPE_ARRAY, NULL);
@@ -93,8 +118,11 @@ static int array_index(lua_State *L) {
 }
 
 static int array_newindex(lua_State *L) {
-  if (lua_type(L, 2) != LUA_TNUMBER)
-    return lua_istable(L, 2) ? write_part(L) : object_newindex(L);
+  int key_type = lua_type(L, 2);
+  if (key_type == LUA_TTABLE)
+    return write_part(L);
+  if (key_type != LUA_TNUMBER)
+    return has_mask(L) ? call_hook(L, "write_masked", 3) : object_newindex(L);
   const struct array *array = check_array(L, 1, NULL);
   lua_Integer index = check_flat_index(L);
   if (index <= array->length)

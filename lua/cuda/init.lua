@@ -105,6 +105,9 @@ local cuda = {
 
   where = on_demand("cuda.math.operators", "where"),
   map = on_demand "cuda.math.map",
+  concat = on_demand("cuda.math.manipulation.joining", "concat"),
+  stack = on_demand("cuda.math.manipulation.joining", "stack"),
+  broadcast_arrays = on_demand("cuda.math.manipulation.views", "broadcast_arrays"),
   range = on_demand("cuda.math.creation", "range"),
   linspace = on_demand("cuda.math.creation", "linspace"),
   eye = on_demand("cuda.math.creation", "eye"),

@@ -2,7 +2,7 @@
 --   lua spec/support/numpy_cases.lua host|device [PATTERN [SHARD SHARDS]]
 -- PATTERN is a regular expression for the start of "family/generator/number". It is one process, so
 -- it can run under compute-sanitizer. On the fake driver, which computes nothing, it is a dry run:
--- kernels compile, and only dtypes and shapes are checked.
+-- kernels compile, and only dtypes and shapes are checked. A shape that depends on values fails there.
 local cuda = require "cuda"
 local support = require "spec.support"
 

@@ -16,7 +16,8 @@ local MODULES = {
   indexing = "take take_along_axis scatter_add",
   ["indexing.masks"] = "nonzero",
 
-  -- manipulation
+  ["manipulation.views"] = "unstack flip expand_dims squeeze moveaxis",
+  ["manipulation.copies"] = "roll tile repeat_each tril triu",
 
   ["libraries.matmul"] = "matmul",
   ["libraries.fourier"] = "fft ifft rfft irfft",

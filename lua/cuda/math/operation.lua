@@ -48,6 +48,15 @@ end
 --- For a schema of options: an operation that has one result takes `out`.
 operation.check_out = check.object "Array"
 
+--- For an option that `Call:axis` will check against a shape.
+---@type cuda.Check
+function operation.check_axis(value, what)
+  return type(value) == "number" and math.tointeger(value)
+    or errors.expected(what, "an integer", value)
+end
+
+operation.check_axes = check.one_or_list(operation.check_axis)
+
 ---@param message string
 ---@param ... any
 ---@return any # never returns
@@ -85,6 +94,18 @@ function Call:options(position, schema)
   return options
 end
 
+--- The same, but the option `axis` may stand alone in place of the table.
+---@param position integer
+---@param schema table<string, cuda.Check>
+---@return table<string, any>
+function Call:axis_or_options(position, schema)
+  local argument = self.arguments[position]
+  if argument == nil or type(argument) == "table" then
+    return self:options(position, schema)
+  end
+  return { axis = schema.axis(argument, self.name .. ": axis") }
+end
+
 ---@param value any
 ---@param what string? the argument's name; none for the array that a method is called on
 ---@return cuda.Array
@@ -102,8 +123,7 @@ end
 ---@param shape integer[]
 ---@return integer
 function Call:axis(axis, shape)
-  local number = type(axis) == "number" and math.tointeger(axis)
-    or errors.expected(self.name .. ": axis", "an integer", axis)
+  local number = operation.check_axis(axis, self.name .. ": axis")
   if number == 0 or number > #shape or number < -#shape then
     local hint = number == 0 and ": axes count from 1" or ""
     self:refuse("there is no axis %d in shape %s%s", number, format.list(shape), hint)

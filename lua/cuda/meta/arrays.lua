@@ -96,6 +96,7 @@ function cuda.set_idle_limit(bytes) end
 ---@field address integer # `ptr` as an integer.
 ---@field [integer] any
 ---@field [table] any
+---@field [cuda.Array] any
 ---@operator len: integer
 ---@operator unm: cuda.Array
 ---@operator bnot: cuda.Array

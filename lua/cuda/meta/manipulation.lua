@@ -7,3 +7,91 @@ local cuda = {}
 local Array = {}
 
 --# Joining and rearranging
+
+--- For the functions that work along one axis, which may also be given alone in place of this table.
+---@class cuda.AlongOptions
+---@field axis? integer # A negative one counts from the end.
+---@field out? cuda.Array # Gets the result, and is returned.
+
+--- Joins arrays along an axis that they have, by default the first. They meet in a common dtype.
+---@param arrays cuda.Array[] # Their shapes may differ only along the axis.
+---@param options? cuda.AlongOptions
+---@return cuda.Array
+---@overload fun(arrays: cuda.Array[], axis: integer): cuda.Array
+function cuda.concat(arrays, options) end
+
+--- Joins arrays along a new axis, by default the first. They meet in a common dtype.
+---@param arrays cuda.Array[] # Of one shape.
+---@param options? cuda.AlongOptions
+---@return cuda.Array
+---@overload fun(arrays: cuda.Array[], axis: integer): cuda.Array
+function cuda.stack(arrays, options) end
+
+--- A view for each position along an axis, without that axis.
+---@param axis? integer # Default 1.
+---@return cuda.Array[]
+function Array:unstack(axis) end
+
+--- A view with some axes reversed.
+---@param axis? integer|integer[] # Default: all.
+---@return cuda.Array
+function Array:flip(axis) end
+
+--- A view with a new axis of extent 1.
+---@param axis? integer # Its place in the result. Default 1.
+---@return cuda.Array
+function Array:expand_dims(axis) end
+
+--- A view without some axes of extent 1.
+---@param axis? integer|integer[] # Default: all such.
+---@return cuda.Array
+function Array:squeeze(axis) end
+
+--- A view with some axes moved, and the others in their old order.
+---@param source integer|integer[]
+---@param destination integer|integer[] # Their places in the result.
+---@return cuda.Array
+function Array:moveaxis(source, destination) end
+
+--- Read-only views of some arrays, in the shape that they broadcast to.
+---@param ... cuda.Array
+---@return cuda.Array ...
+function cuda.broadcast_arrays(...) end
+
+--- A copy with the elements moved towards the end, where they wrap around. With no axis, they move in
+--- flat order.
+---@param shift integer|integer[] # One for all the axes, or one for each.
+---@param options? cuda.RollOptions
+---@return cuda.Array
+---@overload fun(shift: integer, axis: integer): cuda.Array
+function Array:roll(shift, options) end
+
+--- For `roll`.
+---@class cuda.RollOptions
+---@field axis? integer|integer[] # A negative one counts from the end.
+---@field out? cuda.Array # Gets the result, and is returned.
+
+--- Repeats the whole array.
+---@param counts integer|integer[] # For its last axes. If there are more, the result gains axes.
+---@param options? cuda.ResultOptions
+---@return cuda.Array
+function Array:tile(counts, options) end
+
+--- Repeats each slice along an axis. With no axis it repeats each element, and the result is flat.
+---@param counts integer|cuda.Array # An array has a count for each, and makes the call wait for their sum.
+---@param options? cuda.AlongOptions
+---@return cuda.Array
+---@overload fun(counts: integer|cuda.Array, axis: integer): cuda.Array
+function Array:repeat_each(counts, options) end
+
+--- A copy with zeros above a diagonal of the last two axes.
+---@param k? integer # How far that diagonal is above the main one. Default 0.
+---@param options? cuda.ResultOptions
+---@return cuda.Array
+function Array:tril(k, options) end
+
+--- A copy with zeros below a diagonal of the last two axes.
+---@param k? integer # How far that diagonal is above the main one. Default 0.
+---@param options? cuda.ResultOptions
+---@return cuda.Array
+function Array:triu(k, options) end

@@ -21,12 +21,15 @@ local TAKE_OPTIONS =
 local function read_picks(call, options)
   local array, indices = call:array(call.arguments[1]), call.arguments[2]
   if type(indices) == "table" then
-    call:refuse('indices: make an array of the table, as in cuda.%s_array("int64", list)', call.kind)
+    call:refuse(
+      'indices: make an array of the table, as in cuda.%s_array("int64", list)',
+      call.kind
+    )
   elseif promotion.breadth(call:array(indices, "indices").dtype) ~= promotion.breadth "int64" then
     local hint = indices.dtype == "bool" and "a[mask] picks by a mask" or 'astype("int64") converts'
     call:refuse("indices: expected integers, got %s: %s", indices.dtype, hint)
   end
-  local axis = options.axis ~= nil and call:axis(options.axis, array.shape)
+  local axis = options.axis and call:axis(options.axis, array.shape)
   local first, last = axis or 1, axis or #array.shape
   return {
     move = "reading",
@@ -54,7 +57,7 @@ indexing.take_along_axis = operation.define {
   arguments = 3,
   plan = function(call, array, indices)
     local options = call:axis_or_options(3, TAKE_OPTIONS)
-    options.axis = options.axis == nil and -1 or options.axis
+    options.axis = options.axis or -1
     local work = read_picks(call, options)
     if #indices.shape ~= #array.shape then
       call:refuse(

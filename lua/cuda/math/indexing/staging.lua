@@ -12,7 +12,8 @@ local staging = {}
 ---@return boolean
 function staging.is_element(value, dtype)
   if type(value) == "table" then
-    return core.dtypes[dtype].component ~= nil and (rawget(value, "re") or rawget(value, "im")) ~= nil
+    return core.dtypes[dtype].component ~= nil
+      and (rawget(value, "re") or rawget(value, "im")) ~= nil
   end
   return not operation.is_array(value)
 end

@@ -1,6 +1,7 @@
 // Lists the flat positions of the elements that are not zero, in two kernels with a scan between.
 //
-// A warp takes 1,024 neighbouring positions in 32 rounds. A thread's flags have a bit for each round.
+// A warp takes 1,024 neighbouring positions in 32 rounds. A thread's flags have a bit for each
+// round.
 #ifndef LUA_CUDA_INTERNAL_MATH_NONZERO_CUH
 #define LUA_CUDA_INTERNAL_MATH_NONZERO_CUH
 

@@ -29,6 +29,7 @@ local SMALL = {
     "--output=" .. support.build .. "/work_stealing.ppm",
   },
   graphs = { "--launches=3" },
+  heat = { "--size=33", "--steps=3" },
   linking = {},
   lua_halo_exchange = { "--cluster=3", "--steps=4" },
   lua_thread_block_cluster = {},

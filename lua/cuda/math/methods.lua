@@ -11,7 +11,9 @@ local MODULES = {
 
   scans = "cumsum cumprod scan diff",
 
-  -- sorting
+  sorting = "sort argsort topk",
+  ["sorting.search"] = "searchsorted",
+  ["sorting.histogram"] = "histogram",
 
   indexing = "take take_along_axis scatter_add",
   ["indexing.masks"] = "nonzero",

@@ -8,7 +8,9 @@ local KEYS, MATRICES = "67108864", "4096x4096,4096x4096"
 local CASES = {
   { "sort", KEYS, "a:sort()", "a.sort(stable=True)", "xp.sort(a)" },
   { "argsort", KEYS, "a:argsort()", "a.argsort(stable=True)", "xp.argsort(a)" },
+  { "sort, short rows", "65536x256", "a:sort()", "a.sort(stable=True)" },
   { "top 10", KEYS, "a:topk(10)", "a.topk(10)" },
+  { "top 10", "1000000", "a:topk(10)", "a.topk(10)", repeats = 64 },
   { "matmul", MATRICES, "a:matmul(b)", "a@b", "a@b" },
   { "matmul", MATRICES, "a:matmul(b)", "a@b", dtype = "bfloat16", repeats = 32 },
   { "matmul, transposed", "64x1024x128,64x1024x128", "a:matmul(b:transpose())", "a@b.mT", dtype = "bfloat16" },

@@ -46,7 +46,6 @@ familiar.ANSWERS = {
     { "index_add index_add_ indexAdd", "write a:scatter_add(indices, values, axis)" },
     { "masked_select maskedSelect", "write a[mask]" },
     { "masked_fill masked_fill_ maskedFill", "write a[mask] = value" },
-    { "flip", "index with a negative step: a[{ { -1, 1, -1 } }]" },
     { "sorted msort", "a:sort() gives a sorted copy, and a:sort { out = a } sorts in place" },
     { "top_k partition argpartition kthvalue", "a:topk(k) gives the k largest and their indices" },
     { "bucketize digitize", "write edges:searchsorted(a)" },

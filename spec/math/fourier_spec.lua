@@ -66,14 +66,27 @@ describe("#gpu a Fourier transform", function()
   it("can be captured, even as the library's first use", function()
     new("float32", 1)
     local output = support.run [[
-      local a, back = cuda.device_array("float32", 3, 10007)
-      local graph = cuda.Stream():capture(function() back = a:rfft():irfft { length = 10007 } end)
+      local a, back = cuda.device_array("float32", 3, 127 * 81)
+      local graph = cuda.Stream():capture(function() back = a:rfft():irfft { length = 127 * 81 } end)
       for value = 1, 2 do
         a:fill(value)
         graph:launch()
         print(("%.3f"):format(back[#back]))
       end]]
     assert.equal("1.000\n2.000\n", output)
+  end)
+
+  it("of a large prime length can be captured once it has run", function()
+    local a, stream, spectrum = new("complex64", 10007), cuda.Stream(), nil
+    local function transform()
+      spectrum = a:fft()
+    end
+    refuses({ "length 10007", "do it before" }, stream.capture, stream, transform)
+    transform()
+    local graph = stream:capture(transform)
+    a[1] = 2
+    graph:launch()
+    assert.near(2, spectrum[5000].re, 1e-4)
   end)
 
   it("goes past 2^31 elements", function()

@@ -102,6 +102,19 @@ describe("#fake a library's plan", function()
     assert.equal("3\n2\n", output)
   end)
 
+  it("is not made in a capture for a length with a large prime factor", function()
+    local output = run [[
+      local a, stream = cuda.device_array("complex64", 2, 2 * 131), cuda.Stream()
+      local function capture(options)
+        return pcall(stream.capture, stream, function() a:fft(options) end)
+      end
+      print(capture())
+      print((capture { length = 2 * 127 }))
+      a:fft()
+      print((capture { axis = 2 }))]]
+    contains(output, "length 262, which has a prime factor over 127", "after\ntrue\ntrue\n")
+  end)
+
   it("is made again after garbage is freed, and otherwise says that memory ran out", function()
     local output = run [[
       local a = cuda.device_array("complex64", 8)

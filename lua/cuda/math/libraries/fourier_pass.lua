@@ -23,6 +23,25 @@ local tables = require "cuda.support.tables"
 ---@type table<string, function>
 local shared = setmetatable({}, { __mode = "v" })
 
+--- For a length with a larger prime factor, cuFFT runs work of its own as it plans. In a capture
+--- that fails, and some versions crash.
+local LARGEST_RADIX = 127
+
+---@param call cuda.math.Call
+---@param length integer
+local function check_plannable(call, length)
+  local rest = length
+  for factor = 2, LARGEST_RADIX do
+    while rest % factor == 0 do
+      rest = rest // factor
+    end
+  end
+  if rest > 1 then
+    local action = "make the first such transform of length %d, which has a prime factor over %d,"
+    core.refuse_capture(call.name, action:format(length, LARGEST_RADIX))
+  end
+end
+
 ---@param call cuda.math.Call
 ---@param fourier cuda.core.Fourier
 ---@return fun(output: cuda.Array, input: cuda.Array)
@@ -36,9 +55,15 @@ local function library_plan(call, fourier)
     fourier.batch,
     fourier.is_batch_last
   )
-  loader.require(call, "fft")
-  local plan = shared[key] or core.fourier_plan(call.name, fourier, call.device.ordinal)
-  shared[key] = plan
+  local plan = shared[key]
+  if not plan then
+    loader.require(call, "fft")
+    for _, length in ipairs(fourier.lengths) do
+      check_plannable(call, length)
+    end
+    plan = core.fourier_plan(call.name, fourier, call.device.ordinal)
+    shared[key] = plan
+  end
   return plan
 end
 

@@ -11,7 +11,7 @@ local overlaps = core.overlaps
 ---@param fill fun(result: cuda.Array, ...: any) also gets the call's arguments
 ---@return cuda.math.Plan
 return function(call, dtype, shape, fill)
-  local make, position, given = call:maker(dtype, shape), call.options_position, call.out
+  local make, given = call:maker(dtype, shape), call.out
   local function fill_new(...)
     local result = make()
     fill(result, ...)
@@ -24,6 +24,7 @@ return function(call, dtype, shape, fill)
   if given.dtype ~= dtype or not given.is_contiguous or core.misalignment(given) ~= 0 then
     return fill_new
   end
+  local position = assert(call.options_position)
   call.writes_out = true
   return function(...)
     local options = select(position, ...)

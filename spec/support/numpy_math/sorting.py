@@ -21,7 +21,7 @@ def some_rows(case, dtype):
     shape = case.shape(random.randint(1, 3), most=12 if case.on_device else None)
     axis = random.choice([-1, random.randrange(len(shape))])
     if case.on_device:
-        shape[axis] = random.choice([1, 3, 8, 33, 256, 257, 1000, 4096, 4097, 6145, 12288, 20011])
+        shape[axis] = random.choice([1, 3, 8, 33, 256, 257, 1000, 4096, 4097, 6145, 8193, 16384, 20011])
     return case.array(dtype, shape), axis, None if axis < 0 else case.axis(axis, len(shape))
 
 

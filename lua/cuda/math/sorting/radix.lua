@@ -6,25 +6,34 @@ local rows = require "cuda.math.sorting.rows"
 
 local radix = {}
 
-local DIGITS, COUNTING_THREADS, THREADS = 256, 256, 256
+local DIGITS, COUNTING_THREADS = 256, 256
 
 --- A notice keeps two bits for itself, and may count a whole tile past the row's end.
 local LONGEST_SMALL_ROW = (1 << 30) - (1 << 20)
 
---- How many elements a thread holds, by the bytes of one with its index.
----@param bytes integer
----@return integer
-local function items_for(bytes)
-  return bytes <= 4 and 24 or bytes <= 8 and 16 or 12
+--- A block of 512 threads fits in this much shared memory, whatever it sorts.
+local AMPLE_SHARED_BYTES = 128 << 10
+
+--- A longer tile writes longer runs of each digit, which counts most when indices move too.
+---@param call cuda.math.Call
+---@param work cuda.math.Sorting
+---@param bytes integer of an element with its index
+---@return integer threads
+---@return integer items that each holds in its registers
+local function tile_for(call, work, bytes)
+  local has_room = call.device.properties.max_shared_memory_per_block_optin >= AMPLE_SHARED_BYTES
+  local threads = work.gives_indices and has_room and 512 or 256
+  return threads, bytes <= 4 and 32 or bytes <= 8 and 16 or 12
 end
 
 ---@param call cuda.math.Call
 ---@param work cuda.math.Sorting
 ---@param count_dtype cuda.Dtype
+---@param threads integer
 ---@param items integer
 ---@return cuda.Kernel count
 ---@return cuda.Kernel pass
-local function compile(call, work, count_dtype, items)
+local function compile(call, work, count_dtype, threads, items)
   local source, ledger =
     kernels.array("source", work.dtype), kernels.array("ledger", count_dtype, true)
   return kernels.compile(call, "radix.cuh", "", {
@@ -39,7 +48,7 @@ local function compile(call, work, count_dtype, items)
     ),
   }, {
     step = "pass",
-    threads = THREADS,
+    threads = threads,
     parameters = rows.with_scalars({
       source,
       kernels.array("target", work.dtype, true),
@@ -50,7 +59,7 @@ local function compile(call, work, count_dtype, items)
     }, "int64 length, int32 pass, bool descending"),
     body = ([[lua::radix_pass<%d, %d, %s, %s>({source, target, source_indices, target_indices,
       final_indices}, ledger, length, pass, lua::widen(descending));]]):format(
-      THREADS,
+      threads,
       items,
       work.gives_indices or false,
       kernels.type_of(work.dtype)
@@ -66,15 +75,15 @@ function radix.plan(call, work)
   local length, descending, passes = work.length, work.descending, core.dtypes[work.dtype].size
   local count_dtype = length <= LONGEST_SMALL_ROW and "uint32" or "uint64"
   local bytes = passes + (work.gives_indices and core.dtypes[count_dtype].size or 0)
-  local items = items_for(bytes)
-  local count_digits, sort_by_digit = compile(call, work, count_dtype, items)
+  local threads, items = tile_for(call, work, bytes)
+  local count_digits, sort_by_digit = compile(call, work, count_dtype, threads, items)
 
   local share = rows.share(call, work.rows * length)
   local shares, tiles =
-    geometry.ceil_div(length, share), work.rows * geometry.ceil_div(length, THREADS * items)
+    geometry.ceil_div(length, share), work.rows * geometry.ceil_div(length, threads * items)
   local counting = core.LaunchConfig { grid = work.rows * shares, block = COUNTING_THREADS }
   local sorting =
-    core.LaunchConfig { grid = tiles, block = THREADS, shmem_size = THREADS * items * bytes }
+    core.LaunchConfig { grid = tiles, block = threads, shmem_size = threads * items * bytes }
   local ledger_length = (work.rows + 1 + tiles) * passes * DIGITS
 
   local shape, null = { work.rows, length }, core.null
@@ -91,6 +100,7 @@ function radix.plan(call, work)
     count_digits(counting, source, ledger, length, share, shares, descending)
     local read, written = even_places or null, odd_places or null
     for pass = 0, passes - 1 do
+      ---@type any
       local target = (passes - pass) % 2 == 1 and values or spare
       if pass == passes - 1 and not work.gives_values then
         target = null

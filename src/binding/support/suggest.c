@@ -88,17 +88,26 @@ static int compare_names(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-const char *suggest_key(lua_State *L, const char *word, int first, int last) {
-  enum { MOST_KEYS = 512 };
-  const char *names[MOST_KEYS + 1];
+/* Counts the string keys of some tables, and stores as many as there is room for. */
+static size_t list_keys(lua_State *L, int first, int last, const char **names, size_t room) {
   size_t count = 0;
   for (int table = first; table <= last; table++)
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
-      if (lua_type(L, -2) == LUA_TSTRING && count < MOST_KEYS)
-        names[count++] = lua_tostring(L, -2);
+      if (lua_type(L, -2) == LUA_TSTRING && count++ < room)
+        names[count - 1] = lua_tostring(L, -2);
+  return count;
+}
+
+const char *suggest_key(lua_State *L, const char *word, int first, int last) {
+  size_t room = list_keys(L, first, last, NULL, 0);
+  const char **names = lua_newuserdatauv(L, (room + 1) * sizeof *names, 0);
+  size_t count = list_keys(L, first, last, names, room);
+  count = count < room ? count : room; /* a finalizer may have added some */
   names[count] = NULL;
   qsort(names, count, sizeof *names, compare_names);
-  return suggest(L, word, names);
+  const char *suggestion = suggest(L, word, names);
+  lua_remove(L, -2);
+  return suggestion;
 }
 
 static int core_suggest(lua_State *L) {

@@ -105,6 +105,12 @@ describe("rearranging", function()
     assert.array_equal(b, b:triu(math.mininteger))
   end)
 
+  it("keeps each NaN among the unique elements, and one zero", function()
+    local found = host("float32", { 0 / 0, 0, 1, -0.0, 0 / 0 }):unique()
+    assert.array_near({ 0, 1, 0 / 0, 0 / 0 }, found, { equal_nan = true })
+    assert.same({ 0 }, host("int8", 2, 0):unique().shape)
+  end)
+
   it("keeps no array alive", function()
     local watched = setmetatable({}, { __mode = "v" })
     local function calls()

@@ -19,7 +19,7 @@ local MODULES = {
   ["indexing.masks"] = "nonzero",
 
   ["manipulation.views"] = "unstack flip expand_dims squeeze moveaxis",
-  ["manipulation.copies"] = "roll tile repeat_each tril triu",
+  ["manipulation.copies"] = "roll tile repeat_each tril triu unique",
 
   ["libraries.matmul"] = "matmul",
   ["libraries.fourier"] = "fft ifft rfft irfft",

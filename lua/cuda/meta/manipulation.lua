@@ -95,3 +95,7 @@ function Array:tril(k, options) end
 ---@param options? cuda.ResultOptions
 ---@return cuda.Array
 function Array:triu(k, options) end
+
+--- The different elements, flat and ascending. No NaN equals another. It waits for their number.
+---@return cuda.Array
+function Array:unique() end

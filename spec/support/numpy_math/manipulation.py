@@ -81,3 +81,9 @@ def repeat_each(case):
 def triangles(case, name):
     a, k = some_array(case, 2), random.choice([None, -9, -2, -1, 1, 2, 9])
     case.expect(f"{a}:{name}({lua(k)})", Result(getattr(numpy, name)(a.values, k or 0), a.dtype))
+
+
+@cases(host=16, device=3, each=["bool", "int8", "uint64", "float32"])
+def unique(case, dtype):
+    a = case.array(dtype, values=numpy.random.randint(0, random.choice([1, 5, 100]), case.shape()))
+    case.expect(f"{a}:unique()", Result(numpy.unique(a.values), dtype))

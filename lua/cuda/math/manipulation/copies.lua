@@ -187,4 +187,28 @@ for name, comparison in pairs { tril = "le", triu = "ge" } do
   end)
 end
 
+---@param array cuda.Array
+---@return cuda.Array
+local function unique(array)
+  if array.kind ~= "host" then
+    core.refuse_capture("unique", "count the different elements, on which a shape depends,")
+  end
+  local sorted = array:contiguous():reshape(#array):sort()
+  local starts_run = sorted:ne(sorted:roll(1))
+  starts_run[{ { 1, math.min(#array, 1) } }] = true
+  return sorted[starts_run]
+end
+
+copies.unique = operation.define {
+  name = "unique",
+  operands = 1,
+  arguments = 1,
+  plan = function(call, example)
+    call:array(example)
+    return function(array)
+      return scope.run(unique, array)
+    end
+  end,
+}
+
 return copies

@@ -28,6 +28,14 @@ describe("a suggestion", function()
     end
   end)
 
+  it("is found among any number of names", function()
+    local names = { slice = true }
+    for i = 1, 20000 do
+      names["name" .. i] = true
+    end
+    assert.equal(" (did you mean 'slice'?)", core.suggest("slcie", names))
+  end)
+
   it("is not made for another word, or another number", function()
     for word, name in pairs {
       size = "slice",
@@ -51,6 +59,11 @@ describe("a name from another library", function()
     refuses("'zeros': write cuda.device_array(", member, cuda, "zeros")
     refuses([['float': write "float32"]], cuda.host_array, "float", 1)
     refuses("'stream': the stream goes first, as in cuda.launch(", configure, "stream")
+  end)
+
+  it("is answered with a method, where it is a function there", function()
+    refuses("'exp': it is a method of arrays, as in a:exp(...)", member, cuda, "exp")
+    refuses("'amax': write a:max(axis)", member, cuda, "amax")
   end)
 
   it("#device is answered for a device, a stream and an event", function()

@@ -33,7 +33,7 @@ familiar.ANSWERS = {
     { "tofile save", "write a:save_npy(path)" },
     { "tolist", "write a:to_table()" },
     { "item", "write a[1]" },
-    { "T t mT swapaxes", "write a:transpose(), or a:transpose(i, j)" },
+    { "T t mT swapaxes matrix_transpose", "write a:transpose(), or a:transpose(i, j)" },
     { "flatten ravel", "write a:contiguous():reshape(-1)" },
     { "unsqueeze", "write a:expand_dims(axis)" },
     { "resize view_as viewAs", "a:reshape(...) takes the new dimensions" },
@@ -41,7 +41,7 @@ familiar.ANSWERS = {
     { "narrow select", "index with a table: a[{ {}, 3 }] is a column, and a[{ { 2, 5 } }] four rows" },
     { "repeat repeat_interleave repeatTensor", "a:repeat_each(count) repeats elements, and a:tile(counts) the whole" },
     { "unbind", "write a:unstack(axis)" },
-    { "index_select", "write a:take(indices, axis)" },
+    { "index_select index", "write a:take(indices, axis)" },
     { "gather", "write a:take_along_axis(indices, axis)" },
     { "index_add index_add_ indexAdd", "write a:scatter_add(indices, values, axis)" },
     { "masked_select maskedSelect", "write a[mask]" },
@@ -50,10 +50,36 @@ familiar.ANSWERS = {
     { "top_k partition argpartition kthvalue", "a:topk(k) gives the k largest and their indices" },
     { "bucketize digitize", "write edges:searchsorted(a)" },
     { "histc bincount", "write a:histogram(bins, { range = { low, high } })" },
-    { "free", "write a:close()" },
     { "dot mm bmm mv", "write a:matmul(b)" },
     { "addmm", "write a:matmul(b, { bias = c })" },
     { "fft2 fftn ifft2 ifftn rfft2 rfftn irfft2 irfftn", "give a list of axes, as in a:fft { axis = { 1, 2 } }" },
+    { "equal not_equal", "a:eq(b) and a:ne(b) compare each element, and a:eq(b):all() the whole" },
+    { "less less_equal greater greater_equal", "write a:lt(b), a:le(b), a:gt(b) or a:ge(b)" },
+    { "sub csub mul cmul div cdiv true_divide mod power cpow neg", "the operators work on each element, as in a * b" },
+    { "add_ sub_ mul_ div_", "give the result a place, as in a:add(b, { out = a })" },
+    { "invert bitwise_not left_shift right_shift", "write ~a, a << n or a >> n" },
+    { "absolute fabs", "write a:abs()" },
+    { "rint around", "write a:round()" },
+    { "conjugate", "write a:conj()" },
+    { "arcsin arccos arctan arctan2 arcsinh arccosh arctanh", "the names are short, as in a:asin() and a:atan2(b)" },
+    { "clamp clamp_ clamp_min clamp_max", "write a:clip(low, high)" },
+    { "cmax cmin", "write a:maximum(b) or a:minimum(b)" },
+    { "relu", "write a:maximum(0)" },
+    { "where", "write cuda.where(mask, a, b)" },
+    { "map apply apply_ vectorize", "write cuda.map(f, a)" },
+    { "amax amin", "write a:max(axis) or a:min(axis)" },
+    { "average", "write a:mean(axis)" },
+    { "norm", "write (a ^ 2):sum() ^ 0.5" },
+    { "cumulative_sum cumulative_prod", "write a:cumsum(axis) or a:cumprod(axis)" },
+    { "cummax cummin accumulate", "a:scan(f, axis) gives the running results of a function" },
+    { "unique_values", "write a:unique()" },
+    { "vecdot", "write (a:conj() * b):sum(-1)" },
+    { "outer ger", "write a:expand_dims(2) * b" },
+    { "permute_dims", "write a:permute(3, 1, 2)" },
+    { "movedim", "write a:moveaxis(source, destination)" },
+    { "fliplr flipud", "write a:flip(axis)" },
+    { "argwhere flatnonzero", "a:nonzero() gives the positions along each axis" },
+    { "free", "write a:close()" },
   },
   cuda = {
     { "array asarray tensor Tensor as_tensor", 'write cuda.device_array("float32", { 1, 2, 3 })' },
@@ -68,6 +94,9 @@ familiar.ANSWERS = {
     { "randint", "write cuda.Random(seed):integers(low, high, rows, columns)" },
     { "manual_seed manualSeed default_rng", "write cuda.Random(seed)" },
     { "cat concatenate hstack vstack", "write cuda.concat({ a, b }, axis)" },
+    { "ones_like full_like", "write a:clone():fill(1)" },
+    { "meshgrid", "write cuda.broadcast_arrays(a:expand_dims(2), b)" },
+    { "reshape transpose permute broadcast_to astype real imag", "it is a method of arrays, as in a:reshape(2, 3)" },
     { "asnumpy to_host", "write cuda.host_array(a)" },
     { "to_device", "write cuda.device_array(a)" },
     { "ascontiguousarray", "write a:contiguous()" },
@@ -165,6 +194,11 @@ function familiar.advise(topic, name)
         return ": " .. entry[2]
       end
     end
+  end
+  if topic == "cuda" then -- other libraries have functions where arrays here have methods
+    local is_method = require("cuda.math.methods")[name] ~= nil
+    return is_method and (": it is a method of arrays, as in a:%s(...)"):format(name)
+      or familiar.advise("Array", name)
   end
 end
 

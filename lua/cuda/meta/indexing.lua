@@ -16,26 +16,23 @@ local Array = {}
 --- the GPU at the next wait. To pick by a bool array over the leading axes, write `a[mask]` or
 --- `a[mask] = value`.
 ---@param indices cuda.Array # Of integers.
----@param options? cuda.TakeOptions
+---@param axis? integer|cuda.TakeOptions # Or the options.
 ---@return cuda.Array
----@overload fun(indices: cuda.Array, axis: integer): cuda.Array
-function Array:take(indices, options) end
+function Array:take(indices, axis) end
 
 --- Picks from each row along an axis, by default the last, with that row's own indices.
 ---@param indices cuda.Array # Of integers, with as many axes as the array. The other axes broadcast.
----@param options? cuda.TakeOptions
+---@param axis? integer|cuda.TakeOptions # Or the options.
 ---@return cuda.Array
----@overload fun(indices: cuda.Array, axis: integer): cuda.Array
-function Array:take_along_axis(indices, options) end
+function Array:take_along_axis(indices, axis) end
 
 --- Adds values, in place, to the elements that `take` would pick, as often as each is picked. On the GPU
 --- the order varies, and so may the rounding of floats.
 ---@param indices cuda.Array # Of integers.
 ---@param values cuda.Array|number|table # Converted and broadcast as in an assignment.
----@param options? cuda.ScatterOptions
+---@param axis? integer|cuda.ScatterOptions # Or the options.
 ---@return cuda.Array self
----@overload fun(indices: cuda.Array, values: cuda.Array|number|table, axis: integer): cuda.Array
-function Array:scatter_add(indices, values, options) end
+function Array:scatter_add(indices, values, axis) end
 
 --- For `scatter_add`.
 ---@class cuda.ScatterOptions

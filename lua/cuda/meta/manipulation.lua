@@ -15,17 +15,15 @@ local Array = {}
 
 --- Joins arrays along an axis that they have, by default the first. They meet in a common dtype.
 ---@param arrays cuda.Array[] # Their shapes may differ only along the axis.
----@param options? cuda.AlongOptions
+---@param axis? integer|cuda.AlongOptions # Or the options.
 ---@return cuda.Array
----@overload fun(arrays: cuda.Array[], axis: integer): cuda.Array
-function cuda.concat(arrays, options) end
+function cuda.concat(arrays, axis) end
 
 --- Joins arrays along a new axis, by default the first. They meet in a common dtype.
 ---@param arrays cuda.Array[] # Of one shape.
----@param options? cuda.AlongOptions
+---@param axis? integer|cuda.AlongOptions # Or the options.
 ---@return cuda.Array
----@overload fun(arrays: cuda.Array[], axis: integer): cuda.Array
-function cuda.stack(arrays, options) end
+function cuda.stack(arrays, axis) end
 
 --- A view for each position along an axis, without that axis.
 ---@param axis? integer # Default 1.
@@ -61,10 +59,9 @@ function cuda.broadcast_arrays(...) end
 --- A copy with the elements moved towards the end, where they wrap around. With no axis, they move in
 --- flat order.
 ---@param shift integer|integer[] # One for all the axes, or one for each.
----@param options? cuda.RollOptions
+---@param axis? integer|cuda.RollOptions # Or the options.
 ---@return cuda.Array
----@overload fun(shift: integer, axis: integer): cuda.Array
-function Array:roll(shift, options) end
+function Array:roll(shift, axis) end
 
 --- For `roll`.
 ---@class cuda.RollOptions
@@ -79,10 +76,9 @@ function Array:tile(counts, options) end
 
 --- Repeats each slice along an axis. With no axis it repeats each element, and the result is flat.
 ---@param counts integer|cuda.Array # An array has a count for each, and makes the call wait for their sum.
----@param options? cuda.AlongOptions
+---@param axis? integer|cuda.AlongOptions # Or the options.
 ---@return cuda.Array
----@overload fun(counts: integer|cuda.Array, axis: integer): cuda.Array
-function Array:repeat_each(counts, options) end
+function Array:repeat_each(counts, axis) end
 
 --- A copy with zeros above a diagonal of the last two axes.
 ---@param k? integer # How far that diagonal is above the main one. Default 0.

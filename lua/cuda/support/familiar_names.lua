@@ -48,7 +48,7 @@ familiar.ANSWERS = {
     { "masked_fill masked_fill_ maskedFill", "write a[mask] = value" },
     { "sorted msort", "a:sort() gives a sorted copy, and a:sort { out = a } sorts in place" },
     { "top_k partition argpartition kthvalue", "a:topk(k) gives the k largest and their indices" },
-    { "bucketize digitize", "write edges:searchsorted(a)" },
+    { "bucketize digitize", "write a:searchsorted(values), with the edges in a" },
     { "histc bincount", "write a:histogram(bins, { range = { low, high } })" },
     { "dot mm bmm mv", "write a:matmul(b)" },
     { "addmm", "write a:matmul(b, { bias = c })" },

@@ -23,8 +23,8 @@ local tables = require "cuda.support.tables"
 ---@type table<string, function>
 local shared = setmetatable({}, { __mode = "v" })
 
---- For a length with a larger prime factor, cuFFT runs work of its own as it plans. In a capture
---- that fails, and some versions crash.
+--- For a length with a larger prime factor, cuFFT waits for the whole device as it plans. That
+--- would ruin a capture.
 local LARGEST_RADIX = 127
 
 ---@param call cuda.math.Call

@@ -164,24 +164,26 @@ local function tiled_walk(axes, arrays)
     accesses[place] = own and own == down and "crosswise" or "scattered"
     turned_size = turned_size + (accesses[place] == "crosswise" and element_size(array) or 0)
   end
-  local side = widest <= 4 and turned_size * 64 * 64 <= MOST_TILE_BYTES and 64 or 32
+  -- A wide tile splits few of an output's sectors with its neighbours.
+  local area = widest <= 4 and turned_size * 4096 <= MOST_TILE_BYTES and 4096 or 1024
+  local most_width = area == 1024 and 32 or widest == 4 and 128 or 64
+  local width = geometry.power_of_two(math.max(axes[#axes].extent, 32), most_width)
   if
     not down
     or axes[#axes].extent < SHORTEST_TILED_AXIS
-    or turned_size * side * side > MOST_TILE_BYTES
+    or turned_size * area > MOST_TILE_BYTES
   then
     return nil
   end
   local is_small, tiles = geometry.is_small(axes), table.move(axes, 1, #axes - 1, 1, {})
   local rows, columns = table.remove(tiles, down), axes[#axes]
-  for _, axis in ipairs { rows, columns } do
-    tiles[#tiles + 1] = { extent = geometry.ceil_div(axis.extent, side), table.unpack(axis) }
-  end
+  tiles[#tiles + 1] = { extent = geometry.ceil_div(rows.extent, area // width), table.unpack(rows) }
+  tiles[#tiles + 1] = { extent = geometry.ceil_div(columns.extent, width), table.unpack(columns) }
   local bytes, c_type = geometry.pack(tiles, is_small)
   bytes = bytes .. geometry.pack_indices(is_small, rows.extent, columns.extent)
   return {
     header = "tiled.cuh",
-    callee = ("lua::tiled<%d, %d>"):format(THREADS, side),
+    callee = ("lua::tiled<%d, %d, %d>"):format(THREADS, area // width, width),
     layout = kernels.bytes("layout", ("lua::tiled_layout<%s>"):format(c_type), #bytes),
     bytes = bytes,
     blocks = geometry.length(tiles),

@@ -64,9 +64,6 @@ local function walk_along(fold)
   end
   local turns = math.min(BYTES_IN_FLIGHT // (count * fold.size), MOST_TURNS)
   local lanes = power_of_two(fold.length // (count * turns), THREADS)
-  if lanes > 32 and fold.results * 32 >= 1 << 18 then
-    lanes = 32 -- a warp needs no barrier, and there are rows enough to fill the card
-  end
   return {
     callee = ("lua::reduce_along<%d, %d, %d, %s>"):format(
       THREADS,

@@ -41,20 +41,14 @@ void resource_free(struct resource *resource) {
   free(resource);
 }
 
-/* A loss wraps around. */
-static void add_live_weight(const struct resource *resource, size_t change) {
-  resource->runtime->live_weight += change;
-  resource->runtime->live_device_weight += resource->is_on_device ? change : 0;
-}
-
 void resource_set_weight(struct resource *resource, size_t weight) {
-  add_live_weight(resource, weight - resource->weight);
+  resource->runtime->live_weight[resource->weight_sort] += weight - resource->weight;
   resource->weight = weight;
 }
 
 void resource_revive(struct resource *resource) {
   resource->references = 1;
-  add_live_weight(resource, resource->weight);
+  resource->runtime->live_weight[resource->weight_sort] += resource->weight;
   list_move(&resource->link, &resource->runtime->live);
 }
 
@@ -62,7 +56,7 @@ void resource_release(struct resource *resource) {
   if (--resource->references > 0)
     return;
   failure_assign(&resource->poison, NULL);
-  add_live_weight(resource, -resource->weight);
+  resource->runtime->live_weight[resource->weight_sort] -= resource->weight;
   list_move(&resource->link, &resource->runtime->dropped);
   if (resource->kind->dropped)
     resource->kind->dropped(resource);

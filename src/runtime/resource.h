@@ -49,8 +49,8 @@ struct resource {
   const struct resource_kind *kind;
   struct runtime *runtime;
   size_t references;
-  size_t weight;       /* roughly the bytes that it holds, on the host and the device together */
-  bool is_on_device;   /* its weight is an array's device memory */
+  size_t weight; /* roughly the bytes that it holds, on the host and the device together */
+  enum weight_sort weight_sort;
   bool is_ready;       /* `prepare` has nothing left to do, for any stream */
   bool destroy_blocks; /* the driver waits for the whole device when it frees this */
 

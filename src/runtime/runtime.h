@@ -23,6 +23,9 @@ enum error_kind {
   ERROR_INTERRUPTED,
 };
 
+/* Garbage of the two sorts is collected at different paces. */
+enum weight_sort { WEIGHT_OTHER, WEIGHT_LARGE_DEVICE_BLOCK, WEIGHT_SORTS };
+
 struct runtime {
   struct device **devices; /* by ordinal, each made on first use */
   int device_count;
@@ -42,8 +45,7 @@ struct runtime {
 
   struct link streams;
   struct link streams_with_parked;
-  size_t live_weight;        /* of the resources that have references */
-  size_t live_device_weight; /* the part of that which is arrays' device memory */
+  size_t live_weight[WEIGHT_SORTS]; /* of the resources that have references */
   size_t pooled_bytes, idle_limit;
   size_t closed_host_bytes; /* in pinned and managed blocks that are closed, and not yet freed */
   bool pools_disabled;

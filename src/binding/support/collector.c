@@ -2,15 +2,22 @@
 
 #include "runtime/reclaim.h"
 
+#include <string.h>
+
 #define LEAST_GROWTH_PER_STEP ((size_t)16 << 20)
 #define LEAST_GROWTH_PER_CYCLE ((size_t)64 << 20)
 
 /* A GPU fills about this many bytes while the collector looks at one. */
 #define DEVICE_BYTES_PER_HEAP_BYTE 1024
 
+static void note_weights(const struct state *state, size_t *after) {
+  memcpy(after, state->runtime->live_weight, sizeof state->runtime->live_weight);
+}
+
 static void collect_fully(lua_State *L, struct state *state) {
   lua_gc(L, LUA_GCCOLLECT);
-  state->weight_after_cycle = state->weight_after_step = state->runtime->live_weight;
+  note_weights(state, state->weight_after_cycle);
+  note_weights(state, state->weight_after_step);
 }
 
 static void step_collector(lua_State *L, struct state *state, size_t bytes) {
@@ -19,7 +26,7 @@ static void step_collector(lua_State *L, struct state *state, size_t bytes) {
 #else
   lua_gc(L, LUA_GCSTEP, bytes);
 #endif
-  state->weight_after_step = state->runtime->live_weight;
+  note_weights(state, state->weight_after_step);
 }
 
 /* How far the weight has grown past `*least`, the least that it has been, and a share of that. */
@@ -30,38 +37,43 @@ static size_t excess(size_t weight, size_t *least, size_t share, size_t allowanc
   return weight > allowed ? weight - allowed : 0;
 }
 
-static size_t past_cycle(struct state *state) {
-  return excess(state->runtime->live_weight, &state->weight_after_cycle, 4, LEAST_GROWTH_PER_CYCLE);
+static size_t past_step(struct state *state, enum weight_sort sort) {
+  return excess(state->runtime->live_weight[sort], &state->weight_after_step[sort], 8,
+                LEAST_GROWTH_PER_STEP);
 }
 
-static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
+static size_t past_cycle(struct state *state, enum weight_sort sort) {
+  return excess(state->runtime->live_weight[sort], &state->weight_after_cycle[sort], 4,
+                LEAST_GROWTH_PER_CYCLE);
+}
 
 /* A collection takes time in proportion to Lua's heap, so it waits for growth in proportion to
    that. Device memory may grow much further, while the pools could keep what it frees. */
-static size_t slack(lua_State *L, const struct runtime *runtime) {
+static size_t slack(lua_State *L, const struct runtime *runtime, enum weight_sort sort) {
   size_t heap = (size_t)lua_gc(L, LUA_GCCOUNT) << 10;
-  return heap + smaller(smaller(heap * DEVICE_BYTES_PER_HEAP_BYTE, runtime->idle_limit / 2),
-                        runtime->live_device_weight);
+  size_t wanted = sort == WEIGHT_OTHER ? 0 : heap * DEVICE_BYTES_PER_HEAP_BYTE;
+  return heap + (wanted < runtime->idle_limit / 2 ? wanted : runtime->idle_limit / 2);
 }
 
 /* Only net growth counts, so a program that closes its objects pays nothing. In generational mode a
    step is cheap whatever the heap, but never reaches old objects, hence the full cycles. */
-void pace_collector(lua_State *L) {
-  struct state *state = state_of(L);
-  if (!state->runtime)
-    return;
-  size_t past_step =
-      excess(state->runtime->live_weight, &state->weight_after_step, 8, LEAST_GROWTH_PER_STEP);
-  size_t past = past_cycle(state);
-  past = past > past_step ? past : past_step;
+static void pace_by(lua_State *L, struct state *state, enum weight_sort sort) {
+  size_t since_step = past_step(state, sort), since_cycle = past_cycle(state, sort);
+  size_t past = since_step > since_cycle ? since_step : since_cycle;
   if (!past || lua_gc(L, LUA_GCISRUNNING) <= 0)
     return;
-  size_t allowed = slack(L, state->runtime);
+  size_t allowed = slack(L, state->runtime, sort);
   if (past <= allowed)
     return;
   step_collector(L, state, past + LEAST_GROWTH_PER_STEP);
-  if (past_cycle(state) > allowed / 2) /* or the next step would be due too soon */
+  if (past_cycle(state, sort) > allowed / 2) /* or the next step would be due too soon */
     collect_fully(L, state);
+}
+
+void pace_collector(lua_State *L) {
+  struct state *state = state_of(L);
+  for (enum weight_sort sort = 0; sort < WEIGHT_SORTS && state->runtime; sort++)
+    pace_by(L, state, sort);
 }
 
 bool make_room(lua_State *L) {

@@ -68,9 +68,10 @@ struct state {
   const void *metatables[TYPE_COUNT];
   describer describers[TYPE_COUNT];
   const void *interned_keys[KEY_SET_COUNT][MOST_KEYS_IN_SET];
-  size_t weight_after_step, weight_after_cycle; /* the least since each kind of collection */
-  lua_Integer local_counts[LOCAL_COUNT];        /* how many coroutines may have each local */
-  char module_folder[4096];                     /* frames from here are not the caller's */
+  /* The least since each kind of collection. */
+  size_t weight_after_step[WEIGHT_SORTS], weight_after_cycle[WEIGHT_SORTS];
+  lua_Integer local_counts[LOCAL_COUNT]; /* how many coroutines may have each local */
+  char module_folder[4096];              /* frames from here are not the caller's */
 };
 
 /* Every function of the module has the state as its first upvalue. */

@@ -94,6 +94,10 @@ static bool allocate(struct block *block, size_t size) {
   return allocated;
 }
 
+/* Small blocks weigh more than they hold, so that few enough go round for the processor's cache. */
+#define LEAST_BLOCK_WEIGHT (8 * HANDLE_WEIGHT)
+#define LARGE_BLOCK ((size_t)64 << 10)
+
 static struct block *new_block(struct pool *pool, size_t size) {
   struct runtime *runtime = pool->device->runtime;
   if (pool->kind != MEMORY_DEVICE && runtime->closed_host_bytes > host_memory_size() / HOST_SHARE &&
@@ -115,8 +119,9 @@ static struct block *new_block(struct pool *pool, size_t size) {
     resource_free(&block->resource);
     return NULL;
   }
-  block->resource.is_on_device = pool->kind == MEMORY_DEVICE;
-  resource_set_weight(&block->resource, block->size + HANDLE_WEIGHT);
+  if (pool->kind == MEMORY_DEVICE && block->size >= LARGE_BLOCK)
+    block->resource.weight_sort = WEIGHT_LARGE_DEVICE_BLOCK;
+  resource_set_weight(&block->resource, block->size + LEAST_BLOCK_WEIGHT);
   return block;
 }
 

@@ -82,7 +82,7 @@ local function for_ptx(request, question)
     end
   end
   flags[#flags + 1] = question.needs_debug_info and "-Xcudafe=--device-debug" or nil
-  return tables.merge(tables.merge({}, request), { flags = flags })
+  return tables.merged(request, { flags = flags })
 end
 
 ---@param request cuda.Request
@@ -107,7 +107,7 @@ end
 local function ask_nvcc(part, question)
   local flags = { question.needs_debug_info and "--device-debug" or nil }
   local key = table.concat({ "question", part.unit.key or "", question.text, flags[1] }, "\0")
-  local request = tables.merge(tables.merge({}, part.request), { cache = part.unit.key ~= nil })
+  local request = tables.merged(part.request, { cache = part.unit.key ~= nil })
   return cached(request, cache.key(request, key), function()
     local ptx = require("cuda.compiler.nvcc").recompile(part, question.text, flags)
     return ptx and tables.merge(question.read(ptx), { dependencies = "" }) -- the key covers them

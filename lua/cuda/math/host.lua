@@ -44,7 +44,7 @@ end
 ---@param length integer
 ---@return cuda.Array
 function host.room(typed, dtype, length)
-  local wraps = typed.label and dtype ~= "bool" and promotion.is_whole(dtype)
+  local wraps = typed.label and promotion.is_integer(dtype)
   return core.host_array(wraps and "int64" or dtype, length)
 end
 

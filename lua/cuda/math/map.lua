@@ -6,7 +6,7 @@ local plan = require "cuda.math.elementwise.plan"
 local tables = require "cuda.support.tables"
 local user_function = require "cuda.math.user_function"
 
-local OPTIONS = { out = operation.check_out, dtype = user_function.check_dtype }
+local OPTIONS = { out = operation.check_out, dtype = check.dtype }
 
 --- The types of a call, checked by an operation that only gives them back.
 ---@type table<integer, fun(...: any): cuda.ScalarArgument[], string>

@@ -29,8 +29,7 @@ for event, method in pairs { unm = methods.negative, bnot = methods.bitwise_inve
   end
 end
 
-local squared =
-  elementwise.define("pow", 1, tables.merge(tables.merge({}, operations.unary.square), { "float" }))
+local squared = elementwise.define("pow", 1, tables.merged(operations.unary.square, { "float" }))
 
 --- The general power is slow enough to show.
 ---@param a any

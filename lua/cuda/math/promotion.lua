@@ -23,6 +23,20 @@ function promotion.is_whole(dtype)
   return promotion.breadth(dtype) < BREADTH.float
 end
 
+--- Whole, and not bool.
+---@param dtype cuda.Dtype
+---@return boolean
+function promotion.is_integer(dtype)
+  return promotion.breadth(dtype) == BREADTH.signed
+end
+
+--- The 8-bit floats have no arithmetic.
+---@param dtype cuda.Dtype
+---@return boolean
+function promotion.is_only_for_storage(dtype)
+  return dtypes[dtype].category == "float" and dtypes[dtype].size == 1
+end
+
 ---@param a cuda.Dtype
 ---@param b cuda.Dtype
 ---@return cuda.Dtype
@@ -105,12 +119,11 @@ function promotion.widened(dtype)
   return dtypes[dtype].category == "float" and dtypes[dtype].size < 4 and "float32" or dtype
 end
 
---- Refuses the 8-bit floats, which are only for storage.
 ---@param call cuda.math.Call
 ---@param dtype cuda.Dtype
 ---@return cuda.Dtype dtype
 function promotion.check_computable(call, dtype)
-  if dtypes[dtype].category == "float" and dtypes[dtype].size == 1 then
+  if promotion.is_only_for_storage(dtype) then
     call:refuse('%s is only for storage: convert it first, as in a:astype("bfloat16")', dtype)
   end
   return dtype

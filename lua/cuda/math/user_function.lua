@@ -18,10 +18,7 @@ local user_function = {}
 --- They are a kernel's parameters, of which older cards take 4 KiB.
 local MOST_NUMBERS = 256
 
----@type cuda.Check
-function user_function.check_dtype(value, what)
-  return check.choice(core.dtypes)(value, what) and value
-end
+user_function.check_dtype = check.dtype
 
 ---@param name string
 ---@param value any

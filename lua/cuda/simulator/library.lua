@@ -8,7 +8,7 @@ local races = require "cuda.simulator.races"
 local tables = require "cuda.support.tables"
 
 ---@type table<string, fun(thread: cuda.simulator.Thread, ...: any): any>
-local gpu = tables.merge(tables.merge({}, collectives), atomics)
+local gpu = tables.merged(collectives, atomics)
 
 function gpu.thread(thread, axis)
   return grid.position(thread.offset - thread.groups.block.first, thread.launch.block)[axis or 1]

@@ -54,15 +54,28 @@ function check.non_negative(value, what)
   return value
 end
 
+--- One of the keys of `choices`.
+---@param choices table<string, any>
+---@param topic string? picks the advice for names that other libraries use: see core.suggest
+---@return cuda.Check
+function check.name(choices, topic)
+  return function(value, what)
+    if choices[check.text(value, what)] == nil then
+      errors.raise("%s: unknown value '%s'%s", what, value, core.suggest(value, choices, topic))
+    end
+    return value
+  end
+end
+
+check.dtype = check.name(core.dtypes, "dtype")
+
 --- Gives the value that `choices` has for the name.
 ---@param choices table<string, any>
 ---@return cuda.Check
 function check.choice(choices)
+  local check_name = check.name(choices)
   return function(value, what)
-    if choices[check.text(value, what)] == nil then
-      errors.raise("%s: unknown value '%s'%s", what, value, core.suggest(value, choices))
-    end
-    return choices[value]
+    return choices[check_name(value, what)]
   end
 end
 

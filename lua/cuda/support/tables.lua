@@ -31,6 +31,23 @@ function tables.merge(map, more)
   return map
 end
 
+--- A new list, with the items of one and then the other.
+---@generic T
+---@param list T[]
+---@param more T[]
+---@return T[]
+function tables.extended(list, more)
+  return tables.extend(tables.extend({}, list), more)
+end
+
+--- A new table, with the fields of one and then the other.
+---@param map table
+---@param more table
+---@return table
+function tables.merged(map, more)
+  return tables.merge(tables.merge({}, map), more)
+end
+
 --- A cache that starts afresh once it has `limit` entries.
 ---@param limit integer
 ---@return table

@@ -9,7 +9,7 @@ local promotion = require "cuda.math.promotion"
 
 local creation = {}
 
-local OPTIONS = { dtype = creation_options.check_dtype, kind = creation_options.check_kind }
+local OPTIONS = { dtype = check.dtype, kind = creation_options.check_kind }
 
 --- A few roundings of a double, by which a range of floats may miss its end and still include it.
 local SLACK = 2 ^ -50

@@ -12,21 +12,7 @@ local CONSTRUCTORS = {
   managed = core.managed_array,
 }
 
---- A check that gives the name itself.
----@param choices table<string, any>
----@param topic string
----@return cuda.Check
-local function name_among(choices, topic)
-  return function(value, what)
-    if not choices[check.text(value, what)] then
-      errors.raise("%s: unknown value '%s'%s", what, value, core.suggest(value, choices, topic))
-    end
-    return value
-  end
-end
-
-options.check_kind = name_among(CONSTRUCTORS, "kind")
-options.check_dtype = name_among(core.dtypes, "dtype")
+options.check_kind = check.name(CONSTRUCTORS, "kind")
 
 ---@param kind cuda.MemoryKind? by default the device
 ---@param dtype cuda.Dtype

@@ -130,12 +130,12 @@ local function draw(name, generator, dtype, shape, low, high)
 end
 
 local FLOAT_OPTIONS = { shape = check.one_or_list(check_integer) }
-local INTEGER_OPTIONS = { shape = FLOAT_OPTIONS.shape, dtype = creation_options.check_dtype }
+local INTEGER_OPTIONS = { shape = FLOAT_OPTIONS.shape, dtype = check.dtype }
 
 for _, name in ipairs { "uniform", "normal" } do
   random[name] = function(generator, dtype, ...)
     check_generator(name, generator)
-    local info = core.dtypes[creation_options.check_dtype(dtype, name .. ": dtype")]
+    local info = core.dtypes[check.dtype(dtype, name .. ": dtype")]
     if info.category ~= "float" or info.size == 1 then
       errors.raise("%s: expected float16, bfloat16, float32 or float64, got %s", name, dtype)
     end
@@ -153,7 +153,7 @@ function random.integers(generator, low, high, ...)
   low, high = check_integer(low, "integers: low"), check_integer(high, "integers: high")
   local shape, options = read_shape("integers", INTEGER_OPTIONS, ...)
   local dtype = options.dtype or "int64"
-  if dtype == "bool" or not promotion.is_whole(dtype) then
+  if not promotion.is_integer(dtype) then
     errors.raise("integers: expected an integer dtype, got %s", dtype)
   elseif dtype == "uint64" and math.ult(high, low) or dtype ~= "uint64" and high < low then
     errors.raise("integers: low, %d, is above high, %d, as %s", low, high, dtype)

@@ -25,7 +25,7 @@ local function read_picks(call, options)
       'indices: make an array of the table, as in cuda.%s_array("int64", list)',
       call.kind
     )
-  elseif promotion.breadth(call:array(indices, "indices").dtype) ~= promotion.breadth "int64" then
+  elseif not promotion.is_integer(call:array(indices, "indices").dtype) then
     local hint = indices.dtype == "bool" and "a[mask] picks by a mask" or 'astype("int64") converts'
     call:refuse("indices: expected integers, got %s: %s", indices.dtype, hint)
   end

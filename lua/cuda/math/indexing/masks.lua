@@ -129,7 +129,7 @@ end
 ---@param value any
 local function write(kind, array, mask, value)
   local dtype, part_rank = array.dtype, #array.shape - #mask.shape
-  local is_storage = core.dtypes[dtype].category == "float" and core.dtypes[dtype].size == 1
+  local is_storage = promotion.is_only_for_storage(dtype)
   if staging.is_element(value, dtype) and not is_storage then
     return write_alike(array, mask, staging.copy("host", dtype, value)[1])
   end

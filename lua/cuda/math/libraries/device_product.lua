@@ -4,6 +4,7 @@ local core = require "cuda.core"
 local geometry = require "cuda.math.geometry"
 local kernels = require "cuda.math.kernels"
 local loader = require "cuda.math.libraries.loader"
+local packing = require "cuda.math.packing"
 local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
 
@@ -69,20 +70,7 @@ end
 ---@param columns integer
 ---@return integer[]
 local function whole_batch(product, rows, columns)
-  return tables.extend(tables.extend({}, product.batch), { rows, columns })
-end
-
----@param call cuda.math.Call
----@param dtype cuda.Dtype
----@param shape integer[] to which the arrays broadcast
----@return fun(array: cuda.Array): cuda.Array
-local function copier(call, dtype, shape)
-  local make = call:maker(dtype, shape)
-  return function(array)
-    local copy = make()
-    copy[{}] = array
-    return copy
-  end
+  return tables.extended(product.batch, { rows, columns })
 end
 
 ---@param call cuda.math.Call
@@ -104,10 +92,10 @@ local function plan_operand(call, product, array, rows, columns)
   end
   matrices = as_new_matrices(product, shape)
   if matrices then
-    return matrices, copier(call, product.dtype, array.shape)
+    return matrices, packing.copier(call, product.dtype, array.shape)
   end
   shape = whole_batch(product, rows, columns) -- as it is repeated along only some of the axes
-  return assert(as_new_matrices(product, shape)), copier(call, product.dtype, shape)
+  return assert(as_new_matrices(product, shape)), packing.copier(call, product.dtype, shape)
 end
 
 --- Where one matrix multiplies the whole batch, the left operand may be a single tall one.
@@ -181,7 +169,7 @@ end
 return function(call, product, a, b, bias)
   local left, copy_left = plan_operand(call, product, a, product.rows, product.depth)
   local right, copy_right = plan_operand(call, product, b, product.depth, product.columns)
-  local matmul = tables.merge(tables.merge({}, product), {
+  local matmul = tables.merged(product, {
     batch = geometry.length_of(product.batch),
     left = left,
     right = right,
@@ -191,8 +179,8 @@ return function(call, product, a, b, bias)
   local copy_bias, run
   if bias and is_row_bias(product, bias) then
     matmul.has_bias = true
-    if bias.dtype ~= product.dtype or not bias.is_contiguous or core.misalignment(bias) ~= 0 then
-      copy_bias = copier(call, product.dtype, bias.shape)
+    if not packing.is_like_new(bias, product.dtype) then
+      copy_bias = packing.copier(call, product.dtype, bias.shape)
     end
   end
   if promotion.is_whole(product.dtype) then

@@ -2,7 +2,6 @@
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local elementwise = require "cuda.math.elementwise"
-local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
 local geometry = require "cuda.math.geometry"
 local operation = require "cuda.math.operation"
@@ -10,6 +9,7 @@ local plan_pass = require "cuda.math.libraries.fourier_pass"
 local plan_result = require "cuda.math.libraries.result"
 local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
+local views = require "cuda.math.manipulation.views"
 
 ---@class cuda.math.Transform
 ---@field is_inverse boolean?
@@ -25,13 +25,8 @@ local TRANSFORMS = {
 
 local MOST_AXES_IN_PASS = 3
 
----@type cuda.Check
-local function check_axis(axis, what)
-  return math.type(axis) and axis or errors.expected(what, "an integer", axis)
-end
-
 local OPTIONS = {
-  axis = check.one_or_list(check_axis),
+  axis = operation.check_axes,
   length = check.one_or_list(check.integer(1, 1 << 48)),
   out = operation.check_out,
 }
@@ -44,7 +39,7 @@ local multiply = elementwise.methods.multiply
 ---@param options table<string, integer[]>
 ---@return integer[]
 local function check_axes(call, shape, options)
-  local count, axes, seen = #(options.axis or options.length or { -1 }), {}, {}
+  local count, last_axes = #(options.axis or options.length or { -1 }), {}
   if count == 0 then
     call:refuse "there must be at least one axis to transform"
   elseif options.length and #options.length ~= count then
@@ -52,13 +47,9 @@ local function check_axes(call, shape, options)
     call:refuse("got %s for the axes %s", lengths, format.list(options.axis))
   end
   for i = 1, count do
-    local axis = call:axis(options.axis and options.axis[i] or i - count - 1, shape)
-    if seen[axis] then
-      call:refuse("axis %d is given twice", axis)
-    end
-    axes[i], seen[axis] = axis, true
+    last_axes[i] = i - count - 1
   end
-  return axes
+  return (views.read_axes(call, options.axis or last_axes, shape))
 end
 
 --- The signal's length, by axis.

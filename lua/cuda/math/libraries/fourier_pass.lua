@@ -7,6 +7,7 @@ local loader = require "cuda.math.libraries.loader"
 local promotion = require "cuda.math.promotion"
 local scope = require "cuda.arrays.scope"
 local tables = require "cuda.support.tables"
+local views = require "cuda.math.manipulation.views"
 
 ---@class cuda.math.Pass: cuda.math.Transform
 ---@field axes integer[] in a real pass, the last is the one that is halved
@@ -103,9 +104,9 @@ local function choose_order(pass, rank)
     others[#others + 1] = not is_transformed[axis] and axis or nil
   end
   if #others > 0 and not pass.is_real and is_identity(pass.axes) then
-    return tables.extend(tables.extend({}, pass.axes), others), others, true
+    return tables.extended(pass.axes, others), others, true
   end
-  return tables.extend(tables.extend({}, others), pass.axes), others, false
+  return tables.extended(others, pass.axes), others, false
 end
 
 --- Whether its first elements are those of a contiguous array of that shape, in that order of axes.
@@ -155,12 +156,7 @@ end
 ---@param length integer
 ---@return table
 local function real_frequencies(rank, length)
-  local selection = {}
-  for axis = 1, rank - 1 do
-    selection[axis] = {}
-  end
-  selection[rank] = length % 2 == 0 and { 1, length // 2 + 1, length // 2 } or { 1, 1 }
-  return selection
+  return views.along(rank, length % 2 == 0 and { 1, length // 2 + 1, length // 2 } or { 1, 1 })
 end
 
 ---@param call cuda.math.Call

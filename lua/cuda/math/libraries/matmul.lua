@@ -103,7 +103,7 @@ end
 ---@param product cuda.math.Product
 ---@return cuda.math.Multiply?
 local function plan_halves(call, product)
-  local shape = tables.extend(tables.extend({}, product.batch), { product.rows, product.columns })
+  local shape = tables.extended(product.batch, { product.rows, product.columns })
   local axis
   for i, extent in ipairs(shape) do
     local count = i <= #product.batch and geometry.length_of(product.batch) or extent

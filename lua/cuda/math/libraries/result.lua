@@ -1,6 +1,7 @@
 --- The result of a library's work, which must be contiguous, aligned, and apart from its operands.
 local core = require "cuda.core"
 local operation = require "cuda.math.operation"
+local packing = require "cuda.math.packing"
 
 local overlaps = core.overlaps
 
@@ -21,7 +22,7 @@ return function(call, dtype, shape, fill)
     return fill_new
   end
   operation.check_fit(call.name, given, dtype, shape)
-  if given.dtype ~= dtype or not given.is_contiguous or core.misalignment(given) ~= 0 then
+  if not packing.is_like_new(given, dtype) then
     return fill_new
   end
   local position = assert(call.options_position)

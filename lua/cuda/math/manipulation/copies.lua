@@ -156,7 +156,7 @@ define("repeat_each", function(call, example, counts)
       end
   end
   local extent, kind = axis and shape[axis] or #example, call.kind
-  if promotion.breadth(counts.dtype) ~= promotion.breadth "int64" then
+  if not promotion.is_integer(counts.dtype) then
     call:refuse("counts: expected integers, got %s", counts.dtype)
   elseif #counts.shape > 1 or #counts ~= 1 and #counts ~= extent then
     call:refuse("counts: expected shape {%d}, got %s", extent, counts.shape)

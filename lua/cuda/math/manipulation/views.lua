@@ -31,13 +31,13 @@ function views.new_axis(call, axis, shape)
   return number < 0 and number + rank + 1 or number
 end
 
---- One axis or a list of different ones.
+--- Checks one axis or a list of different ones, and counts them from 1.
 ---@param call cuda.math.Call
 ---@param given any
 ---@param shape integer[]
 ---@return integer[] axes
----@return table<integer, integer> places of each in that list
-local function read_axes(call, given, shape)
+---@return table<integer, integer> places for each of those axes, its place in the list
+function views.read_axes(call, given, shape)
   local axes, places = operation.check_axes(given, call.name .. ": axis"), {}
   for place, axis in ipairs(axes) do
     axes[place] = call:axis(axis, shape)
@@ -77,7 +77,7 @@ define("expand_dims", 2, function(call, shape, axis)
 end)
 
 define("squeeze", 2, function(call, shape, axes)
-  local named, kept = axes ~= nil and select(2, read_axes(call, axes, shape)), {}
+  local named, kept = axes ~= nil and select(2, views.read_axes(call, axes, shape)), {}
   for axis, extent in ipairs(shape) do
     if named and named[axis] and extent ~= 1 then
       call:refuse("axis %d of shape %s has an extent of %d, not 1", axis, shape, extent)
@@ -89,7 +89,7 @@ define("squeeze", 2, function(call, shape, axes)
 end)
 
 define("flip", 2, function(call, shape, axes)
-  local named = axes ~= nil and select(2, read_axes(call, axes, shape))
+  local named = axes ~= nil and select(2, views.read_axes(call, axes, shape))
   local index = tables.map(shape, function(_, axis)
     return (not named or named[axis]) and { nil, nil, -1 } or {}
   end)
@@ -99,8 +99,8 @@ define("flip", 2, function(call, shape, axes)
 end)
 
 define("moveaxis", 3, function(call, shape, source, destination)
-  local sources, is_moved = read_axes(call, source, shape)
-  local destinations, places = read_axes(call, destination, shape)
+  local sources, is_moved = views.read_axes(call, source, shape)
+  local destinations, places = views.read_axes(call, destination, shape)
   if #sources ~= #destinations then
     call:refuse(
       "got %s and %s",

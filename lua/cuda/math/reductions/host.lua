@@ -1,4 +1,5 @@
 --- Reductions of host arrays, one result after another.
+local geometry = require "cuda.math.geometry"
 local host = require "cuda.math.host"
 local scope = require "cuda.arrays.scope"
 local tables = require "cuda.support.tables"
@@ -44,10 +45,7 @@ end
 ---@param value any
 ---@return cuda.Array
 local function reduce(reducer, array, order, shape, value)
-  local results, empty, add = 1, reducer.empty, reducer.add or reducer.merge
-  for _, extent in ipairs(shape) do
-    results = results * extent
-  end
+  local results, empty, add = geometry.length_of(shape), reducer.empty, reducer.add or reducer.merge
   if reducer.user then
     local initial = host.scalar("reduce: initial", value, reducer.state[1])[1]
     add, empty = reducer.user.compute, function()

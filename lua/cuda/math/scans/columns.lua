@@ -89,7 +89,7 @@ local function plan(call, scan)
   local total_chunks = compile_pass(true)
   local make_totals = call:maker(scan.total, { scan.outer, chunks, scan.inner })
   local changes = { source = scan.total, dtype = scan.total, length = chunks, misalignment = 0 }
-  local scan_totals = plan(call, tables.merge(tables.merge({}, scan), changes))
+  local scan_totals = plan(call, tables.merged(scan, changes))
   return function(source, result, ...)
     local totals <close> = make_totals()
     total_chunks(config, layout, source, core.null, totals, ...)

@@ -9,18 +9,13 @@ local plan = require "cuda.math.scans.plan"
 local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
 local user_function = require "cuda.math.user_function"
+local views = require "cuda.math.manipulation.views"
 
 local scans = {}
 
---- An axis is checked against the shape.
----@type cuda.Check
-local function unchecked(value)
-  return value
-end
-
-local OPTIONS = { axis = unchecked, dtype = user_function.check_dtype, out = operation.check_out }
+local OPTIONS = { axis = operation.check_axis, dtype = check.dtype, out = operation.check_out }
 local DIFF_OPTIONS =
-  { axis = unchecked, n = check.integer(0, math.maxinteger), out = operation.check_out }
+  { axis = operation.check_axis, n = check.integer(0, math.maxinteger), out = operation.check_out }
 
 --- What whole numbers are totalled in, unless the caller says.
 local WIDEST = { bool = "int64", signed = "int64", unsigned = "uint64" }
@@ -32,8 +27,7 @@ local WIDEST = { bool = "int64", signed = "int64", unsigned = "uint64" }
 ---@return table<string, any>
 local function read_options(call, position, schema)
   promotion.check_computable(call, call:array(call.arguments[1]).dtype)
-  local argument = call.arguments[position]
-  return type(argument) == "table" and call:options(position, schema) or { axis = argument }
+  return call:axis_or_options(position, schema)
 end
 
 ---@param name string
@@ -98,33 +92,22 @@ function scans.scan(array, compute, axis, excess)
   return user_scans[typed](array, table.unpack(numbers))
 end
 
----@param array cuda.Array
----@param axis integer
----@param range integer[]
----@return cuda.Array
-local function slice_along(array, axis, range)
-  local index = {}
-  for i = 1, axis do
-    index[i] = i == axis and range or {}
-  end
-  return array[index] --[[@as cuda.Array]]
-end
-
 scans.diff = operation.define {
   name = "diff",
   operands = 1,
   arguments = 2,
   plan = function(call, array)
     local options = read_options(call, 2, DIFF_OPTIONS)
-    local axis = call:axis(options.axis == nil and -1 or options.axis, array.shape)
+    local axis = call:axis(options.axis or -1, array.shape)
     local times = math.min(options.n or 1, array.shape[axis])
     local subtract = elementwise.methods[array.dtype == "bool" and "ne" or "subtract"]
+    local but_first, but_last = views.along(axis, { 2, -1 }), views.along(axis, { 1, -2 })
     return function(elements)
       local result = times > 0 and elements or elements:clone()
       for time = 1, times do
         local _ <close> = time > 1 and result or nil
-        local later <close> = slice_along(result, axis, { 2, -1 })
-        local earlier <close> = slice_along(result, axis, { 1, -2 })
+        local later <close> = result[but_first]
+        local earlier <close> = result[but_last]
         result = subtract(later, earlier)
       end
       return result

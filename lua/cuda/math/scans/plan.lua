@@ -2,6 +2,7 @@
 local core = require "cuda.core"
 local geometry = require "cuda.math.geometry"
 local operation = require "cuda.math.operation"
+local packing = require "cuda.math.packing"
 local plan_columns = require "cuda.math.scans.columns"
 local plan_on_host = require "cuda.math.scans.host"
 local plan_rows = require "cuda.math.scans.rows"
@@ -62,10 +63,7 @@ return function(call, typed, dtype, axis)
     inner = geometry.length_of { table.unpack(shape, axis + 1) },
   })
 
-  local writes_out = out
-    and out.dtype == dtype
-    and out.is_contiguous
-    and core.misalignment(out) == 0
+  local writes_out = out and packing.is_like_new(out, dtype)
   local make, number_count = call:maker(dtype, shape), #(typed.number_types or {})
   call.writes_out = writes_out
   return function(elements, ...)

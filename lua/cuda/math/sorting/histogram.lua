@@ -7,6 +7,7 @@ local geometry = require "cuda.math.geometry"
 local host = require "cuda.math.sorting.host"
 local kernels = require "cuda.math.kernels"
 local operation = require "cuda.math.operation"
+local packing = require "cuda.math.packing"
 local promotion = require "cuda.math.promotion"
 local rows = require "cuda.math.sorting.rows"
 local search = require "cuda.math.sorting.search"
@@ -200,11 +201,9 @@ local function plan_given_edges(call, example, range)
   elseif range then
     call:refuse "a range goes with a count of bins, and not with edges"
   end
-  local make = call:maker(example.dtype, example.shape)
+  local copy = packing.copier(call, example.dtype, example.shape)
   return function(_, given)
-    local edges = make()
-    edges[{}] = given
-    return edges
+    return copy(given)
   end
 end
 
@@ -225,7 +224,7 @@ local histogram = operation.define {
     else
       call:refuse("bins: expected a count or an array of edges, got %s", core.describe(bins))
     end
-    local pack, count = rows.packer(call, example), plan_counting(call, dtype, bins)
+    local pack, count = packing.packer(call, example), plan_counting(call, dtype, bins)
     local zeros = call.kind == "host" and core.host_array or core.device_array
     return function(array, given)
       local source <close> = pack(array)

@@ -1,6 +1,7 @@
 --- Sorting and searching in host arrays.
 local core = require "cuda.core"
 local promotion = require "cuda.math.promotion"
+local rows = require "cuda.math.sorting.rows"
 
 local host = {}
 
@@ -78,10 +79,10 @@ end
 ---@param work cuda.math.Sorting
 ---@return cuda.math.Sorter
 function host.plan(call, work)
-  local make_values, make_indices =
-    call:maker(work.dtype, work.shape), call:maker("int64", work.shape)
+  local make_results = rows.results_maker(call, work)
   return function(source)
-    local values, indices, keys, order = make_values(), make_indices(), {}, {}
+    local values, indices = make_results()
+    local keys, order = {}, {}
     local source_bits <close> = bits_of(source)
     local value_bits <close> = bits_of(values)
     local read = host.reader(source, work.dtype)

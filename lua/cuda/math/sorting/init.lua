@@ -4,31 +4,28 @@ local check = require "cuda.support.check"
 local geometry = require "cuda.math.geometry"
 local host = require "cuda.math.sorting.host"
 local operation = require "cuda.math.operation"
+local packing = require "cuda.math.packing"
 local radix = require "cuda.math.sorting.radix"
 local rows = require "cuda.math.sorting.rows"
 local selection = require "cuda.math.sorting.select"
 local tables = require "cuda.support.tables"
+local views = require "cuda.math.manipulation.views"
 
 local sorting = {}
 
---- `call:axis` checks it.
----@type cuda.Check
-local function any_axis(axis)
-  return axis
-end
+local SORT_OPTIONS =
+  { axis = operation.check_axis, descending = check.boolean, out = operation.check_out }
+local TOPK_OPTIONS = { axis = operation.check_axis, largest = check.boolean }
 
-local SORT_OPTIONS = { axis = any_axis, descending = check.boolean, out = operation.check_out }
-local TOPK_OPTIONS = { axis = any_axis, largest = check.boolean }
-
---- The options at `position`, where an axis can stand alone. The axis is then counted from 1.
+--- Checks the array, and the axis or options at `position`. The axis comes back counted from 1.
 ---@param call cuda.math.Call
 ---@param position integer
 ---@param schema table<string, cuda.Check>
 ---@return table<string, any>
 local function check_arguments(call, position, schema)
-  local shape, given = rows.check_ordered(call, call.arguments[1]).shape, call.arguments[position]
-  local options = type(given) == "number" and { axis = given } or call:options(position, schema)
-  options.axis = call:axis(options.axis == nil and -1 or options.axis, shape)
+  local shape = rows.check_ordered(call, call.arguments[1]).shape
+  local options = call:axis_or_options(position, schema)
+  options.axis = call:axis(options.axis or -1, shape)
   return options
 end
 
@@ -37,15 +34,9 @@ end
 ---@param work cuda.math.Sorting
 ---@return cuda.math.Sorter
 local function plan_cut_short(call, work)
-  local whole = tables.merge(
-    tables.merge({}, work),
-    { kept = work.length, shape = tables.extend({}, work.shape) }
-  )
+  local whole = tables.merged(work, { kept = work.length, shape = tables.extend({}, work.shape) })
   whole.shape[#whole.shape] = work.length
-  local sort, start =
-    radix.plan(call, whole), tables.map(work.shape, function(extent)
-      return { 1, extent }
-    end)
+  local sort, start = radix.plan(call, whole), views.along(#work.shape, { 1, work.kept })
   local function cut(result)
     local sorted <close> = result
     local view <close> = sorted[start]
@@ -62,11 +53,7 @@ end
 ---@return cuda.math.Sorter
 local function plan_rows(call, work)
   if geometry.length_of(work.shape) == 0 then
-    local make_values, make_indices =
-      call:maker(work.dtype, work.shape), call:maker("int64", work.shape)
-    return function()
-      return make_values(), make_indices()
-    end
+    return rows.results_maker(call, work)
   elseif call.kind == "host" then
     return host.plan(call, work)
   elseif selection.serves(work) then
@@ -93,7 +80,8 @@ local function plan_along(call, axis, wanted)
     wanted
   )
   work.shape = tables.extend(shape, { work.kept })
-  local pack, sort, is_last = rows.packer(call, example), plan_rows(call, work), axis == #work.shape
+  local pack, sort, is_last =
+    packing.packer(call, example), plan_rows(call, work), axis == #work.shape
   local function finish(result, is_wanted)
     if is_wanted and is_last then
       return result

@@ -37,22 +37,6 @@ function rows.check_ordered(call, value, what)
   return value
 end
 
---- A contiguous array where the work runs, which the caller closes. It may share the memory.
----@param call cuda.math.Call
----@param array cuda.Array
----@return fun(array: cuda.Array): cuda.Array
-function rows.packer(call, array)
-  if array.is_contiguous then
-    return array.contiguous
-  end
-  local make = call:maker(array.dtype, array.shape)
-  return function(strided)
-    local packed = make()
-    packed[{}] = strided
-    return packed
-  end
-end
-
 --- Like `call:maker`, but it gives nil for a result that is not wanted.
 ---@param call cuda.math.Call
 ---@param is_wanted boolean?
@@ -61,6 +45,18 @@ end
 ---@return fun(): cuda.Array?
 function rows.maker_if(call, is_wanted, dtype, shape)
   return is_wanted and call:maker(dtype, shape) or function() end
+end
+
+--- A function that makes both results, the values and the indices, wanted or not.
+---@param call cuda.math.Call
+---@param work cuda.math.Sorting
+---@return fun(): cuda.Array, cuda.Array
+function rows.results_maker(call, work)
+  local make_values, make_indices =
+    call:maker(work.dtype, work.shape), call:maker("int64", work.shape)
+  return function()
+    return make_values(), make_indices()
+  end
 end
 
 --- Adds parameters that are written as "int64 length, bool descending".

@@ -7,6 +7,7 @@ local host = require "cuda.math.sorting.host"
 local host_math = require "cuda.math.host"
 local kernels = require "cuda.math.kernels"
 local operation = require "cuda.math.operation"
+local packing = require "cuda.math.packing"
 local promotion = require "cuda.math.promotion"
 local rows = require "cuda.math.sorting.rows"
 
@@ -14,8 +15,7 @@ local search = {}
 
 local THREADS = 256
 
-local OPTIONS =
-  { side = check.choice { left = "left", right = "right" }, out = operation.check_out }
+local OPTIONS = { side = check.name { left = true, right = true }, out = operation.check_out }
 
 ---@class cuda.math.Search
 ---@field sought cuda.Dtype
@@ -85,7 +85,7 @@ local function plan_on_device(call, work)
   if count == 0 then
     return make
   end
-  local pack = operation.is_array(example) and rows.packer(call, example)
+  local pack = operation.is_array(example) and packing.packer(call, example)
   local kernel = kernels.compile(call, "search.cuh", "", {
     threads = THREADS,
     parameters = rows.with_scalars({

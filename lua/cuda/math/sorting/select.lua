@@ -82,11 +82,10 @@ function selection.plan(call, work)
   }
   local selecting = core.LaunchConfig { grid = work.rows, block = threads }
   local make_keys = rows.maker_if(call, group_bits > 0, key_dtype, { work.rows, groups })
-  local make_values, make_indices =
-    call:maker(work.dtype, work.shape), call:maker("int64", work.shape)
+  local make_results = rows.results_maker(call, work)
   return function(source)
     local least_keys <close> = make_keys()
-    local values, indices = make_values(), make_indices()
+    local values, indices = make_results()
     if least_keys then
       find_least_keys(
         grouping,

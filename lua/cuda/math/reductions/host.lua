@@ -45,12 +45,15 @@ end
 ---@param value any
 ---@return cuda.Array
 local function reduce(reducer, array, order, shape, value)
-  local results, empty, add = geometry.length_of(shape), reducer.empty, reducer.add or reducer.merge
+  local results, add = geometry.length_of(shape), reducer.add or reducer.merge
+  local empty
   if reducer.user then
     local initial = host.scalar("reduce: initial", value, reducer.state[1])[1]
     add, empty = reducer.user.compute, function()
       return initial
     end
+  else
+    empty = assert(reducer.empty)
   end
   local output = host.room(reducer, reducer.gives, results)
   local inputs = host.parts({ array:permute(order):astype(reducer.takes) }, { reducer.takes })

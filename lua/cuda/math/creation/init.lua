@@ -11,7 +11,7 @@ local creation = {}
 
 local OPTIONS = { dtype = check.dtype, kind = creation_options.check_kind }
 
---- A few roundings of a double, by which a range of floats may miss its end and still include it.
+--- A range of floats includes its end if it misses that by no more than this relative error.
 local SLACK = 2 ^ -50
 
 local check_count, new_array = check.integer(0, math.maxinteger), creation_options.new_array
@@ -75,6 +75,7 @@ local function count_steps(first, last, step, is_whole)
   if size < 0 then
     return math.ult(distance, size) and 0 or 1
   end
+  -- Lua has no unsigned division, so this divides half the distance and then corrects the last bit.
   local steps = ((distance >> 1) // size) << 1
   steps = math.ult(distance - steps * size, size) and steps or steps + 1
   return steps < 0 and steps + 2 ^ 64 or steps
@@ -106,7 +107,7 @@ function creation.range(...)
   end
   if steps >= 0 and promotion.is_whole(dtype) then
     for _, extreme in ipairs { first, first + steps * step } do
-      if extreme < 0 and dtype == "uint64" then -- whose elements take any bits
+      if extreme < 0 and dtype == "uint64" then -- host.scalar would take it as 2^63 or more
         errors.raise("range: %d does not fit uint64", extreme)
       end
       host.scalar("range", extreme, dtype):close()
@@ -126,7 +127,7 @@ function creation.linspace(...)
   if promotion.is_whole(dtype) then
     errors.raise("linspace: the dtype must hold fractions, got %s: see cuda.range", dtype)
   end
-  local step = (last / 2 - first / 2) / steps * 2 -- halved, lest the difference overflow
+  local step = (last / 2 - first / 2) / steps * 2 -- halved so that it cannot overflow
   local out = new_array(options.kind, dtype, count, false)
   return fill_between(first, count > 2 and step or 0.0, last, steps, { out = out })
 end

@@ -14,7 +14,8 @@ local SCATTER_OPTIONS = { axis = operation.check_axis, base = check.integer(0, 1
 local TAKE_OPTIONS =
   { axis = operation.check_axis, base = SCATTER_OPTIONS.base, out = operation.check_out }
 
---- What a call picks, from its first two arguments and its options. With no axis, all are indexed.
+--- What a call picks, from its first two arguments and its options. With no axis, the indices are
+--- flat positions.
 ---@param call cuda.math.Call
 ---@param options table<string, any>
 ---@return cuda.math.Picks
@@ -72,7 +73,7 @@ indexing.take_along_axis = operation.define {
   end,
 }
 
---- On a real array and values of one dtype, which do not overlap.
+--- The plain case of scatter_add: the array and the values are of one real dtype, and do not overlap.
 local add_at = operation.define {
   name = "scatter_add",
   operands = 3,
@@ -84,7 +85,8 @@ local add_at = operation.define {
   end,
 }
 
---- The GPU has no atomics for narrow integers, and an element on the host refuses to wrap.
+--- The dtype in which the additions are done. Narrow integers are widened, since the GPU has no
+--- atomics for them, and on the host a sum that overflows would raise an error and not wrap.
 ---@param kind "host"|"device"
 ---@param dtype cuda.Dtype
 ---@return cuda.Dtype

@@ -111,7 +111,8 @@ masks.read = operation.define {
 
 local choose = elementwise.define("mask", 3, operations.special.where)
 
---- Gives every picked part the same value, which needs no count and so no wait.
+--- Gives every picked part the same value. The true elements need no counting, so the host does not
+--- wait for the GPU.
 ---@param array cuda.Array
 ---@param mask cuda.Array
 ---@param value any an element, or an array of the same dtype
@@ -134,7 +135,7 @@ local function write(kind, array, mask, value)
     return write_alike(array, mask, staging.copy("host", dtype, value)[1])
   end
   local values = staging.copy(kind, dtype, value)
-  if is_storage then -- for math, which refuses these, the bits will do
+  if is_storage then -- math refuses 8-bit floats, so they are moved as bytes
     array, values = array:view "uint8", values:view "uint8"
   end
   local shape = values.shape
@@ -163,7 +164,8 @@ local assign = operation.define {
   end,
 }
 
---- The value is wrapped so as not to be placed: an assignment takes one from any kind of memory.
+--- An assignment takes its value from any kind of memory. Wrapped in a table, the value has no say
+--- in where the work runs.
 ---@param array cuda.Array
 ---@param mask cuda.Array
 ---@param value any

@@ -22,7 +22,7 @@ local picks = {}
 
 local THREADS, TURNS, WIDEST_ACCESS = 256, 4, 16
 
---- The places of the three arrays in an axis, as in picks.cuh.
+--- Where an axis keeps each array's stride, as in picks.cuh. OTHER is the result or the values.
 local INDICES, ARRAY, OTHER = 1, 2, 3
 
 --- A copy of a list, with other items in place of those from `first` to `last`.
@@ -46,7 +46,8 @@ local function ones(count)
   return list
 end
 
---- The interpreter reaches an element by its flat position, whatever the view's strides.
+--- The axes of the walk, and those that an index runs along. On the host, elements are reached by
+--- their flat positions, so each array counts as row-major whatever its strides.
 ---@param call cuda.math.Call
 ---@param work cuda.math.Picks
 ---@return cuda.math.Axis[] walked
@@ -125,7 +126,8 @@ local function plan_on_host(call, work)
   end
 end
 
---- How many elements one instruction can move: those of a row that one index picks, if it is aligned.
+--- How many neighbouring elements one instruction can move. That is more than one where each index
+--- picks a whole contiguous row, and every such row is aligned.
 ---@param work cuda.math.Picks
 ---@param walked cuda.math.Axis[]
 ---@param indexed cuda.math.Axis[]

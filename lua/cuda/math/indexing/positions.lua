@@ -5,7 +5,7 @@ local kernels = require "cuda.math.kernels"
 
 local THREADS = 256
 
---- As nonzero.cuh has them.
+--- Each thread tests ROUNDS elements. Both numbers must match nonzero.cuh.
 local WARP, ROUNDS = 32, 32
 
 ---@param array cuda.Array
@@ -20,7 +20,7 @@ end
 
 ---@param call cuda.math.Call
 ---@param example cuda.Array
----@return fun(array: cuda.Array): cuda.Array # which waits for their number
+---@return fun(array: cuda.Array): cuda.Array # which waits for the GPU to count them
 return function(call, example)
   if call.kind == "host" then
     return list_on_host

@@ -11,7 +11,7 @@ local tables = require "cuda.support.tables"
 --- Strides count elements.
 ---@class cuda.math.Matrices
 ---@field is_transposed boolean? the columns are contiguous, and not the rows
----@field pitch integer from one of those to the next
+---@field pitch integer from one row to the next, or one column if transposed
 ---@field batch_stride integer
 ---@field alignment integer in bytes, of every matrix
 
@@ -27,7 +27,7 @@ local TILE, THREADS = 64, 256
 
 local MOST_BLOCKS, MOST_ROWS, LARGEST_PITCH, FULL_ALIGNMENT = 1 << 20, 1 << 30, (1 << 31) - 1, 16
 
---- Nil if the layout is not one that can be multiplied as it is.
+--- Describes a layout as a run of matrices, or gives nil if it must be copied first.
 ---@param product cuda.math.Product
 ---@param shape integer[] with at least two axes
 ---@param strides integer[]
@@ -79,7 +79,7 @@ end
 ---@param rows integer
 ---@param columns integer
 ---@return cuda.math.Matrices
----@return (fun(array: cuda.Array): cuda.Array)? copy if they are those of a copy
+---@return (fun(array: cuda.Array): cuda.Array)? copy if the array must be copied first
 local function plan_operand(call, product, array, rows, columns)
   local shape, strides = array.shape, array.strides
   if #shape == 1 then
@@ -94,11 +94,12 @@ local function plan_operand(call, product, array, rows, columns)
   if matrices then
     return matrices, packing.copier(call, product.dtype, array.shape)
   end
-  shape = whole_batch(product, rows, columns) -- as it is repeated along only some of the axes
+  shape = whole_batch(product, rows, columns) -- broadcast along only some batch axes
   return assert(as_new_matrices(product, shape)), packing.copier(call, product.dtype, shape)
 end
 
---- Where one matrix multiplies the whole batch, the left operand may be a single tall one.
+--- If the right operand is one matrix for the whole batch, and the left one's rows are evenly spaced
+--- throughout, this makes the batch a single product of a tall matrix.
 ---@param matmul cuda.math.Matmul
 local function fold_batch(matmul)
   local left, rows = matmul.left, matmul.batch * matmul.rows
@@ -147,7 +148,7 @@ local function plan_integers(call, matmul)
   end
 end
 
---- Whether cuBLASLt can add it as it writes the product.
+--- Whether the bias is one row, which cuBLASLt can add as it writes the product.
 ---@param product cuda.math.Product
 ---@param bias cuda.Array
 ---@return boolean

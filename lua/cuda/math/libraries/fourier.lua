@@ -13,7 +13,7 @@ local views = require "cuda.math.manipulation.views"
 
 ---@class cuda.math.Transform
 ---@field is_inverse boolean?
----@field is_real boolean? the signal is, so its spectrum has only half of the last axis
+---@field is_real boolean? the signal is real, so its spectrum has only half of the last axis
 
 ---@type table<string, cuda.math.Transform>
 local TRANSFORMS = {
@@ -33,7 +33,7 @@ local OPTIONS = {
 
 local multiply = elementwise.methods.multiply
 
---- By default, the last axes: one for each length.
+--- The axes to transform. By default they are the last ones, one for each given length.
 ---@param call cuda.math.Call
 ---@param shape integer[]
 ---@param options table<string, integer[]>
@@ -71,8 +71,9 @@ local function check_lengths(call, transform, shape, axes, given)
   return lengths
 end
 
---- The real axis is in the first pass of rfft. In irfft it has the last to itself, so that the
---- parts which a real signal's spectrum cannot have are ignored just as NumPy ignores them.
+--- cuFFT transforms at most three axes at once. The axis that is halved is in the first pass of rfft.
+--- In irfft it has the last pass to itself, so that the imaginary parts which NumPy ignores can be
+--- cleared just before: see `real_frequencies` in fourier_pass.lua.
 ---@param transform cuda.math.Transform
 ---@param axes integer[]
 ---@return cuda.math.Pass[]

@@ -109,7 +109,8 @@ local function choose_order(pass, rank)
   return tables.extended(others, pass.axes), others, false
 end
 
---- Whether its first elements are those of a contiguous array of that shape, in that order of axes.
+--- Whether cuFFT can read the signal in place, as a contiguous array of `shape` with its axes
+--- in `order`.
 ---@param signal cuda.math.Signal
 ---@param shape integer[]
 ---@param order integer[]

@@ -10,7 +10,8 @@ local toolkit = require "cuda.compiler.toolkit"
 
 local loader = {}
 
---- `lag` is how far the number in its file's name is behind CUDA's.
+--- `lag` is CUDA's major version less the number in the file's name: CUDA 13 has libcufft.so.12.
+--- One that `links` may need nvJitLink.
 local LIBRARIES = {
   blas = { title = "cuBLASLt", file = "libcublasLt", package = "cublas", lag = 0 },
   fft = { title = "cuFFT", file = "libcufft", package = "cufft", lag = 1, links = true },

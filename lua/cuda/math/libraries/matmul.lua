@@ -1,4 +1,4 @@
---- a:matmul(b): NumPy's rules for shapes, the bias, and the choice of who multiplies.
+--- a:matmul(b): NumPy's rules for shapes, the bias, and the choice between the host and the GPU.
 local check = require "cuda.support.check"
 local elementwise = require "cuda.math.elementwise"
 local format = require "cuda.support.format"
@@ -83,7 +83,8 @@ local function check_bias(call, product, bias)
   end
 end
 
---- The first or second half along an axis, which counts from the end. What broadcasts stays whole.
+--- The first or second half along an axis, which counts from the end. An array that is broadcast
+--- along that axis stays whole.
 ---@param array cuda.Array
 ---@param axis integer
 ---@param half integer

@@ -18,7 +18,8 @@ local AXES_OPTIONS = { axis = operation.check_axes, out = operation.check_out }
 local check_integer = check.integer(math.mininteger, math.maxinteger)
 local check_count = check.integer(0, math.maxinteger)
 
---- Each of these takes an array, one more argument, and options. Its plan runs in a scope.
+--- Defines a method of an array, one more argument, and options. Its plan runs in a scope, which
+--- closes the temporary arrays.
 ---@param name string
 ---@param plan fun(call: cuda.math.Call, array: cuda.Array, argument: any): cuda.math.Plan
 local function define(name, plan)
@@ -35,7 +36,7 @@ local function define(name, plan)
   }
 end
 
---- Copies the two parts of each axis from `axis` on to each other's places.
+--- Rolls `axis` and each later one, by cutting it in two and copying each part to the other end.
 ---@param target cuda.Array
 ---@param source cuda.Array
 ---@param shifts integer[] for each axis, from 0 to less than its extent
@@ -82,11 +83,12 @@ define("roll", function(call, example, shift)
   end
 end)
 
---- Plans a copy of a broadcast view, in which each axis has a new one before or after it.
+--- Repeats by broadcasting. Each axis gets a new one beside it, as long as its count, and the copy
+--- of that view is the result.
 ---@param call cuda.math.Call
 ---@param example cuda.Array
----@param counts integer[] the extents of the new axes, for the array's last axes and any before them
----@param is_inner boolean each element is repeated, and not each whole axis
+---@param counts integer[] for the array's last axes. If there are more, the result gains leading axes
+---@param is_inner boolean true gives 1 1 2 2, and false 1 2 1 2
 ---@return cuda.math.Plan
 local function plan_repeats(call, example, counts, is_inner)
   local own, rank = example.shape, math.max(#example.shape, #counts)
@@ -119,7 +121,8 @@ define("tile", function(call, example, counts)
   return plan_repeats(call, example, check.one_or_list(check_count)(counts, "tile: counts"), false)
 end)
 
---- Marks where each element's run ends. The running total of the marks is then the index to take.
+--- Turns counts such as 2 0 1 into indices such as 0 0 2. It adds 1 at the place where each run
+--- ends, and takes the running total.
 ---@param kind "host"|"device"
 ---@param counts cuda.Array of one axis
 ---@return cuda.Array # of indices from 0

@@ -65,7 +65,8 @@ local function filling(make, indices)
   end
 end
 
--- The list is no operand, so that the layouts of its arrays are in the signature.
+-- Of an operand that is a table, the signature has only the type. The plan depends on each array's
+-- layout, so the list is not counted as an operand.
 joining.concat = operation.define {
   name = "concat",
   operands = 0,

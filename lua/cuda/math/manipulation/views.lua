@@ -127,7 +127,7 @@ define("unstack", 2, function(call, shape, given)
   local extent = table.remove(shape, axis)
   return function(array)
     local parts = {}
-    for i = 1, extent do -- by a range, as an integer could give an element
+    for i = 1, extent do -- by a range, as an integer would give a number if there is one axis
       local part <close> = array[views.along(axis, { i, i })]
       parts[i] = part:reshape(shape)
     end

@@ -10,11 +10,11 @@ local tables = require "cuda.support.tables"
 
 local THREADS, WIDEST_ACCESS, NARROWEST_ACCESS = 64, 16, 4
 
---- What a thread loads before it stores anything.
+--- A thread loads a batch of rows before it stores any, so that the loads overlap.
 local BATCH_BYTES, MOST_BATCH_ELEMENTS = 256, 64
 
---- For each multiprocessor: the threads that keep it busy, and the fewest that still make one pass
---- faster than two.
+--- Threads for each multiprocessor. With fewer than enough, each takes fewer columns, so that there
+--- are more. With fewer than the fewest, two passes over chunks are faster than one.
 local ENOUGH_THREADS, FEWEST_THREADS = 512, 80
 
 local CHUNK_ROWS, MOST_UNCUT_ROWS = 64, 256

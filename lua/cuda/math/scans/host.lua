@@ -5,7 +5,7 @@ local scope = require "cuda.arrays.scope"
 --- Each total is stored and read back, which rounds it as the GPU would.
 ---@param scan cuda.math.Scan
 ---@param totals cuda.Array flat, and holding the elements at first
----@param imaginary cuda.Array? the other parts, if those are the real ones of complex numbers
+---@param imaginary cuda.Array? for complex numbers, whose real parts are then in `totals`
 local function accumulate(scan, totals, imaginary)
   local combine, step, block = scan.typed.compute, scan.inner, scan.length * scan.inner
   for start = 0, #totals - 1, block do

@@ -17,7 +17,7 @@ local OPTIONS = { axis = operation.check_axis, dtype = check.dtype, out = operat
 local DIFF_OPTIONS =
   { axis = operation.check_axis, n = check.integer(0, math.maxinteger), out = operation.check_out }
 
---- What whole numbers are totalled in, unless the caller says.
+--- The default dtype of a running total, by the category of the elements.
 local WIDEST = { bool = "int64", signed = "int64", unsigned = "uint64" }
 
 --- Checks the array, and the argument at `position`, which is an axis or a table of options.

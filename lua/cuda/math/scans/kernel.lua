@@ -3,8 +3,8 @@ local formula = require "cuda.math.formula"
 local kernels = require "cuda.math.kernels"
 local tables = require "cuda.support.tables"
 
---- After a failure it gives one of its arguments. Other threads go on with that, and the function
---- might never end on a value that no stretch of elements has.
+--- Once the function has failed, its result is garbage, so `later` is passed on in its place. Other
+--- threads give that total to the function again, which might loop for ever on garbage.
 local BODY = [[
 %s
   %s, [&](lua::value<%s> earlier, lua::value<%s> later) {

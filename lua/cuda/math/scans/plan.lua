@@ -14,12 +14,12 @@ local promotion = require "cuda.math.promotion"
 ---@field dtype cuda.Dtype of the result, to which each element is converted first
 ---@field total cuda.Dtype in which totals are kept
 ---@field source cuda.Dtype of the elements, and no larger than the result's
----@field misalignment integer of the elements. The result has none
+---@field misalignment integer of the source, as core.misalignment gives it. The result is aligned
 ---@field outer integer
 ---@field length integer
 ---@field inner integer
 
---- It takes the numbers that the function uses last. `result` may be `source`.
+--- `result` may be `source`. The other arguments are the numbers among the function's upvalues.
 ---@alias cuda.math.ScanRunner fun(source: cuda.Array, result: cuda.Array, ...: any)
 
 local is_entangled = core.is_entangled
@@ -50,14 +50,16 @@ return function(call, typed, dtype, axis)
     operation.check_fit(call.name, out, dtype, shape)
   end
 
-  local is_usable = array.is_contiguous and core.dtypes[array.dtype].size <= core.dtypes[dtype].size
-  local source = is_usable and array.dtype or dtype
+  -- The loops read only contiguous elements, no wider than the result's. Others are copied first.
+  local is_readable = array.is_contiguous
+    and core.dtypes[array.dtype].size <= core.dtypes[dtype].size
+  local source = is_readable and array.dtype or dtype
   local run = plan_runner(call, {
     typed = typed,
     dtype = dtype,
     total = promotion.widened(dtype),
     source = source,
-    misalignment = is_usable and core.misalignment(array) or 0,
+    misalignment = is_readable and core.misalignment(array) or 0,
     outer = geometry.length_of { table.unpack(shape, 1, axis - 1) },
     length = shape[axis],
     inner = geometry.length_of { table.unpack(shape, axis + 1) },
@@ -69,7 +71,7 @@ return function(call, typed, dtype, axis)
   return function(elements, ...)
     local rest = { ... }
     local result = writes_out and rest[number_count + 1].out or make()
-    local needs_copy = not is_usable or writes_out and is_entangled(result, elements)
+    local needs_copy = not is_readable or writes_out and is_entangled(result, elements)
     local copy <close> = needs_copy and elements:astype(source) or nil
     run(copy or elements, result, table.unpack(rest, 1, number_count))
     return result

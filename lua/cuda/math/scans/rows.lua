@@ -6,7 +6,7 @@ local kernels = require "cuda.math.kernels"
 
 local THREADS, PACKS, PACK_BYTES = 256, 11, 16
 
---- How many entries of one level of the tree make an entry of the next.
+--- Tiles pass on their totals through a tree, in which each entry sums this many of the level below.
 local RADIX = 32
 
 ---@param call cuda.math.Call
@@ -31,7 +31,7 @@ return function(call, scan)
   local tiles = geometry.ceil_div(scan.outer * scan.length, tile_length)
   local config = core.LaunchConfig { grid = tiles, block = THREADS }
   local words = geometry.ceil_div(core.dtypes[scan.total].size, 4)
-  -- A single tile leaves the tree alone.
+  -- A single tile has no totals to pass on, so its tree needs no zeroing.
   local tree_shape = { shape = { 1 + tiles * RADIX // (RADIX - 1) * words }, zeroed = tiles > 1 }
   return function(source, result, ...)
     local tree <close> = core.device_array("uint64", tree_shape)

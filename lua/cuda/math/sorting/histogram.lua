@@ -14,7 +14,7 @@ local search = require "cuda.math.sorting.search"
 
 local THREADS, MOST_BINS, MOST_STAGED_BINS = 512, 1 << 30, 12288
 
---- Has a reduction give an array, for which nothing waits.
+--- With these options a reduction gives an array. A Lua number would mean waiting for the GPU.
 local AS_ARRAY = { keepdims = true }
 
 ---@param low number
@@ -130,7 +130,7 @@ local function plan_counting_on_host(common)
   return function(source, edges, counts)
     local element, edge, bins = host.reader(source, common), host.reader(edges, common), #counts
     for bin = 1, bins do
-      local ascends = edge(bin) <= edge(bin + 1) -- which no NaN does
+      local ascends = edge(bin) <= edge(bin + 1) -- false if either is NaN
       if not ascends then
         errors.raise_as(
           "kernel",

@@ -16,7 +16,8 @@ local function precedes(a, b)
   return a < b or b ~= b and a == a
 end
 
---- A uint64 of 2^63 or more is negative in Lua. Its lowest bit is kept, to round as the whole would.
+--- A uint64 of 2^63 or more is negative in Lua, so it is halved, converted and doubled. The bit that
+--- is shifted out is kept in the lowest place, so that the half rounds as the whole would.
 ---@param bits integer
 ---@return number
 local function float_of_unsigned(bits)
@@ -28,6 +29,7 @@ end
 ---@return cuda.math.Reader
 function host.reader(array, common)
   local dtype, is_whole = array.dtype, promotion.is_whole(common)
+  -- With the sign bit flipped, unsigned integers compare correctly as signed ones.
   local flipped = common == "uint64" and math.mininteger or 0
   return function(index)
     local element = array[index]
@@ -61,7 +63,7 @@ function host.count_before(read, length, sought, counts_equal)
   return low
 end
 
---- A contiguous array's elements as integers, through which a NaN is copied unchanged.
+--- A flat view of a contiguous array as integers, so that copying an element keeps a NaN's bits.
 ---@param array cuda.Array
 ---@return cuda.Array
 local function bits_of(array)

@@ -8,13 +8,15 @@ local radix = {}
 
 local DIGITS, COUNTING_THREADS = 256, 256
 
---- A notice keeps two bits for itself, and may count a whole tile past the row's end.
+--- Up to this length, counts fit in 32 bits. Two of those are flags (see `notice` in radix.cuh), and
+--- the last tile's padding is counted too.
 local LONGEST_SMALL_ROW = (1 << 30) - (1 << 20)
 
 --- A block of 512 threads fits in this much shared memory, whatever it sorts.
 local AMPLE_SHARED_BYTES = 128 << 10
 
---- A longer tile writes longer runs of each digit, which counts most when indices move too.
+--- The part of a row that one block sorts. A longer tile writes longer runs of each digit, which is
+--- faster, and most of all when indices are written too.
 ---@param call cuda.math.Call
 ---@param work cuda.math.Sorting
 ---@param bytes integer of an element with its index
@@ -67,7 +69,7 @@ local function compile(call, work, count_dtype, threads, items)
   })
 end
 
---- It keeps whole rows.
+--- Sorts by one byte in each pass. `work.kept` must be the whole length.
 ---@param call cuda.math.Call
 ---@param work cuda.math.Sorting
 ---@return cuda.math.Sorter
@@ -84,6 +86,7 @@ function radix.plan(call, work)
   local counting = core.LaunchConfig { grid = work.rows * shares, block = COUNTING_THREADS }
   local sorting =
     core.LaunchConfig { grid = tiles, block = threads, shmem_size = threads * items * bytes }
+  -- The ledger has every count of digits: those of the rows, and those that tiles tell each other.
   local ledger_length = (work.rows + 1 + tiles) * passes * DIGITS
 
   local shape, null = { work.rows, length }, core.null
@@ -100,6 +103,7 @@ function radix.plan(call, work)
     count_digits(counting, source, ledger, length, share, shares, descending)
     local read, written = even_places or null, odd_places or null
     for pass = 0, passes - 1 do
+      -- The passes alternate between two arrays, so that the last one writes `values`.
       ---@type any
       local target = (passes - pass) % 2 == 1 and values or spare
       if pass == passes - 1 and not work.gives_values then

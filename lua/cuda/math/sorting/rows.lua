@@ -5,7 +5,7 @@ local kernels = require "cuda.math.kernels"
 local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
 
---- To find the first `kept` elements of each row, in sorted order.
+--- A task: to find the first `kept` elements of each row, in sorted order.
 ---@class cuda.math.Sorting
 ---@field dtype cuda.Dtype
 ---@field rows integer
@@ -21,7 +21,8 @@ local tables = require "cuda.support.tables"
 
 local rows = {}
 
---- A block that counts has a share of the elements that outweighs adding up its counters.
+--- Each block of a counting kernel takes a share of the elements. That must be large, as the block
+--- ends by adding each of its own counters to the global ones.
 local SMALLEST_SHARE, LARGEST_SHARE, SHARES_PER_MULTIPROCESSOR = 1 << 13, 1 << 24, 16
 
 ---@param call cuda.math.Call
@@ -83,7 +84,7 @@ function rows.share(call, elements)
   )
 end
 
---- The least power of 2 that reaches `count`, as an exponent.
+--- The base-2 logarithm, rounded up.
 ---@param count number
 ---@return integer
 function rows.bits_for(count)

@@ -23,7 +23,8 @@ local OPTIONS = { side = check.name { left = true, right = true }, out = operati
 ---@field shape integer[]
 ---@field counts_equal boolean
 
---- The dtype in which two are compared. Unlike in arithmetic, an integer is not rounded to a narrow float.
+--- The dtype in which elements of two dtypes are compared. Unlike in arithmetic, an integer is
+--- not rounded to a narrow float.
 ---@param a cuda.Dtype
 ---@param b cuda.Dtype
 ---@return cuda.Dtype
@@ -34,7 +35,8 @@ function search.common_dtype(a, b)
   return promotion.widened(promotion.of_pair(a, b))
 end
 
---- The dtype that holds a Lua value exactly, as an element of `sorted` would be read.
+--- The dtype that holds a Lua value exactly. In a uint64 array, a negative integer stands for 2^63
+--- or more, as it does when an element is read.
 ---@param call cuda.math.Call
 ---@param value any
 ---@param sorted cuda.Array

@@ -11,11 +11,13 @@ local MOST_KEPT, GROUP_THREADS = 1024, 256
 --- A warp reads a group at full speed if it has this many bytes.
 local SMALLEST_GROUP_BYTES = 2048
 
---- A block for each row is wasted on a shorter one, and too slow for a longer one without groups.
+--- One block takes each row. A shorter row would leave it idle, and a longer one takes it too long
+--- unless the row is first cut into groups.
 local SHORTEST_ROW, LONGEST_UNGROUPED_ROW = 257, 1 << 17
 
---- The size of a group as an exponent, unless groups would save little. At the root there are as many
---- groups as there are elements in the chosen ones.
+--- The base-2 logarithm of a group's length, or nil if groups would save little. A block looks at one
+--- key for each group, and then at every element of `kept` groups. The sum is least when a group has
+--- sqrt(length / kept) elements.
 ---@param work cuda.math.Sorting
 ---@return integer?
 local function group_bits_for(work)
@@ -26,7 +28,8 @@ local function group_bits_for(work)
   return bits >= 6 and bits or nil
 end
 
---- Whether this is faster than a sort. It orders what it keeps by comparing every pair.
+--- Whether selection is faster than a sort. It compares every pair of the kept elements, so they
+--- must be few.
 ---@param work cuda.math.Sorting
 ---@return boolean
 function selection.serves(work)

@@ -27,8 +27,8 @@ end)
 
 describe("#gpu a Fourier transform", function()
   local function new(...)
-    local usable, reason = cuda.has "fft"
-    return (usable or support.skip(reason)) and cuda.device_array(...)
+    support.needs "fft"
+    return cuda.device_array(...)
   end
 
   it("may write over its input", function()
@@ -64,7 +64,7 @@ describe("#gpu a Fourier transform", function()
   end)
 
   it("can be captured, even as the library's first use", function()
-    new("float32", 1)
+    support.needs "fft"
     local output = support.run [[
       local a, back = cuda.device_array("float32", 3, 127 * 81)
       local graph = cuda.Stream():capture(function() back = a:rfft():irfft { length = 127 * 81 } end)

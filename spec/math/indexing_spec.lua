@@ -3,7 +3,7 @@ local cuda = require "cuda"
 local support = require "spec.support"
 require "cuda.testing"
 
-local refuses = support.refuses
+local fails, refuses = support.fails, support.refuses
 
 local function read(array, key)
   return array[key]
@@ -62,22 +62,19 @@ for kind, tag in pairs { host = "", device = "#gpu " } do
     it("raise when out of range, and the program goes on", function()
       for _, index in ipairs { 0, 4, -1, 1 << 32 | 1, math.maxinteger, math.mininteger } do
         for method, arguments in pairs { take = { 2 }, take_along_axis = {}, scatter_add = { 1, 2 } } do
-          local a = grid()
-          local ok, problem = pcall(function()
-            return a[method](a, at { { 1, index } }, table.unpack(arguments))[1]
-          end)
-          assert.is_false(ok)
-          support.contains(
-            problem,
-            ("%s: index %d is out of range for an extent of 3"):format(method, index)
+          local a, cause = grid(), "%s: index %d is out of range for an extent of 3"
+          fails(
+            cause:format(method, index),
+            a[method],
+            a,
+            at { { 1, index } },
+            table.unpack(arguments)
           )
         end
       end
-      local ok, problem = pcall(function()
-        return new("int32", 0):take(at { 0 }, { base = 0 })[1]
-      end)
-      assert.is_false(ok)
-      support.contains(problem, "index 0 is out of range for an extent of 0, counted from 0")
+      local none, cause =
+        new("int32", 0), "index 0 is out of range for an extent of 0, counted from 0"
+      fails(cause, none.take, none, at { 0 }, { base = 0 })
       assert.equal(6, grid():take(at { 6 })[1])
     end)
   end)

@@ -5,14 +5,12 @@ local testing = require "cuda.testing"
 
 local refuses = support.refuses
 
-local function requires_blas()
-  local usable, reason = cuda.has "blas"
-  return usable or support.skip(reason)
-end
-
 for kind, tag in pairs { host = "", device = "#gpu " } do
   local function new(...)
-    return (kind == "host" or requires_blas()) and cuda[kind .. "_array"](...)
+    if kind == "device" then
+      support.needs "blas"
+    end
+    return cuda[kind .. "_array"](...)
   end
 
   describe(tag .. "matmul of " .. kind .. " arrays", function()
@@ -63,7 +61,8 @@ end
 
 describe("#gpu matmul on the GPU", function()
   local function new(...)
-    return requires_blas() and cuda.device_array(...)
+    support.needs "blas"
+    return cuda.device_array(...)
   end
 
   it("uses TF32 only when asked", function()
@@ -73,14 +72,14 @@ describe("#gpu matmul on the GPU", function()
   end)
 
   it("takes pinned and managed operands", function()
-    requires_blas()
+    support.needs "blas"
     local a = cuda.pinned_array("bfloat16", 256, 256):fill(1)
     local product = a:matmul(cuda.managed_array(a))
     assert.same({ "device", 256, 256 }, { product.kind, product:min(), product:max() })
   end)
 
   it("gives the same bits on every stream, while their workspaces are in use together", function()
-    requires_blas()
+    support.needs "blas"
     local a = cuda.device_array(testing.random("float32", { shape = { 32, 100000 } }))
     local wanted, products, streams = a:matmul(a:transpose()), {}, { cuda.Stream(), cuda.Stream() }
     for i = 1, 16 do
@@ -99,7 +98,7 @@ describe("#gpu matmul on the GPU", function()
   end)
 
   it("can be captured, even as the library's first use", function()
-    requires_blas()
+    support.needs "blas"
     local output = support.run [[
       local a, bias = cuda.device_array("float32", 8, 65536), cuda.device_array("float32", 8):fill(1)
       local product

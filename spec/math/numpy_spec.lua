@@ -1,7 +1,6 @@
 -- Array math against NumPy, on the seeded cases of spec/support/numpy_math/. SPEC_SEEDS multiplies
 -- their number. SPEC_WRAPPER is a command to run the device's under, such as
 -- "compute-sanitizer --error-exitcode 1". spec/support/numpy_cases.lua runs any one of them.
-local cuda = require "cuda"
 local files = require "cuda.support.files"
 local support = require "spec.support"
 
@@ -43,12 +42,7 @@ describe("array math agrees with NumPy", function()
   end)
 
   it("#gpu through cuBLASLt and cuFFT", function()
-    for _, name in ipairs { "blas", "fft" } do
-      local usable, reason = cuda.has(name)
-      if not usable then
-        support.skip(reason)
-      end
-    end
+    support.needs("blas", "fft")
     agrees_on_device "libraries/"
   end)
 end)

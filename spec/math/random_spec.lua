@@ -35,6 +35,16 @@ local function unevenness(values, bins, bin_of)
   return math.abs(sum - (bins - 1)) / math.sqrt(2 * (bins - 1))
 end
 
+-- The values, from 0 to 1, fill the bins evenly, and pairs of neighbours fill a grid of 8 by 8.
+local function assert_even(values, bins)
+  assert.is_true(4 > unevenness(values, bins, function(value)
+    return value * bins
+  end))
+  assert.is_true(4 > unevenness(values, 64, function(value, i)
+    return value * 8 // 1 * 8 + values[i % #values + 1] * 8
+  end))
+end
+
 describe("the specs' Philox4x32-10", function()
   it("gives the known answers of Random123", function()
     assert.same({ 0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8 }, philox({ 0, 0, 0, 0 }, 0))
@@ -93,12 +103,7 @@ for kind, tag in pairs { host = "", device = "#gpu " } do
     it("spreads uniform numbers evenly, alone and in pairs", function()
       for _, dtype in ipairs { "bfloat16", "float32", "float64" } do
         local values = generator():uniform(dtype, 40000):to_table()
-        assert.is_true(4 > unevenness(values, 64, function(value)
-          return value * 64
-        end))
-        assert.is_true(4 > unevenness(values, 64, function(value, i)
-          return value * 8 // 1 * 8 + values[i % #values + 1] * 8
-        end))
+        assert_even(values, 64)
       end
     end)
 
@@ -108,12 +113,7 @@ for kind, tag in pairs { host = "", device = "#gpu " } do
         for i, value in ipairs(values) do
           values[i] = (1 + cuda.gpu.erf(value / math.sqrt(2))) / 2
         end
-        assert.is_true(4 > unevenness(values, 200, function(value)
-          return value * 200
-        end))
-        assert.is_true(4 > unevenness(values, 64, function(value, i)
-          return value * 8 // 1 * 8 + values[i % #values + 1] * 8
-        end))
+        assert_even(values, 200)
       end
     end)
 

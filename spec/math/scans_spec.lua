@@ -90,11 +90,7 @@ for kind, tag in pairs { host = "", device = "#gpu " } do
       end
       a[20] = -1 << 40
       for _, axis in ipairs { false, 1, 2 } do
-        local ok, problem = pcall(function()
-          return a:scan(checked_sum, axis or nil)[#a]
-        end)
-        assert.is_false(ok)
-        support.contains(problem, "not positive")
+        support.fails("not positive", a.scan, a, checked_sum, axis or nil)
       end
     end)
   end)
@@ -140,24 +136,17 @@ end)
 describe("#gpu scans of large arrays", function()
   it("keep the order across stretches, warps, tiles and chunks", function()
     local fill, check = cuda.kernel(fill_with_maps), cuda.kernel(check_compositions)
-    local shapes = { { 1, 13000001, 1 }, { 3, 12000001, 1 }, { 1, 3000001, 2 }, { 3, 4099, 35 } }
-    table.move({ { 2, 1000, 1024 }, { 70, 300, 1024 }, { 5000, 3, 7 } }, 1, 3, #shapes + 1, shapes)
-    for _, length in ipairs {
-      1,
-      2,
-      3,
-      22,
-      43,
-      44,
-      45,
-      1408,
-      4096,
-      5632,
-      11264,
-      11265,
-      360448,
-      400003,
-    } do
+    local shapes = {
+      { 1, 13000001, 1 },
+      { 3, 12000001, 1 },
+      { 1, 3000001, 2 },
+      { 3, 4099, 35 },
+      { 2, 1000, 1024 },
+      { 70, 300, 1024 },
+      { 5000, 3, 7 },
+    }
+    local lengths = { 1, 2, 3, 22, 43, 44, 45, 1408, 4096, 5632, 11264, 11265, 360448, 400003 }
+    for _, length in ipairs(lengths) do
       shapes[#shapes + 1] = { 2000000 // length, length, 1 }
     end
     for _, shape in ipairs(shapes) do

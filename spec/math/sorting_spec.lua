@@ -60,11 +60,7 @@ for kind, tag in pairs { host = "", device = "#gpu " } do
 
     it("raises on a histogram with no finite range, or with edges out of order", function()
       local function fails(cause, array, bins)
-        local ok, problem = pcall(function()
-          return array:histogram(bins)[1]
-        end)
-        assert.is_false(ok)
-        support.contains(problem, cause)
+        support.fails(cause, array.histogram, array, bins)
       end
       fails("is not finite: give a range", new("float32", { 1, math.huge }), 4)
       fails("is not finite: give a range", new("float32", { 1, NAN }), 4)

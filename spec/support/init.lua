@@ -41,6 +41,16 @@ function support.refuses(parts, action, ...)
   return message
 end
 
+-- Asserts that the call, or the read of the array that it gives, raises an error that holds `cause`.
+-- A kernel's failure is raised only by the read.
+function support.fails(cause, action, ...)
+  local ok, problem = pcall(function(...)
+    return action(...)[1]
+  end, ...)
+  require("luassert").is_false(ok, "expected an error")
+  support.contains(problem, cause)
+end
+
 function support.with_arch(options)
   options.arch = options.arch or "sm_90"
   return options
@@ -82,16 +92,22 @@ function support.skip(reason)
   require("cuda.testing.requirements").skip(reason)
 end
 
-local has_nvcc = support.once(function()
-  return { cuda.has "nvcc" }
-end)
+local answers = {}
+
+-- Skips the test unless `cuda.has` each of these.
+function support.needs(...)
+  for _, feature in ipairs { ... } do
+    answers[feature] = answers[feature] or { cuda.has(feature) }
+    local usable, reason = table.unpack(answers[feature])
+    if not usable then
+      support.skip(reason)
+    end
+  end
+end
 
 -- Options for a compile with nvcc. Skips the test if there is none.
 function support.nvcc(options)
-  local usable, reason = table.unpack(has_nvcc())
-  if not usable then
-    support.skip(reason)
-  end
+  support.needs "nvcc"
   return require("cuda.support.tables").merge({ compiler = "nvcc", arch = "sm_90" }, options or {})
 end
 

@@ -121,6 +121,21 @@ describe("#fake an operation", function()
     refuses("the array is on device 1", view.fill, view, 0, cuda.Stream())
   end)
 
+  it("is refused in a capture if it needs a temporary on another device", function()
+    local far, stream = cuda.Device(1).default_stream:run(pair, 1, 2), cuda.Stream()
+    for _, sides in ipairs { { far, far }, { pair(0, 0), far }, { far, pair(0, 0) } } do
+      refuses(
+        "the array is on device 1, and the stream on device 0",
+        stream.capture,
+        stream,
+        function()
+          sides[1][{ { 1, 2 } }] = sides[2][BACKWARDS]
+          sides[1][BACKWARDS] = sides[2]
+        end
+      )
+    end
+  end)
+
   it("runs on cards of different architectures", function()
     local script = [[
       for ordinal = 0, 1 do

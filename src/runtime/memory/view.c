@@ -152,6 +152,9 @@ static bool open_temporary(struct view *temporary, const struct view *beside, en
   size_t size = (size_t)shape->length * dtypes[dtype].size;
   struct runtime *runtime = runtime_of(beside);
   struct allocation *memory = NULL;
+  /* A graph has memory only on its own device. */
+  if (stream && stream->capture_bit && !allocation_reachable(memory_of(beside), stream->device))
+    return false;
   if (runs_on_host(beside, beside, stream))
     memory = allocation_new(runtime, MEMORY_HOST, NULL, size, false);
   else if (stream && stream->capture_bit)

@@ -87,6 +87,24 @@ describe("#device an elementwise kernel", function()
   end)
 end)
 
+describe("#device the temporaries of pinned operands", function()
+  it("are on the device, where a capture can make them", function()
+    local square, bias = cuda.pinned_array("int32", 2, 2), cuda.pinned_array("int8", 2)
+    local turned, results = square:transpose(), {}
+    local _ <close> = cuda.Stream():capture(function()
+      results = {
+        turned:cumsum { dtype = "bool" },
+        turned:diff { n = 0 },
+        turned:roll(1),
+        square:matmul(square, { bias = bias }),
+      }
+    end)
+    for i = 1, 4 do
+      assert.equal("device", results[i].kind)
+    end
+  end)
+end)
+
 describe("#gpu elementwise math", function()
   it("follows shapes, strides, offsets and numbers that change between calls", function()
     local whole = cuda.host_array("int32", 4096)

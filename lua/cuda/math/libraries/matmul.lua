@@ -4,6 +4,7 @@ local elementwise = require "cuda.math.elementwise"
 local format = require "cuda.support.format"
 local geometry = require "cuda.math.geometry"
 local operation = require "cuda.math.operation"
+local packing = require "cuda.math.packing"
 local plan_result = require "cuda.math.libraries.result"
 local promotion = require "cuda.math.promotion"
 local scope = require "cuda.arrays.scope"
@@ -174,9 +175,10 @@ local function plan(call, a, b)
   if adds_bias or not options.bias then
     return plan_result(call, dtype, product.shape, multiply)
   end
+  local convert = options.bias.dtype ~= dtype and packing.copier(call, dtype, options.bias.shape)
   return plan_result(call, dtype, product.shape, function(result, left, right, given)
     multiply(result, left, right)
-    local converted <close> = given.bias.dtype ~= dtype and given.bias:astype(dtype) or nil
+    local converted <close> = convert and convert(given.bias) or nil
     add(result, converted or given.bias, { out = result })
   end)
 end

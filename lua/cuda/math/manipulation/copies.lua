@@ -5,6 +5,7 @@ local creation = require "cuda.math.creation"
 local errors = require "cuda.support.errors"
 local operation = require "cuda.math.operation"
 local operators = require "cuda.math.operators"
+local packing = require "cuda.math.packing"
 local promotion = require "cuda.math.promotion"
 local scope = require "cuda.arrays.scope"
 local views = require "cuda.math.manipulation.views"
@@ -71,14 +72,10 @@ define("roll", function(call, example, shift)
     local extent = math.max(shape[axis], 1)
     shifts[axis] = (shifts[axis] + (given[place] or given[1]) % extent) % extent
   end
+  local pack = packing.packer(call, example)
   return function(array)
     local result = make()
-    roll_into(
-      result:reshape(shape),
-      is_flat and array:contiguous():reshape(shape) or array,
-      shifts,
-      1
-    )
+    roll_into(result:reshape(shape), is_flat and pack(array):reshape(shape) or array, shifts, 1)
     return result
   end
 end)
@@ -191,12 +188,13 @@ for name, comparison in pairs { tril = "le", triu = "ge" } do
 end
 
 ---@param array cuda.Array
+---@param pack fun(array: cuda.Array): cuda.Array
 ---@return cuda.Array
-local function unique(array)
+local function unique(array, pack)
   if array.kind ~= "host" then
     core.refuse_capture("unique", "count the different elements, on which a shape depends,")
   end
-  local sorted = array:contiguous():reshape(#array):sort()
+  local sorted = pack(array):reshape(#array):sort()
   local starts_run = sorted:ne(sorted:roll(1))
   starts_run[{ { 1, math.min(#array, 1) } }] = true
   return sorted[starts_run]
@@ -207,9 +205,9 @@ copies.unique = operation.define {
   operands = 1,
   arguments = 1,
   plan = function(call, example)
-    call:array(example)
+    local pack = packing.packer(call, call:array(example))
     return function(array)
-      return scope.run(unique, array)
+      return scope.run(unique, array, pack)
     end
   end,
 }

@@ -5,6 +5,7 @@ local elementwise = require "cuda.math.elementwise"
 local errors = require "cuda.support.errors"
 local operation = require "cuda.math.operation"
 local operations = require "cuda.math.elementwise.operations"
+local packing = require "cuda.math.packing"
 local plan = require "cuda.math.scans.plan"
 local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
@@ -100,10 +101,13 @@ scans.diff = operation.define {
     local options = read_options(call, 2, DIFF_OPTIONS)
     local axis = call:axis(options.axis or -1, array.shape)
     local times = math.min(options.n or 1, array.shape[axis])
+    if times == 0 then
+      return packing.copier(call, array.dtype, array.shape)
+    end
     local subtract = elementwise.methods[array.dtype == "bool" and "ne" or "subtract"]
     local but_first, but_last = views.along(axis, { 2, -1 }), views.along(axis, { 1, -2 })
     return function(elements)
-      local result = times > 0 and elements or elements:clone()
+      local result = elements
       for time = 1, times do
         local _ <close> = time > 1 and result or nil
         local later <close> = result[but_first]

@@ -36,6 +36,19 @@ local function plan_runner(call, scan)
   return (scan.inner == 1 and plan_rows or plan_columns)(call, scan)
 end
 
+--- Converts as astype does, but where the work runs: astype keeps an array's kind of memory.
+---@param call cuda.math.Call
+---@param example cuda.Array
+---@param dtype cuda.Dtype
+---@return fun(array: cuda.Array): cuda.Array
+local function plan_copy(call, example, dtype)
+  local move = example.kind ~= call.kind and packing.copier(call, example.dtype, example.shape)
+  return function(array)
+    local moved <close> = move and move(array) or nil
+    return (moved or array):astype(dtype)
+  end
+end
+
 --- The plan takes the array, the numbers that the function uses, and the axis or the options.
 ---@param call cuda.math.Call
 ---@param typed cuda.math.Function|cuda.math.UserFunction
@@ -67,12 +80,13 @@ return function(call, typed, dtype, axis)
 
   local writes_out = out and packing.is_like_new(out, dtype)
   local make, number_count = call:maker(dtype, shape), #(typed.number_types or {})
+  local copy_elements = plan_copy(call, array, source)
   call.writes_out = writes_out
   return function(elements, ...)
     local rest = { ... }
     local result = writes_out and rest[number_count + 1].out or make()
     local needs_copy = not is_readable or writes_out and is_entangled(result, elements)
-    local copy <close> = needs_copy and elements:astype(source) or nil
+    local copy <close> = needs_copy and copy_elements(elements) or nil
     run(copy or elements, result, table.unpack(rest, 1, number_count))
     return result
   end

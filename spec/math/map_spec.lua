@@ -139,6 +139,21 @@ for _, kind in ipairs { "host", "device" } do
       end, x, { out = x })
     end)
 
+    it("refuses a complex result", function()
+      local out = new("complex64", 2)
+      refuses("gives real numbers, not complex64", map, itself, out:real(), { out = out })
+    end)
+
+    it("takes nil for no options", function()
+      assert.equal("float32", map(halved, new("int8", 2), nil).dtype)
+    end)
+
+    it("takes up to 64 operands", function()
+      local operands = new("int8", 65, 2):unstack()
+      assert.same({ 2 }, map(plus, table.unpack(operands, 1, 64)).shape)
+      refuses("got 65 operands, and the limit is 64", map, plus, table.unpack(operands))
+    end)
+
     it("refuses more numbers than a launch can take", function()
       local numbers = cuda.host_array("float64", 300):to_table()
       refuses({ "reads 300 numbers", "pass an array" }, map, function(i)

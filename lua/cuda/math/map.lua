@@ -1,12 +1,17 @@
 --- cuda.map: a user's function at every position of some arrays.
 local check = require "cuda.support.check"
+local core = require "cuda.core"
 local elementwise = require "cuda.math.elementwise"
+local errors = require "cuda.support.errors"
 local operation = require "cuda.math.operation"
 local plan = require "cuda.math.elementwise.plan"
 local tables = require "cuda.support.tables"
 local user_function = require "cuda.math.user_function"
 
 local OPTIONS = { out = operation.check_out, dtype = check.dtype }
+
+--- Each is a parameter of the kernel, and on the host a local of the loop.
+local MOST_OPERANDS = 64
 
 --- The types of a call, checked by an operation that only gives them back.
 ---@type table<integer, fun(...: any): cuda.ScalarArgument[], string>
@@ -44,8 +49,14 @@ local mappings = tables.bounded(1024)
 ---@return cuda.math.Mapping
 local function new_mapping(taken, takes, dtype)
   local gives = user_function.infer(taken, takes)
-  for i = 1, dtype and #gives or 0 do
-    gives[i] = user_function.argument_type("map", assert(dtype))
+  if dtype and core.dtypes[dtype].component then
+    errors.raise(
+      "map: the function gives real numbers, not %s: write to b:real() or b:imag()",
+      dtype
+    )
+  end
+  for i = 1, #gives do
+    gives[i] = dtype or gives[i]
   end
   local typed = user_function.translate("map", taken, takes, gives)
   local count = #takes + #typed.number_types
@@ -71,7 +82,12 @@ return function(compute, ...)
   local taken, arguments = user_function.snapshot("map", compute), table.pack(...)
   local count, last = arguments.n, arguments[arguments.n]
   local options = type(last) == "table" and check.options(last, "map", OPTIONS) or nil
-  count = options and count - 1 or count
+  if options or last == nil and count > 1 then -- options that are left out may be passed on as nil
+    count = count - 1
+  end
+  if count > MOST_OPERANDS then
+    errors.raise("map: got %d operands, and the limit is %d", count, MOST_OPERANDS)
+  end
   local takes, types = type_readers[count](table.unpack(arguments, 1, count))
   local dtype = options and (options.dtype or options.out and options.out.dtype)
   local key = ("%s>%s "):format(types, dtype) .. taken.key

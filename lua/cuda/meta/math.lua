@@ -35,7 +35,7 @@ function Array:clip(low, high, options) end
 --- language of kernels, and its upvalues are read on every call. A boolean result gives a bool array, an
 --- integer an int64 one, and a float one of the float operands' dtype, or else float32.
 ---@param compute function # Takes one value from each operand. Each of its results makes an array.
----@param ... cuda.Operand|cuda.MapOptions # Arrays, numbers and booleans, and then maybe options.
+---@param ... cuda.Operand|cuda.MapOptions # Up to 64 arrays, numbers and booleans, and then maybe options.
 ---@return cuda.Array ...
 function cuda.map(compute, ...) end
 

@@ -80,13 +80,23 @@ describe("rearranging", function()
   end)
 
   it("refuses axes that have no meaning", function()
-    refuses("flip: axis 2 is named twice", a.flip, a, { 2, -1 })
+    refuses("flip: axis 2 is named twice", a.flip, a, { axis = { 2, -1 } })
+    refuses("flip: a list of axes is an option", a.flip, a, { 1, 2 })
     refuses("axis 1 of shape {2, 3} has an extent of 2, not 1", a.squeeze, a, 1)
     refuses("got 2 sources and 1 destination", a.moveaxis, a, { 1, 2 }, 1)
     refuses("unstack: there is no axis 0", a.unstack, a, 0)
     refuses("roll: got 2 shifts, which need as many axes", a.roll, a, { 1, 1 })
     refuses("tril: shape {3} has fewer than two axes", a.tril, a[{ 1 }])
     refuses("do not broadcast", cuda.broadcast_arrays, a, a:transpose())
+  end)
+
+  it("takes an axis alone or as an option", function()
+    local b = host("int8", { { { 1, 2 }, { 3, 4 } } })
+    for name, axis in pairs { flip = 2, squeeze = 1, expand_dims = 3 } do
+      assert.same(b[name](b, axis):to_table(), b[name](b, { axis = axis }):to_table())
+      assert.same(b[name](b):to_table(), b[name](b, {}):to_table())
+    end
+    assert.array_equal({ { 2, 4 } }, b:unstack({ axis = 3 })[2])
   end)
 
   it("refuses counts that are negative or too large", function()

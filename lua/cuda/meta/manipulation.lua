@@ -25,23 +25,27 @@ function cuda.concat(arrays, axis) end
 ---@return cuda.Array
 function cuda.stack(arrays, axis) end
 
+--- For the functions that give views. One axis may also be given alone in place of this table.
+---@class cuda.ViewOptions
+---@field axis? integer|integer[] # Only `flip` and `squeeze` take a list.
+
 --- A view for each position along an axis, without that axis.
----@param axis? integer # Default 1.
+---@param axis? integer|cuda.ViewOptions # Default 1.
 ---@return cuda.Array[]
 function Array:unstack(axis) end
 
 --- A view with some axes reversed.
----@param axis? integer|integer[] # Default: all.
+---@param axis? integer|cuda.ViewOptions # Default: all.
 ---@return cuda.Array
 function Array:flip(axis) end
 
 --- A view with a new axis of extent 1.
----@param axis? integer # Its place in the result. Default 1.
+---@param axis? integer|cuda.ViewOptions # Its place in the result. Default 1.
 ---@return cuda.Array
 function Array:expand_dims(axis) end
 
 --- A view without some axes of extent 1.
----@param axis? integer|integer[] # Default: all such.
+---@param axis? integer|cuda.ViewOptions # Default: all such.
 ---@return cuda.Array
 function Array:squeeze(axis) end
 

@@ -38,7 +38,7 @@ def views(case):
     places, named_places = some_axes(case, rank, len(axes))
     for text, values in {
         "flip()": numpy.flip(a.values),
-        f"flip{lua(named)}": numpy.flip(a.values, axes),
+        f"flip{lua({'axis': named})}": numpy.flip(a.values, axes),
         "squeeze()": a.values.squeeze(),
         f"expand_dims({case.axis(new, rank + 1)})": numpy.expand_dims(a.values, new),
         f"expand_dims({new + 1}):squeeze({new + 1})": a.values,

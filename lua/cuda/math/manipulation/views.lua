@@ -63,6 +63,18 @@ local function define(name, arguments, plan)
   }
 end
 
+--- The axis that follows the array, alone or as an option.
+---@param call cuda.math.Call
+---@param check_axis cuda.Check
+---@return any
+local function given_axis(call, check_axis)
+  local given = call.arguments[2]
+  if type(given) == "table" and given[1] ~= nil and check_axis == operation.check_axes then
+    call:refuse "a list of axes is an option, as in { axis = { 1, 2 } }"
+  end
+  return call:axis_or_options(2, { axis = check_axis }).axis
+end
+
 ---@param shape integer[]
 ---@return cuda.math.Plan
 local function reshaping(shape)
@@ -71,13 +83,14 @@ local function reshaping(shape)
   end
 end
 
-define("expand_dims", 2, function(call, shape, axis)
-  table.insert(shape, views.new_axis(call, axis == nil and 1 or axis, shape), 1)
+define("expand_dims", 2, function(call, shape)
+  table.insert(shape, views.new_axis(call, given_axis(call, operation.check_axis) or 1, shape), 1)
   return reshaping(shape)
 end)
 
-define("squeeze", 2, function(call, shape, axes)
-  local named, kept = axes ~= nil and select(2, views.read_axes(call, axes, shape)), {}
+define("squeeze", 2, function(call, shape)
+  local axes = given_axis(call, operation.check_axes)
+  local named, kept = axes and select(2, views.read_axes(call, axes, shape)), {}
   for axis, extent in ipairs(shape) do
     if named and named[axis] and extent ~= 1 then
       call:refuse("axis %d of shape %s has an extent of %d, not 1", axis, shape, extent)
@@ -88,8 +101,9 @@ define("squeeze", 2, function(call, shape, axes)
   return reshaping(kept)
 end)
 
-define("flip", 2, function(call, shape, axes)
-  local named = axes ~= nil and select(2, views.read_axes(call, axes, shape))
+define("flip", 2, function(call, shape)
+  local axes = given_axis(call, operation.check_axes)
+  local named = axes and select(2, views.read_axes(call, axes, shape))
   local index = tables.map(shape, function(_, axis)
     return (not named or named[axis]) and { nil, nil, -1 } or {}
   end)
@@ -122,8 +136,8 @@ define("moveaxis", 3, function(call, shape, source, destination)
   end
 end)
 
-define("unstack", 2, function(call, shape, given)
-  local axis = call:axis(given == nil and 1 or given, shape)
+define("unstack", 2, function(call, shape)
+  local axis = call:axis(given_axis(call, operation.check_axis) or 1, shape)
   local extent = table.remove(shape, axis)
   return function(array)
     local parts = {}

@@ -44,7 +44,8 @@ for kind, tag in pairs { host = "", device = "#gpu " } do
       assert.array_equal({ { 1, 2, 3 }, { 5, 7, 9 } }, a:cumsum(1))
       assert.array_equal({ { 1, 2, 6 }, { 4, 20, 120 } }, a:cumprod(-1))
       assert.array_equal({ { 1, 1 }, { 1, 1 } }, a:diff())
-      assert.array_equal({ { 3, 3, 3 } }, a:diff(1))
+      assert.array_equal({ { 3, 3, 3 } }, a:diff { axis = 1 })
+      refuses("write { n = 2 } for the order, or { axis = 2 }", a.diff, a, 2)
     end)
 
     it("add 16-bit floats in float32", function()

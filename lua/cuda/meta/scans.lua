@@ -34,9 +34,9 @@ function Array:scan(combine, axis) end
 
 --- Each element less the one before it along an axis, which gets shorter by one. For booleans, whether
 --- the two differ.
----@param axis? integer|cuda.DiffOptions # Default: the last.
+---@param options? cuda.DiffOptions
 ---@return cuda.Array
-function Array:diff(axis) end
+function Array:diff(options) end
 
 --- For `diff`.
 ---@class cuda.DiffOptions

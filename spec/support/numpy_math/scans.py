@@ -86,4 +86,4 @@ def diff(case, dtype):
     times, wanted = random.choice([None, None, 0, 2, 3]), a.values
     for _ in range(1 if times is None else times):
         wanted = cast(numpy.diff(wanted, axis=-1 if axis is None else axis), dtype)
-    case.expect(f"{a}:diff({lua(argument if times is None else {'axis': argument, 'n': times})})", Result(wanted, dtype))
+    case.expect(f"{a}:diff({lua({'axis': argument, 'n': times})})", Result(wanted, dtype))

@@ -97,7 +97,10 @@ scans.diff = operation.define {
   name = "diff",
   operands = 1,
   arguments = 2,
-  plan = function(call, array)
+  plan = function(call, array, given)
+    if type(given) == "number" then -- NumPy would take it for n, and our other methods for the axis
+      call:refuse("write { n = %s } for the order, or { axis = %s }", given, given)
+    end
     local options = read_options(call, 2, DIFF_OPTIONS)
     local axis = call:axis(options.axis or -1, array.shape)
     local times = math.min(options.n or 1, array.shape[axis])

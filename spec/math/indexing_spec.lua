@@ -135,7 +135,12 @@ describe("indexing", function()
     refuses("take: there is no axis 3 in shape {2, 3}", a.take, a, one, 3)
     refuses("take: base: expected an integer", a.take, a, one, { base = 2 })
     refuses("as many axes as the array, got shapes {1} and {2, 3}", a.take_along_axis, a, one)
-    refuses("do not broadcast", a.take_along_axis, a, one:broadcast_to(3, 1))
+    refuses(
+      "{2, 3} and {3, 1} do not broadcast along axis 1",
+      a.take_along_axis,
+      a,
+      one:broadcast_to(3, 1)
+    )
   end)
 
   it("refuses masks that have no meaning", function()

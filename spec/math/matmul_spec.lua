@@ -52,6 +52,7 @@ for kind, tag in pairs { host = "", device = "#gpu " } do
       refuses("{2} and {3}", matmul, new("float32", 2, 1, 1), new("float32", 3, 1, 1))
       refuses("only for storage", matmul, a, new("float8_e4m3", 3))
       refuses("does not broadcast to {2, 2}", matmul, a, b, { bias = new("float32", 2, 2, 2) })
+      refuses("the bias has shape {3}", matmul, a, b, { bias = new("float32", 3) })
       refuses("bias of complex64", matmul, a, b, { bias = new("complex64", 2) })
       refuses("out has shape {2, 3}", matmul, a, b, { out = a })
       refuses("did you mean 'tf32'", matmul, a, b, { tf23 = true })

@@ -63,6 +63,18 @@ function geometry.broadcast(call, shapes)
   return common
 end
 
+---@param own integer[]
+---@param shape integer[]
+---@return boolean
+function geometry.broadcasts_to(own, shape)
+  for axis, extent in ipairs(own) do
+    if extent ~= 1 and extent ~= shape[axis - #own + #shape] then
+      return false
+    end
+  end
+  return #own <= #shape
+end
+
 ---@param shape integer[]
 ---@return integer[]
 function geometry.row_major(shape)

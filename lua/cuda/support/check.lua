@@ -33,6 +33,17 @@ function check.text(value, what)
   return value
 end
 
+--- Leaves out a bound that every integer meets.
+---@param least integer
+---@param most integer
+---@return string
+local function describe_integers(least, most)
+  if most < math.maxinteger then
+    return ("an integer from %d to %d"):format(least, most)
+  end
+  return least > math.mininteger and "an integer of at least " .. least or "an integer"
+end
+
 ---@param least integer
 ---@param most integer
 ---@return cuda.Check
@@ -40,7 +51,7 @@ function check.integer(least, most)
   return function(value, what)
     local integer = type(value) == "number" and math.tointeger(value)
     if not integer or integer < least or integer > most then
-      errors.expected(what, ("an integer from %d to %d"):format(least, most), value)
+      errors.expected(what, describe_integers(least, most), value)
     end
     return integer
   end

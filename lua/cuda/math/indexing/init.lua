@@ -68,6 +68,16 @@ indexing.take_along_axis = operation.define {
       )
     end
     local others = picks.splice(array.shape, work.first, work.last, { 1 })
+    for axis, extent in ipairs(indices.shape) do
+      if extent ~= others[axis] and extent ~= 1 and others[axis] ~= 1 then
+        call:refuse(
+          "shapes %s and %s do not broadcast along axis %d",
+          array.shape,
+          indices.shape,
+          axis
+        )
+      end
+    end
     work.shape, work.is_along = geometry.broadcast(call, { others, indices.shape }), true
     return picks.plan_reading(call, work)
   end,

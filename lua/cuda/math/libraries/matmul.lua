@@ -74,8 +74,8 @@ end
 ---@param bias cuda.Array
 local function check_bias(call, product, bias)
   call:place(bias)
-  local shape = format.list(product.shape)
-  if format.list(geometry.broadcast(call, { product.shape, bias.shape })) ~= shape then
+  if not geometry.broadcasts_to(bias.shape, product.shape) then
+    local shape = format.list(product.shape)
     call:refuse("the bias has shape %s, which does not broadcast to %s", bias.shape, shape)
   end
   local dtype = promotion.check_computable(call, bias.dtype)

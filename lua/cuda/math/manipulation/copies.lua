@@ -8,6 +8,7 @@ local operators = require "cuda.math.operators"
 local packing = require "cuda.math.packing"
 local promotion = require "cuda.math.promotion"
 local scope = require "cuda.arrays.scope"
+local sorting_rows = require "cuda.math.sorting.rows"
 local views = require "cuda.math.manipulation.views"
 
 local copies = {}
@@ -205,7 +206,7 @@ copies.unique = operation.define {
   operands = 1,
   arguments = 1,
   plan = function(call, example)
-    local pack = packing.packer(call, call:array(example))
+    local pack = packing.packer(call, sorting_rows.check_ordered(call, example))
     return function(array)
       return scope.run(unique, array, pack)
     end

@@ -80,6 +80,11 @@ for _, kind in ipairs { "host", "device" } do
       assert.is_false(a == a:clone())
     end)
 
+    it("refuses options in the place of an operand", function()
+      local a = new("int8", 3)
+      refuses("the options come after every operand", a.clip, a, 1, { out = a })
+    end)
+
     it("refuses a closed operand or out, even where it has a plan", function()
       local a, b = new("int8", 3), new("int8", 3)
       a:add(b, { out = a })

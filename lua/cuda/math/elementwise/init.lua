@@ -16,6 +16,19 @@ local function is_complex_element(value)
   return type(rawget(value, "re") or rawget(value, "im")) == "number"
 end
 
+--- For a value that is no operand.
+---@param value any
+---@param is_last boolean
+---@return string
+local function hint_for(value, is_last)
+  if type(value) ~= "table" then
+    return value == nil and is_last and " (call methods with ':')" or ""
+  elseif rawget(value, "out") then
+    return ": the options come after every operand, even one that is nil"
+  end
+  return ': make an array of it, as in cuda.device_array("float32", list)'
+end
+
 --- The call's first `count` arguments, of which at least one must be an array.
 ---@param call cuda.math.Call
 ---@param count integer
@@ -31,10 +44,7 @@ function elementwise.check_operands(call, count)
       not promotion.of_value(operand)
       or type(operand) == "table" and not is_complex_element(operand)
     then
-      local hint = type(operand) == "table"
-          and ': make an array of it, as in cuda.device_array("float32", list)'
-        or operand == nil and position == count and " (call methods with ':')"
-        or ""
+      local hint = hint_for(operand, position == count)
       call:refuse(
         "expected an array, a number or a boolean, got %s%s",
         core.describe(operand),

@@ -63,6 +63,10 @@ core.hooks.make_copier = on_demand "cuda.arrays.copier"
 core.hooks.copy_large = on_demand "cuda.math.copy"
 core.hooks.read_masked = on_demand("cuda.math.indexing.masks", "read")
 core.hooks.write_masked = on_demand("cuda.math.indexing.masks", "write")
+core.hooks.put_off_astype = on_demand "cuda.math.fusion.cast"
+for name in ("compute_pending compute_all_pending run_readers"):gmatch "%S+" do
+  core.hooks[name] = on_demand("cuda.math.fusion.demands", name)
+end
 core.set_adviser(on_demand("cuda.support.familiar_names", "advise"))
 core.shape_metatable.__tostring = format.list
 core.size_metatable.__tostring = format.list
@@ -105,6 +109,8 @@ local cuda = {
 
   where = on_demand("cuda.math.operators", "where"),
   map = on_demand "cuda.math.map",
+  fuse = on_demand "cuda.math.fusion",
+  explain = on_demand("cuda.math.fusion.report", "explain"),
   concat = on_demand("cuda.math.manipulation.joining", "concat"),
   stack = on_demand("cuda.math.manipulation.joining", "stack"),
   broadcast_arrays = on_demand("cuda.math.manipulation.views", "broadcast_arrays"),

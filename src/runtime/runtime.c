@@ -34,6 +34,7 @@ struct runtime *runtime_new(void) {
   list_init(&runtime->streams_with_parked);
   list_init(&runtime->pooled);
   list_init(&runtime->watched_reports);
+  list_init(&runtime->held);
   runtime->idle_limit = DEFAULT_IDLE_LIMIT;
   pthread_mutex_init(&runtime->loan_lock, NULL);
   runtime->pools_disabled = wants_exact_allocations();
@@ -70,6 +71,7 @@ void runtime_set_error(struct runtime *runtime, enum error_kind kind, const char
   vsnprintf(runtime->error, sizeof runtime->error, format, arguments);
   va_end(arguments);
   runtime->result = CUDA_SUCCESS;
+  runtime->obstacle = NULL;
   runtime->error_kind = kind;
 }
 

@@ -52,6 +52,7 @@ struct runtime {
   unsigned calls_since_reclaim;
 
   struct link watched_reports;
+  struct link held; /* allocations that pending work reads */
 
   struct capture *capture; /* the one that is running, if any */
   uint64_t capture_count;
@@ -72,6 +73,7 @@ struct runtime {
   bool destroying; /* everything is being freed, in no order */
 
   CUresult result; /* behind `error`; CUDA_SUCCESS when the driver was not the cause */
+  struct allocation *obstacle; /* behind `error`, if pending work was the cause */
   enum error_kind error_kind;
   char error[1536];
 };
@@ -90,6 +92,7 @@ void runtime_set_error(struct runtime *runtime, enum error_kind kind, const char
 /* For work that failed half done, and would go wrong if it were begun again with more memory. */
 static inline void runtime_forbid_retry(struct runtime *runtime) {
   runtime->result = CUDA_ERROR_UNKNOWN;
+  runtime->obstacle = NULL;
 }
 
 /* Puts text before and after the current error. */

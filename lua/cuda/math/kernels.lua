@@ -10,6 +10,7 @@ local tables = require "cuda.support.tables"
 ---@class cuda.math.Entry
 ---@field step string? tells the kernels of one operation apart, in a profile
 ---@field threads integer in a block
+---@field least_blocks integer? that a multiprocessor must have registers for
 ---@field parameters cuda.math.Parameter[]
 ---@field can_fail boolean? it has a `reporter` after those
 ---@field body string
@@ -18,6 +19,9 @@ local kernels = {}
 
 ---@type table<string, cuda.Kernel[]>
 local compiled = tables.bounded(4096)
+
+---@type table<cuda.Kernel, string>
+local sources = setmetatable({}, { __mode = "k" })
 
 --- The C++ type of an element, from lua_cuda/internal/math/elements.cuh.
 ---@param dtype cuda.Dtype
@@ -81,13 +85,13 @@ end
 ---@param symbol string
 ---@param entry cuda.math.Entry
 ---@return string
-local function source_of(symbol, entry)
+local function definition_of(symbol, entry)
   local declarations = tables.map(entry.parameters, function(parameter)
     return parameter.declaration
   end)
   declarations[#declarations + 1] = entry.can_fail and "lua_cuda_reporter reporter" or nil
-  return ('extern "C" __global__ void __launch_bounds__(%d) %s(%s) {\n%s\n}\n'):format(
-    entry.threads,
+  return ('extern "C" __global__ void __launch_bounds__(%s) %s(%s) {\n%s\n}\n'):format(
+    table.concat({ entry.threads, entry.least_blocks }, ", "),
     symbol,
     table.concat(declarations, ", "),
     entry.body
@@ -105,7 +109,7 @@ function kernels.compile(call, header, definitions, ...)
     { ("#include <lua_cuda/internal/math/%s>"):format(header), definitions }, {}
   for i, entry in ipairs { ... } do
     local symbol = table.concat({ "lua_cuda", call.name, entry.step }, "_")
-    texts[#texts + 1] = source_of(symbol, entry)
+    texts[#texts + 1] = definition_of(symbol, entry)
     records[i] = {
       name = call.name,
       symbol = symbol,
@@ -117,13 +121,21 @@ function kernels.compile(call, header, definitions, ...)
   local source, arch = table.concat(texts, "\n"), call.device.arch
   local key = arch .. source
   if not compiled[key] then
-    local options = { name = records[1].symbol .. ".cu", arch = arch }
+    local options = { name = records[1].symbol .. ".cu", arch = arch, flags = call.flags }
     local built <close> = program.generated(source, options, records[1])
     compiled[key] = tables.map(records, function(record)
-      return core.kernel(built, record)
+      local kernel = core.kernel(built, record)
+      sources[kernel] = source
+      return kernel
     end)
   end
   return table.unpack(compiled[key])
+end
+
+---@param kernel cuda.Kernel one from `compile`
+---@return string
+function kernels.source_of(kernel)
+  return sources[kernel]
 end
 
 ---@param call cuda.math.Call

@@ -25,6 +25,8 @@ local tables = require "cuda.support.tables"
 ---@field name string
 ---@field kind "host"|"device" where the work runs, and so the kind of its results
 ---@field device cuda.Device? for the kind "device"
+---@field is_fusing boolean a fused function is making it, on the current device
+---@field flags string[]? for the compiler
 ---@field out cuda.Array? set by `options`
 ---@field options_position integer?
 ---@field writes_out boolean? set by a planner whose plan fills `out` itself
@@ -199,6 +201,7 @@ local function make_plan(definition, again, ...)
     end
   end
   call.device = call.device or call.kind == "device" and core.Device() or nil
+  call.is_fusing = core.tape() ~= nil and call.device ~= nil and call.device == core.Device()
   local plan = definition.plan(call, ...)
   if call.out and not call.writes_out then
     plan = copying_to_out(call, plan)

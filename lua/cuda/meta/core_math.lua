@@ -90,3 +90,40 @@ function core.matmul_plan(name, matmul, ordinal) end
 ---@param ordinal integer
 ---@return fun(output: cuda.Array, input: cuda.Array)
 function core.fourier_plan(name, fourier, ordinal) end
+
+--- By number, the nodes of pending arrays. The core adds each view of one to its node's `views`.
+---@type table<integer, cuda.fusion.Node>
+core.pending_nodes = {}
+
+---@param dtype cuda.Dtype
+---@param shape integer[]
+---@return fun(node: cuda.fusion.Node, number: integer): cuda.Array # makes a pending device array
+function core.pending_maker(dtype, shape) end
+
+---@param array cuda.Array
+---@return cuda.fusion.Node? # if the array is open and pending
+function core.node_of(array) end
+
+--- Gives a pending array the memory of a new one of its size, which becomes a view of it.
+---@param pending cuda.Array
+---@param result cuda.Array
+function core.fulfil(pending, result) end
+
+--- Gives a view that is in no scope. While it is open, a write to its memory calls a hook first.
+---@param array cuda.Array
+---@return cuda.Array view
+---@return lightuserdata memory what the hook will get
+function core.hold(array) end
+
+---@return cuda.fusion.Tape? # the running coroutine's
+function core.tape() end
+
+---@param tape cuda.fusion.Tape?
+---@return cuda.fusion.Tape? # the one before
+function core.swap_tape(tape) end
+
+--- Whether a kernel's parameter of this dtype would take the value.
+---@param dtype cuda.Dtype
+---@param value any
+---@return boolean
+function core.fits(dtype, value) end

@@ -9,6 +9,7 @@ local check_stream = check.object "Stream"
 local Restorer = {
   __close = function(self)
     core.swap_current_stream(self.previous)
+    core.swap_tape(self.tape)
   end,
 }
 
@@ -23,5 +24,6 @@ return function(stream, work, ...)
   check.callable(work, "run")
   local restorer <close> = setmetatable({}, Restorer)
   restorer.previous = core.swap_current_stream(stream)
+  restorer.tape = core.swap_tape(nil) -- a fused function's work runs on that function's own stream
   return work(...)
 end

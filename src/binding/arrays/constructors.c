@@ -2,6 +2,7 @@
 
 #include "binding/arrays/copies.h"
 #include "binding/arrays/tables.h"
+#include "binding/math/fusing.h"
 #include "binding/streams/current.h"
 #include "binding/support/lists.h"
 
@@ -77,7 +78,14 @@ static int return_copy_beside(lua_State *L, const struct array *source, enum dty
 static int array_astype(lua_State *L) {
   const struct array *array = check_own_array(L);
   check_no_more(L, 2, "astype");
-  return return_copy_beside(L, array, check_dtype(L, 2), "astype");
+  enum dtype dtype = check_dtype(L, 2);
+  if (!is_fusing(L) || resolve_array(L, array)->kind != MEMORY_DEVICE)
+    return return_copy_beside(L, array, dtype, "astype");
+  check_converted_shape(L, array, dtype, &(struct shape){0});
+  push_hook(L, "put_off_astype");
+  lua_insert(L, 1);
+  lua_call(L, lua_gettop(L) - 1, 1);
+  return 1;
 }
 
 static int array_clone(lua_State *L) {

@@ -1,6 +1,7 @@
 /* The function table behind lua_cuda.h. */
 #include "binding/arrays/constructors.h"
 #include "binding/interop/borrow.h"
+#include "binding/math/fusing.h"
 #include "binding/streams/current.h"
 #include "include/lua_cuda.h"
 #include "runtime/streams/failure.h"
@@ -108,6 +109,27 @@ static bool await_for_host(const struct span *span, const struct request *reques
          poison_check(span->allocation->resource.tracker);
 }
 
+static int clear_obstacle(lua_State *L) {
+  run_pending(L, lua_touserdata(L, 1));
+  return 0;
+}
+
+/* With no finalizers, as one could close an array that the host has already checked. For that reason
+   too, a lack of memory gets no retry. */
+static bool ran_pending_work(lua_State *L) {
+  struct allocation *obstacle = runtime_of(L)->obstacle;
+  if (!obstacle)
+    return false;
+  bool was_collecting = lua_gc(L, LUA_GCISRUNNING) > 0;
+  lua_gc(L, LUA_GCSTOP);
+  push_function(L, clear_obstacle);
+  lua_pushlightuserdata(L, obstacle);
+  int status = lua_pcall(L, 1, 0, 0);
+  if (was_collecting)
+    lua_gc(L, LUA_GCRESTART);
+  return status == LUA_OK || lua_error(L);
+}
+
 static int run_checkarray(lua_State *L, struct request *request) {
   const struct array *array = check_argument(L, VALUE, request->index, TYPE_ARRAY);
   const struct object *stream =
@@ -120,13 +142,15 @@ static int run_checkarray(lua_State *L, struct request *request) {
   snprintf(what, sizeof what, "argument #%d", request->index);
   if (request->access != LUA_CUDA_READ)
     check_writable(L, array, what);
-  struct span span =
-      request->is_operation ? resolve_origin(L, array) : resolve_contiguous(L, array, what);
-  struct allocation *allocation = span.allocation;
-  /* No retry, as a finalizer could close an array that the host has already checked. */
-  require_ok(L, runtime_of(L), NULL,
-             stream ? announce(allocation, resolve(L, stream, TYPE_STREAM), request)
-                    : await_for_host(&span, request));
+  struct span span;
+  bool is_ready = false;
+  do {
+    span = request->is_operation ? resolve_origin(L, array) : resolve_contiguous(L, array, what);
+    is_ready = stream ? announce(span.allocation, resolve(L, stream, TYPE_STREAM), request)
+                      : await_for_host(&span, request);
+  } while (!is_ready && ran_pending_work(L));
+  require_ok(L, runtime_of(L), NULL, is_ready);
+  const struct allocation *allocation = span.allocation;
   request->strides = array_strides(array);
   request->array = (lua_cuda_array){.data = span_address(&span),
                                     .nbytes = array_bytes(array),

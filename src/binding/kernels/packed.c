@@ -20,8 +20,9 @@ static int core_struct(lua_State *L) {
     lua_Integer offset = check_integer(L, index, "offset", 0, (lua_Integer)(size - sizeof(void *)));
     void *address = lua_touserdata(L, index + 1);
     if (!lua_islightuserdata(L, index + 1)) {
-      struct span span = resolve_contiguous(L, check_array(L, index + 1, "struct"), "struct");
-      require_ok(L, runtime_of(L), "struct", allocation_settle(span.allocation, NULL));
+      const struct array *array = check_array(L, index + 1, "struct");
+      require_ok(L, runtime_of(L), "struct", WITH_RETRY(L, allocation_settle(resolve_array(L, array), NULL)));
+      struct span span = resolve_contiguous(L, array, "struct");
       packed_hold(packed, span.allocation);
       address = span_address(&span);
     }

@@ -29,6 +29,11 @@ static void set_byte_strides(struct tiling *tiling, const struct array *array) {
 }
 
 /* (array, box, element strides, then the driver's codes for swizzle, promotion and fill) */
+static struct packed *try_map(lua_State *L, const struct array *array, const struct tiling *tiling) {
+  struct span memory = resolve_origin(L, array);
+  return tensor_map_new(&memory, tiling);
+}
+
 static int core_tensor_map(lua_State *L) {
   const struct array *array = check_array(L, 1, "TensorMap");
   luaL_argcheck(L, array->rank >= 1 && array->rank <= TENSOR_MAP_MAX_RANK, 1, "bad rank");
@@ -47,8 +52,8 @@ static int core_tensor_map(lua_State *L) {
     map->box_bytes *= (box + step - 1) / step;
   }
   set_byte_strides(&tiling, array);
-  struct span memory = resolve_origin(L, array);
-  return adopt(L, map, "TensorMap", tensor_map_new(&memory, &tiling));
+  ADOPT_WITH_RETRY(L, map, "TensorMap", try_map(L, array, &tiling));
+  return 1;
 }
 
 static int get_box_bytes(lua_State *L) {

@@ -1,6 +1,7 @@
 /* What array math needs at every call. It is planned in Lua, once for each signature: see
    lua/cuda/math/operation.lua. */
 #include "binding/arrays/constructors.h"
+#include "binding/math/fusing.h"
 #include "binding/streams/current.h"
 
 enum { WIDEST_ACCESS = 16, LONGEST_SIGNATURE = 1024, DEEPEST_TABLE = 2 };
@@ -95,7 +96,7 @@ static int core_signature(lua_State *L) {
   struct signature signature;
   signature.size = 0;
   signature.is_incomplete = false;
-  add_byte(&signature, current_ordinal(L));
+  add_integer(&signature, 2 * current_ordinal(L) + is_fusing(L));
   for (int index = 2, top = lua_gettop(L); index <= top; index++)
     add_value(L, &signature, index, index > last_operand);
   if (signature.is_incomplete)

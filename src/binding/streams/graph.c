@@ -1,7 +1,7 @@
 /* Stream:capture, and the Graph type that it makes. */
 #include "binding/device.h"
+#include "binding/math/fusing.h"
 #include "binding/streams/current.h"
-#include "binding/support/locals.h"
 
 /* A message handler: if coroutine.yield raised the error, it gives its own address instead. */
 static int explain_yield(lua_State *L) {
@@ -16,18 +16,28 @@ static int explain_yield(lua_State *L) {
   return 1;
 }
 
-enum { STREAM = 1, FUNCTION, GRAPH };
+enum { STREAM = 1, FUNCTION, GRAPH, CALLER, HANDLER };
+
+/* Work that is put off must not pass into the graph from before it, nor out of it. */
+static int call_captured(lua_State *L) {
+  lua_call(L, 1, 0);
+  run_all_pending(L);
+  return 0;
+}
 
 /* lua_pcall has no continuation, which keeps the function from yielding. */
 static int run_captured(lua_State *L) {
   lua_settop(L, FUNCTION);
   struct object *graph = push_object(L, TYPE_GRAPH, sizeof *graph, 0);
   struct runtime *runtime = runtime_of(L);
+  push_function(L, call_captured);
+  run_all_pending(L);
   require_ok(L, runtime, "capture", WITH_RETRY(L, capture_begin(resolve_self(L, TYPE_STREAM))));
   lua_pushcfunction(L, explain_yield);
+  lua_pushvalue(L, CALLER);
   lua_pushvalue(L, FUNCTION);
   lua_pushvalue(L, STREAM);
-  if (lua_pcall(L, 1, 0, GRAPH + 1) != LUA_OK) {
+  if (lua_pcall(L, 2, 0, HANDLER) != LUA_OK) {
     capture_abandon(runtime);
     runtime_leave(runtime);
     if (lua_touserdata(L, -1) == (void *)explain_yield)
@@ -48,12 +58,17 @@ static int stream_capture(lua_State *L) {
   lua_settop(L, FUNCTION);
   push_function(L, run_captured);
   lua_insert(L, 1);
-  /* With no current stream, work goes to the capture's origin. */
+  /* With no current stream, work goes to the capture's origin. With no tape, it goes at once. */
   lua_pushnil(L);
   swap_local(L, LOCAL_STREAM);
   lua_insert(L, 1);
+  lua_pushnil(L);
+  swap_local(L, LOCAL_TAPE);
+  lua_insert(L, 2);
   int status = lua_pcall(L, 2, 1, 0);
   lua_insert(L, 1);
+  swap_local(L, LOCAL_TAPE);
+  lua_pop(L, 1);
   swap_local(L, LOCAL_STREAM);
   lua_settop(L, 1);
   return status == LUA_OK ? 1 : lua_error(L);

@@ -1,5 +1,6 @@
 #include "binding/support/collector.h"
 
+#include "binding/math/fusing.h"
 #include "runtime/reclaim.h"
 
 #include <string.h>
@@ -76,10 +77,15 @@ void pace_collector(lua_State *L) {
     pace_by(L, state, sort);
 }
 
-bool make_room(lua_State *L) {
+bool prepare_retry(lua_State *L, bool *has_made_room) {
   struct runtime *runtime = runtime_of(L);
-  if (runtime->result != CUDA_ERROR_OUT_OF_MEMORY)
+  if (runtime->obstacle) {
+    run_pending(L, runtime->obstacle);
+    return true;
+  }
+  if (*has_made_room || runtime->result != CUDA_ERROR_OUT_OF_MEMORY)
     return false;
+  *has_made_room = true;
   runtime_leave(runtime);
   collect_fully(L, state_of(L));
   return reclaim_for_retry(runtime);

@@ -27,8 +27,10 @@ static inline struct runtime *runtime_of(lua_State *L) {
 /* Ends a call into the runtime. `what` names the operation in the error, and may be NULL. */
 static inline void require_ok(lua_State *L, struct runtime *runtime, const char *what, bool ok) {
   runtime_leave(runtime);
-  if (!ok)
-    raise_as(L, runtime->error_kind, "%s%s%s", what ? what : "", what ? ": " : "", runtime->error);
+  if (ok)
+    return;
+  runtime->obstacle = NULL;
+  raise_as(L, runtime->error_kind, "%s%s%s", what ? what : "", what ? ": " : "", runtime->error);
 }
 
 #endif

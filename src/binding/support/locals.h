@@ -1,4 +1,4 @@
-/* Values that belong to the running coroutine: its current stream, and its scope. */
+/* Values that belong to the running coroutine: its current stream, its scope and its tape. */
 #ifndef LUA_CUDA_LOCALS_H
 #define LUA_CUDA_LOCALS_H
 

@@ -38,7 +38,7 @@ extern const char *const type_names[TYPE_COUNT];
 typedef const char *(*describer)(lua_State *L, const void *object);
 
 /* What each coroutine has of its own. */
-enum coroutine_local { LOCAL_STREAM, LOCAL_SCOPE, LOCAL_COUNT };
+enum coroutine_local { LOCAL_STREAM, LOCAL_SCOPE, LOCAL_TAPE, LOCAL_COUNT };
 
 /* The user values of the state's userdata. */
 enum state_value {
@@ -51,6 +51,7 @@ enum state_value {
   VALUE_COMPLEX_METATABLE,
   VALUE_HOOKS,   /* core.hooks: the functions that the Lua layer gives the core to call */
   VALUE_ADVISER, /* a function that knows the names of other libraries */
+  VALUE_PENDING_NODES, /* core.pending_nodes */
   VALUE_NEWER_ERRORS,
   VALUE_OLDER_ERRORS,
   VALUE_LOCALS, /* a table by coroutine for each local, in order */

@@ -1,5 +1,6 @@
 #include "runtime/memory/allocation.h"
 
+#include "runtime/memory/pending.h"
 #include "runtime/reclaim.h"
 #include "runtime/streams/capture.h"
 #include "runtime/streams/failure.h"
@@ -58,6 +59,15 @@ static const struct resource_kind allocation_kind = {.destroy = destroy_allocati
                                                      .prepare = prepare_allocation,
                                                      .dropped = destroy_if_owned,
                                                      .is_memory = true};
+
+const void *tracked_memory(const struct resource *tracker, size_t *size) {
+  const struct allocation *allocation = (const struct allocation *)tracker;
+  const struct block *block = (const struct block *)tracker;
+  if (!tracker->kind->is_memory)
+    return NULL;
+  *size = tracker->kind == &allocation_kind ? allocation->size : block->size;
+  return tracker->kind == &allocation_kind ? allocation->address : block->address;
+}
 
 bool allocation_reachable(const struct allocation *allocation, const struct device *device) {
   return allocation->kind != MEMORY_DEVICE || allocation->device == device ||
@@ -122,6 +132,8 @@ static bool choose_captured_block(struct allocation *allocation, const struct st
 
 bool allocation_choose_block(struct allocation *allocation, struct stream *stream) {
   const struct runtime *runtime = allocation->resource.runtime;
+  if (allocation->pending_number)
+    return pending_refuse(allocation);
   if (runtime->capture && allocation->block->made_in_capture == runtime->capture_count)
     return choose_captured_block(allocation, stream);
   /* A graph may be launched on any stream, and another device's cannot record the block's event. */
@@ -222,7 +234,7 @@ static bool take_memory(struct allocation *allocation, struct stream *capturing,
                    : take_block(allocation, zeroed);
 }
 
-static struct allocation *new_empty(struct runtime *runtime, enum memory_kind kind,
+struct allocation *allocation_new_empty(struct runtime *runtime, enum memory_kind kind,
                                     struct device *device, size_t size) {
   struct allocation *allocation = resource_new(runtime, &allocation_kind, sizeof *allocation);
   if (allocation) {
@@ -247,18 +259,18 @@ static struct allocation *with_memory(struct allocation *allocation, struct stre
 
 struct allocation *allocation_new(struct runtime *runtime, enum memory_kind kind,
                                   struct device *device, size_t size, bool zeroed) {
-  return with_memory(new_empty(runtime, kind, device, size), NULL, zeroed);
+  return with_memory(allocation_new_empty(runtime, kind, device, size), NULL, zeroed);
 }
 
 struct allocation *allocation_new_captured(struct stream *stream, size_t size, bool zeroed) {
   struct device *device = stream->device;
-  return with_memory(new_empty(device->runtime, MEMORY_DEVICE, device, size), stream, zeroed);
+  return with_memory(allocation_new_empty(device->runtime, MEMORY_DEVICE, device, size), stream, zeroed);
 }
 
 struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind kind,
                                      struct device *device, void *address, size_t size) {
   reclaim(runtime);
-  struct allocation *allocation = new_empty(runtime, kind, device, size);
+  struct allocation *allocation = allocation_new_empty(runtime, kind, device, size);
   if (allocation) {
     allocation->address = address;
     allocation->borrowed = true;
@@ -267,7 +279,7 @@ struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind k
 }
 
 struct allocation *allocation_wrap_host(struct runtime *runtime, void *address) {
-  struct allocation *allocation = new_empty(runtime, MEMORY_HOST, NULL, 0);
+  struct allocation *allocation = allocation_new_empty(runtime, MEMORY_HOST, NULL, 0);
   if (allocation) {
     allocation->address = address;
     allocation->borrowed = true;

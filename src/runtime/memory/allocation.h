@@ -16,6 +16,10 @@ struct allocation {
   struct block *block; /* NULL for host and borrowed memory */
   bool may_move;       /* its block is busy, and nobody has seen the address yet */
 
+  int64_t pending_number; /* above 0 while it waits for its values: see pending.h */
+  size_t hold_count;
+  struct link in_held;
+
   unsigned label; /* by which the test kit knows any view of a guarded array; otherwise 0 */
 
   bool borrowed;
@@ -26,6 +30,10 @@ struct allocation {
 
 struct allocation *allocation_new(struct runtime *runtime, enum memory_kind kind,
                                   struct device *device, size_t size, bool zeroed);
+
+/* One with no memory behind it. */
+struct allocation *allocation_new_empty(struct runtime *runtime, enum memory_kind kind,
+                                        struct device *device, size_t size);
 
 /* Device memory that belongs to the graph that `stream` is capturing. */
 struct allocation *allocation_new_captured(struct stream *stream, size_t size, bool zeroed);
@@ -51,6 +59,9 @@ static inline struct use allocation_use(struct allocation *allocation, bool writ
   return (struct use){allocation->block ? &allocation->block->resource : &allocation->resource,
                       .writes = writes};
 }
+
+/* The bytes of a tracker that is an allocation or a block. Any other has none. */
+const void *tracked_memory(const struct resource *tracker, size_t *size);
 
 /* Gives borrowed memory back to its owner, so that every later use is refused. */
 void allocation_revoke(struct allocation *allocation);

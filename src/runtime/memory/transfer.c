@@ -22,6 +22,7 @@ static struct runtime *runtime_of(const struct span *span) {
 static bool await_streams(const struct span *span, bool writes) {
   struct allocation *allocation = span->allocation;
   return allocation_present(allocation) && allocation_settle(allocation, NULL) &&
+         (!writes || pending_allows_write(allocation->resource.tracker)) &&
          (!allocation->block || block_await_queued(allocation->block)) &&
          (span->unsynchronized || wait_for_resource(allocation->resource.tracker, writes)) &&
          (writes || poison_check(allocation->resource.tracker));

@@ -5,7 +5,7 @@
 #ifndef LUA_CUDA_TRANSFER_H
 #define LUA_CUDA_TRANSFER_H
 
-#include "runtime/memory/allocation.h"
+#include "runtime/memory/pending.h"
 #include "runtime/streams/wait.h"
 
 struct span {
@@ -43,6 +43,7 @@ static inline bool span_is_at_hand(const struct span *span, bool writes) {
   const struct allocation *allocation = span->allocation;
   return allocation->kind != MEMORY_DEVICE && allocation->resource.tracker->is_ready &&
          !allocation->resource.tracker->poison && !allocation->revoked && !driver_lost_to_fork &&
+         (!writes || list_empty(&allocation->resource.runtime->held)) &&
          resource_is_quiet(allocation->resource.tracker, writes);
 }
 

@@ -1,5 +1,6 @@
 #include "runtime/streams/submission.h"
 
+#include "runtime/memory/pending.h"
 #include "runtime/streams/capture.h"
 #include "runtime/streams/queue_limit.h"
 #include "runtime/streams/report.h"
@@ -58,7 +59,16 @@ static bool stamp_use(struct stream *stream, const struct use *use, uint64_t num
   return true;
 }
 
+static bool spares_held_memory(const struct use *uses, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    if (uses[i].writes && !pending_check_write(uses[i].resource->tracker))
+      return false;
+  return true;
+}
+
 bool stream_begin(struct stream *stream, const struct use *uses, size_t count) {
+  if (!list_empty(&stream->device->runtime->held) && !spares_held_memory(uses, count))
+    return false;
   if (!device_enter_context(stream->device))
     return false;
   if (stream->device->runtime->capture)

@@ -5,6 +5,7 @@ local geometry = require "cuda.math.geometry"
 local host = require "cuda.math.host"
 local kernels = require "cuda.math.kernels"
 local loop = require "cuda.math.elementwise.loop"
+local members = require "cuda.support.members"
 local operation = require "cuda.math.operation"
 local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
@@ -16,6 +17,7 @@ local tables = require "cuda.support.tables"
 ---@field uses_position boolean? the function's last argument is the flat position, from 0
 
 local is_entangled = core.is_entangled
+local put_off = members.on_demand("cuda.math.fusion.steps", "elementwise")
 
 ---@param work cuda.math.Elementwise
 ---@param shape integer[]
@@ -157,6 +159,8 @@ return function(call, work)
     return plan_on_host(call, work, shape)
   elseif call.out and #call.out > 0 then
     return plan_into_out(call, work, shape, count)
+  elseif call.is_fusing and not work.uses_position and geometry.length_of(shape) > 0 then
+    return put_off(call, work, shape)
   end
   local plan = plan_new_results(call, work, shape)
   return call.arguments.n == count and plan

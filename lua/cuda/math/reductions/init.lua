@@ -13,6 +13,7 @@ local user_function = require "cuda.math.user_function"
 
 local plan_on_host = members.on_demand "cuda.math.reductions.host"
 local plan_loop = members.on_demand "cuda.math.reductions.loop"
+local plan_fused = members.on_demand "cuda.math.fusion.reduction"
 
 --- A call, once checked.
 ---@class cuda.math.Reduction
@@ -20,6 +21,7 @@ local plan_loop = members.on_demand "cuda.math.reductions.loop"
 ---@field is_folded table<integer, true>
 ---@field shape integer[] of the result
 ---@field length integer of what each result folds
+---@field divisor number of a mean or a variance
 ---@field gives_number boolean
 
 local reductions = {}
@@ -90,6 +92,7 @@ local function read_call(call, array, position)
     is_folded = is_folded,
     shape = shape,
     length = length,
+    divisor = math.max(length - (options.correction or 0), 0) * 1.0,
     gives_number = gives_number,
   }
 end
@@ -150,8 +153,11 @@ for name in pairs(reducers) do
     arguments = 3,
     plan = function(call, array)
       local asked = read_call(call, call:array(array), 2)
-      local reduce = plan_reduction(call, find_reducer(call, array, asked), array, asked)
-      local divisor = math.max(asked.length - (asked.options.correction or 0), 0) * 1.0
+      local reducer, divisor = find_reducer(call, array, asked), asked.divisor
+      if call.is_fusing then
+        return plan_fused(call, reducer, array, asked)
+      end
+      local reduce = plan_reduction(call, reducer, array, asked)
       return function(given)
         return reduce(given, divisor)
       end
@@ -171,7 +177,11 @@ local function define_reduce(user)
     operands = count,
     arguments = count + 2,
     plan = function(call, array)
-      local reduce = plan_reduction(call, reducer, array, read_call(call, array, count + 1))
+      local asked = read_call(call, array, count + 1)
+      if call.is_fusing then
+        return plan_fused(call, reducer, array, asked)
+      end
+      local reduce = plan_reduction(call, reducer, array, asked)
       return function(...)
         return reduce(table.unpack({ ... }, 1, count))
       end

@@ -173,7 +173,7 @@ end
 ---@return cuda.Kernel merge
 local function compile(call, reducer, dtype, shape, callee)
   local written, members = formula.new(), struct.parameters(reducer)
-  local definition, names = struct.write(written, reducer, "reducer"), { "thread" }
+  local definition, names = struct.write(written, reducer, "reducer", dtype), { "thread" }
   for i, member in ipairs(members) do
     names[i + 1] = member.name
   end

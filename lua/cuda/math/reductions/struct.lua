@@ -41,8 +41,9 @@ end
 
 ---@param written cuda.math.Formula
 ---@param reducer cuda.math.Reducer
+---@param element cuda.math.Value
 ---@return table<string, string>
-local function own_steps(written, reducer)
+local function own_steps(written, reducer, element)
   local own, steps = fields_of(reducer, "own"), {}
   local function apply(compute, gives, first, more)
     local arguments = tables.extend(tables.extend({}, first), more)
@@ -62,7 +63,7 @@ local function own_steps(written, reducer)
   end
   update("empty", reducer.empty)
   update("merge", reducer.merge, own, fields_of(reducer, "other"))
-  local item = { formula.convert({ dtype = "any", text = "item" }, reducer.takes) }
+  local item = { element }
   if reducer.lift then
     item = apply(reducer.lift, reducer.state, item, { { dtype = "int64", text = "position" } })
   end
@@ -77,8 +78,9 @@ end
 --- A user's function has no neutral value, so the second field says whether the first is set.
 ---@param written cuda.math.Formula
 ---@param reducer cuda.math.Reducer
+---@param element cuda.math.Value
 ---@return table<string, string>
-local function user_steps(written, reducer)
+local function user_steps(written, reducer, element)
   local user, own = assert(reducer.user), fields_of(reducer, "own")[1]
   local numbers = tables.map(user.number_types, function(_, i)
     return "number" .. i
@@ -89,7 +91,7 @@ local function user_steps(written, reducer)
     empty = "",
     merge = written:take_statements(),
     add = ("    merge(own, {%s, true});"):format(
-      formula.convert({ dtype = "any", text = "item" }, reducer.takes).text
+      element.text
     ),
     finish = "    state all{lua::widen(initial), true};\n    merge(all, own);\n    lua::assign(result, all.field1);",
   }
@@ -114,9 +116,11 @@ end
 ---@param written cuda.math.Formula
 ---@param reducer cuda.math.Reducer
 ---@param name string
+---@param dtype cuda.Dtype of the elements
 ---@return string
-function struct.write(written, reducer, name)
-  local parts = reducer.user and user_steps(written, reducer) or own_steps(written, reducer)
+function struct.write(written, reducer, name, dtype)
+  local element = formula.convert(formula.read("item", dtype), reducer.takes)
+  local parts = (reducer.user and user_steps or own_steps)(written, reducer, element)
   parts.name, parts.in_order = name, tostring(reducer.user ~= nil)
   parts.fields = table.concat(
     tables.map(reducer.state, function(dtype, i)

@@ -1,0 +1,30 @@
+--- cuda.fuse. While a fused function runs, its operations go on a tape and give pending arrays. When
+--- values are needed, the work behind them is merged into kernels:
+---
+---   steps.lua      describes an operation, once for each signature
+---   tape.lua       records steps as nodes
+---   demands.lua    answers the core, when it meets a pending array or a held input
+---   compute.lua    finds the kernels for some nodes by their structure, and launches them
+---   partition.lua  decides which nodes share a kernel
+---   terms.lua      puts one kernel's nodes on its axes
+---   flat_kernel.lua, or row_kernel.lua with the other row_ files, writes it
+local check = require "cuda.support.check"
+local core = require "cuda.core"
+local report = require "cuda.math.fusion.report"
+local scope = require "cuda.arrays.scope"
+local tape = require "cuda.math.fusion.tape"
+
+---@param work function
+---@return function
+return function(work)
+  check.callable(work, "fuse")
+  local latest = {}
+  local function fused(...)
+    local enclosing = core.tape()
+    local opened <close> = not enclosing and tape.open() or nil
+    latest.launches = (enclosing or opened).launches
+    return scope.run(work, ...)
+  end
+  report.register(fused, latest)
+  return fused
+end

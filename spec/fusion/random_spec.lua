@@ -1,0 +1,46 @@
+local cuda = require "cuda"
+local run = require "spec.support.fused_programs"
+require "cuda.testing.busted"
+
+local SEEDS = tonumber(os.getenv "SPEC_SEEDS") or 1
+
+local function scoped(work)
+  return function()
+    return cuda.scope(work)
+  end
+end
+
+local function compare(seed, is_captured, compare_arrays)
+  local expected, actual = run(seed, scoped, is_captured), run(seed, cuda.fuse, is_captured)
+  assert.equal(#expected, #actual)
+  for i, wanted in ipairs(expected) do
+    if type(wanted) == "userdata" then
+      assert.same({ wanted.dtype, wanted.shape }, { actual[i].dtype, actual[i].shape })
+    end
+    compare_arrays(wanted, actual[i], ("seed %d, item %d"):format(seed, i))
+  end
+end
+
+local function by_value(wanted, found, message)
+  if type(wanted) == "userdata" then
+    assert.array_equal(cuda.host_array(wanted), cuda.host_array(found), message)
+  else
+    assert.equal(wanted, found, message)
+  end
+end
+
+describe("a random fused function", function()
+  for seed = 1, 3 * SEEDS do
+    it("#fake gives arrays of the same types, which can be read, seed " .. seed, function()
+      compare(seed, seed % 3 == 0, function(wanted, found)
+        assert.equal(type(wanted), type(type(found) == "userdata" and found[1] and found or found))
+      end)
+    end)
+  end
+
+  for seed = 1, 30 * SEEDS do
+    it(("#gpu gives the same values%s, seed %d"):format(seed % 3 == 0 and " in a capture" or "", seed), function()
+      compare(seed, seed % 3 == 0, by_value)
+    end)
+  end
+end)

@@ -17,7 +17,7 @@ local tables = require "cuda.support.tables"
 ---@class cuda.math.Definition
 ---@field name string
 ---@field operands integer how many leading arguments are arrays or run-time values
----@field arguments integer how many there can be in all
+---@field arguments integer how many there can be in all, but for options after an axis
 ---@field plan fun(call: cuda.math.Call, ...: any): cuda.math.Plan
 
 --- A call that is being planned.
@@ -25,6 +25,7 @@ local tables = require "cuda.support.tables"
 ---@field name string
 ---@field kind "host"|"device" where the work runs, and so the kind of its results
 ---@field device cuda.Device? for the kind "device"
+---@field required_device cuda.Device? that of the device arrays so far
 ---@field is_fusing boolean a fused function is making it, on the current device
 ---@field flags string[]? for the compiler
 ---@field out cuda.Array? set by `options`
@@ -70,20 +71,21 @@ end
 ---@param array cuda.Array
 function Call:place(array)
   local kind = array.kind == "host" and "host" or "device"
-  local device = array.kind == "device" and array.device or self.device
+  local device = array.kind == "device" and array.device or self.required_device
   if self.kind and self.kind ~= kind then
     self:refuse(
       "a host array cannot meet one that the GPU works on: copy it with cuda.device_array(a), "
         .. "or the other with cuda.host_array(a)"
     )
-  elseif self.device and device ~= self.device then
+  elseif self.required_device and device ~= self.required_device then
     self:refuse(
       "the arrays are on devices %d and %d: move one with copy_from",
       self.device.ordinal,
       array.device.ordinal
     )
   end
-  self.kind, self.device = kind, device
+  self.kind, self.required_device = kind, device
+  self.device = device or kind == "device" and core.Device() or nil
 end
 
 --- Checks the table of options, which is the argument at `position`.
@@ -96,16 +98,24 @@ function Call:options(position, schema)
   return options
 end
 
---- The same, but the option `axis` may stand alone in place of the table.
+--- The same, but the option `axis` may come first, or alone.
 ---@param position integer
 ---@param schema table<string, cuda.Check>
 ---@return table<string, any>
 function Call:axis_or_options(position, schema)
-  local argument = self.arguments[position]
-  if argument == nil or type(argument) == "table" then
+  local first, has_second = self.arguments[position], self.arguments[position + 1] ~= nil
+  if type(first) == "table" and first[1] ~= nil and schema.axis == operation.check_axes then
+    self:refuse "a list of axes is an option, as in { axis = { 1, 2 } }"
+  elseif not has_second and (first == nil or type(first) == "table") then
     return self:options(position, schema)
   end
-  return { axis = schema.axis(argument, self.name .. ": axis") }
+  local options = self:options(position + 1, schema)
+  if first ~= nil and options.axis then
+    self:refuse "the axis is given twice"
+  elseif first ~= nil then
+    options.axis = schema.axis(first, self.name .. ": axis")
+  end
+  return options
 end
 
 ---@param value any
@@ -178,6 +188,18 @@ local function running_on(device, plan)
   end
 end
 
+---@param call cuda.math.Call
+---@param definition cuda.math.Definition
+---@param allows_options boolean
+local function check_count(call, definition, allows_options)
+  for position = definition.arguments + (allows_options and 2 or 1), call.arguments.n do
+    if call.arguments[position] ~= nil then
+      local most = format.count(definition.arguments, "argument")
+      call:refuse("expected at most %s, got %d", most, call.arguments.n)
+    end
+  end
+end
+
 ---@param definition cuda.math.Definition
 ---@param again function
 ---@param ... any
@@ -185,24 +207,19 @@ end
 local function make_plan(definition, again, ...)
   local arguments = table.pack(...)
   local call = setmetatable({ name = definition.name, arguments = arguments, again = again }, Call)
+  check_count(call, definition, type(arguments[definition.arguments + 1]) == "table")
   for position = 1, arguments.n do
     local argument = arguments[position]
-    if position > definition.arguments and argument ~= nil then
-      call:refuse(
-        "expected at most %s, got %d",
-        format.count(definition.arguments, "argument"),
-        arguments.n
-      )
-    elseif position > definition.operands and type(argument) == "table" then
+    if position > definition.operands and type(argument) == "table" then
       argument = argument.out
     end
     if operation.is_array(argument) then
       call:place(argument)
     end
   end
-  call.device = call.device or call.kind == "device" and core.Device() or nil
   call.is_fusing = core.tape() ~= nil and call.device ~= nil and call.device == core.Device()
   local plan = definition.plan(call, ...)
+  check_count(call, definition, call.options_position == definition.arguments + 1)
   if call.out and not call.writes_out then
     plan = copying_to_out(call, plan)
   end

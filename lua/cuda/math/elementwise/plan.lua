@@ -7,6 +7,7 @@ local kernels = require "cuda.math.kernels"
 local loop = require "cuda.math.elementwise.loop"
 local members = require "cuda.support.members"
 local operation = require "cuda.math.operation"
+local packing = require "cuda.math.packing"
 local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
 
@@ -109,13 +110,16 @@ local function plan_into_out(call, work, shape, count)
   local wanted = describe_loop(work, shape, { loop.walk_array("result", call.out, true) })
   local kernel, config, layout = loop.compile(call, wanted)
   local position, again = call.options_position, call.again
+  local copiers = tables.map(work.operands, function(operand)
+    return operation.is_array(operand) and packing.copier(call, operand.dtype, operand.shape)
+  end)
   call.writes_out = true
   return function(...)
     local arguments = { ... }
     local out = arguments[position].out
     for i = 1, count do
       if is_entangled(out, arguments[i]) then
-        local copy <close> = arguments[i]:clone()
+        local copy <close> = copiers[i](arguments[i])
         arguments[i] = copy
         return again(table.unpack(arguments, 1, position))
       end

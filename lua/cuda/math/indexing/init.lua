@@ -112,8 +112,8 @@ end
 ---@param array cuda.Array
 ---@param indices cuda.Array
 ---@param values any
----@param options any
-local function scatter_add(kind, array, indices, values, options)
+---@param ... any an axis, options or both
+local function scatter_add(kind, array, indices, values, ...)
   local dtype, total = array.dtype, total_dtype(kind, array.dtype)
   if core.overlaps(array, indices) then
     indices = staging.copy(kind, indices.dtype, indices)
@@ -122,13 +122,13 @@ local function scatter_add(kind, array, indices, values, options)
     values = staging.copy(kind, dtype, values)
   end
   if core.dtypes[dtype].component then
-    add_at(array:real(), indices, values:real(), options)
-    add_at(array:imag(), indices, values:imag(), options)
+    add_at(array:real(), indices, values:real(), ...)
+    add_at(array:imag(), indices, values:imag(), ...)
   elseif total == dtype then
-    add_at(array, indices, values, options)
+    add_at(array, indices, values, ...)
   else
     local totals = staging.copy(kind, total, array)
-    add_at(totals, indices, staging.copy(kind, total, values), options)
+    add_at(totals, indices, staging.copy(kind, total, values), ...)
     array[{}] = totals
   end
 end

@@ -68,10 +68,6 @@ end
 ---@param check_axis cuda.Check
 ---@return any
 local function given_axis(call, check_axis)
-  local given = call.arguments[2]
-  if type(given) == "table" and given[1] ~= nil and check_axis == operation.check_axes then
-    call:refuse "a list of axes is an option, as in { axis = { 1, 2 } }"
-  end
   return call:axis_or_options(2, { axis = check_axis }).axis
 end
 

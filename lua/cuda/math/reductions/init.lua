@@ -27,7 +27,7 @@ local plan_fused = members.on_demand "cuda.math.fusion.reduction"
 local reductions = {}
 
 local COMMON = {
-  axis = check.one_or_list(check.integer(math.mininteger, math.maxinteger)),
+  axis = operation.check_axes,
   keepdims = check.boolean,
   out = operation.check_out,
 }
@@ -36,31 +36,12 @@ local TOTAL = tables.merge({ dtype = user_function.check_dtype }, COMMON)
 local SPREAD = tables.merge({ correction = check.non_negative }, COMMON)
 local SCHEMAS = { sum = TOTAL, prod = TOTAL, reduce = TOTAL, var = SPREAD, std = SPREAD }
 
---- Reads an axis, options or both, from `position` on.
----@param call cuda.math.Call
----@param position integer
----@return table<string, any>
-local function read_options(call, position)
-  local first, schema = call.arguments[position], SCHEMAS[call.name] or COMMON
-  if type(first) == "table" and first[1] ~= nil then
-    call:refuse "a list of axes is an option, as in { axis = { 1, 2 } }"
-  elseif type(first) == "table" and call.arguments[position + 1] == nil then
-    return call:options(position, schema)
-  end
-  local options = call:options(position + 1, schema)
-  if first ~= nil and options.axis then
-    call:refuse "the axis is given twice"
-  end
-  options.axis = first ~= nil and { first } or options.axis
-  return options
-end
-
 ---@param call cuda.math.Call
 ---@param array cuda.Array
 ---@param position integer of the axis or the options
 ---@return cuda.math.Reduction
 local function read_call(call, array, position)
-  local options, own = read_options(call, position), array.shape
+  local options, own = call:axis_or_options(position, SCHEMAS[call.name] or COMMON), array.shape
   local is_folded, shape, length = {}, {}, 1
   for _, given in ipairs(options.axis or {}) do
     local axis = call:axis(given, own)
@@ -118,8 +99,12 @@ local function plan_reduction(call, reducer, array, asked)
       return results
     end
   end
+  local name, is_on_device = call.name, call.kind == "device"
   return not asked.gives_number and reduce
     or function(...)
+      if is_on_device then
+        core.refuse_capture(name, "give a Lua number (an axis or keepdims gives an array)")
+      end
       local result <close> = reduce(...)
       return result[1]
     end
@@ -200,7 +185,8 @@ local check_array = check.object "Array"
 ---@param ... any an axis, options or both
 ---@return any
 function reductions.reduce(array, compute, initial, ...)
-  local options = select(select("#", ...) + 1, nil, ...)
+  local axis, last = ...
+  local options = last or axis
   local dtype = type(options) == "table"
       and options.dtype ~= nil
       and TOTAL.dtype(options.dtype, "reduce: dtype")

@@ -90,9 +90,7 @@ local function user_steps(written, reducer, element)
   return {
     empty = "",
     merge = written:take_statements(),
-    add = ("    merge(own, {%s, true});"):format(
-      element.text
-    ),
+    add = ("    merge(own, {%s, true});"):format(element.text),
     finish = "    state all{lua::widen(initial), true};\n    merge(all, own);\n    lua::assign(result, all.field1);",
   }
 end

@@ -2,7 +2,6 @@
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local elementwise = require "cuda.math.elementwise"
-local errors = require "cuda.support.errors"
 local operation = require "cuda.math.operation"
 local operations = require "cuda.math.elementwise.operations"
 local packing = require "cuda.math.packing"
@@ -80,17 +79,16 @@ local check_array = check.object "Array"
 ---@param array cuda.Array
 ---@param compute function
 ---@param axis integer|cuda.ScanOptions|nil
----@param excess nil
+---@param ... cuda.ScanOptions after an axis
 ---@return cuda.Array
-function scans.scan(array, compute, axis, excess)
-  if excess ~= nil then
-    errors.raise "scan: expected a function, and then an axis or options such as { axis = 1, out = b }"
-  end
-  local dtype = type(axis) == "table" and check.options(axis, "scan", OPTIONS).dtype or nil
+function scans.scan(array, compute, axis, ...)
+  local options = ... or axis
+  local dtype = type(options) == "table" and check.options(options, "scan", OPTIONS).dtype or nil
   local typed, numbers = user_function.folding("scan", compute, check_array(array, "scan"), dtype)
   user_scans[typed] = user_scans[typed] or define_scan(typed)
-  numbers[#numbers + 1] = axis
-  return user_scans[typed](array, table.unpack(numbers))
+  local rest, count = table.pack(axis, ...), #numbers
+  table.move(rest, 1, rest.n, count + 1, numbers)
+  return user_scans[typed](array, table.unpack(numbers, 1, count + rest.n))
 end
 
 scans.diff = operation.define {

@@ -80,11 +80,11 @@ return function(call, typed, dtype, axis)
 
   local writes_out = out and packing.is_like_new(out, dtype)
   local make, number_count = call:maker(dtype, shape), #(typed.number_types or {})
-  local copy_elements = plan_copy(call, array, source)
+  local copy_elements, options_position = plan_copy(call, array, source), call.options_position
   call.writes_out = writes_out
   return function(elements, ...)
     local rest = { ... }
-    local result = writes_out and rest[number_count + 1].out or make()
+    local result = writes_out and rest[options_position - 1].out or make()
     local needs_copy = not is_readable or writes_out and is_entangled(result, elements)
     local copy <close> = needs_copy and copy_elements(elements) or nil
     run(copy or elements, result, table.unpack(rest, 1, number_count))

@@ -1,7 +1,7 @@
 -- What happens to work that is put off, when other things meet its arrays.
 local cuda = require "cuda"
-local host = require "host"
 local support = require "spec.support"
+local host = assert(package.loadlib(support.build .. "/host.so", "luaopen_host"))()
 local ints, refuses = support.ints, support.refuses
 
 local function nothing() end
@@ -35,7 +35,7 @@ local READS = {
   ["a struct"] = function(_, y) return cuda.struct("P", y) end,
   ["a tensor map"] = function(_, y) return cuda.TensorMap(y, { box = { 4 } }) end,
   ["DLPack"] = function(_, y) cuda.from_dlpack(y:to_dlpack()):close() end,
-  ["a C host"] = function(_, y) host.checkarray_for_reading(y) end,
+  ["a C host"] = function(_, y) host.copy_operation(ints("device", 4), y) end,
   ["a capture"] = function() cuda.Stream():capture(nothing) end,
   ["another stream"] = function(_, y) cuda.Stream():run(y.add, y, 1) end,
 }
@@ -48,6 +48,7 @@ local WRITES = {
   ["out"] = function(x) x:add(9, { out = x }) end,
   ["a launch"] = function(x) copy()(support.ONE, x, ints("device", 1)) end,
   ["an address"] = function(x) return x.ptr end,
+  ["a C host"] = function(x) host.set_bytes(x, cuda.Stream(), 0, true) end,
   ["DLPack"] = function(x) cuda.from_dlpack(x:to_dlpack()):fill(9):close() end,
 }
 
@@ -117,10 +118,13 @@ describe("#device pending work", function()
     local view = cuda.fuse(function()
       return (x + 1):slice(3)
     end)()
-    refuses("on purpose", cuda.fuse(function()
-      kept = cuda.keep(x + 1)
-      error "on purpose"
-    end))
+    refuses(
+      "on purpose",
+      cuda.fuse(function()
+        kept = cuda.keep(x + 1)
+        error "on purpose"
+      end)
+    )
     local values = { view[1], kept[1] }
     assert.same(support.fake and values or { 4, 2 }, values)
     assert.same({ 2, 4 }, { #view, #kept })
@@ -181,7 +185,7 @@ describe("#fake a fused function", function()
       kept = cuda.keep(x + 1)
     end)
     fused()
-    support.fake.fail("cuLaunchKernelEx", support.RESULT.UNKNOWN)
+    support.fake.fail(1, support.RESULT.UNKNOWN, "cuLaunchKernelEx")
     refuses("CUDA_ERROR_UNKNOWN", fused)
     refuses("the fused function that made it failed", kept.to_bytes, kept)
     assert.equal(4, x:fill(4)[1])

@@ -1,6 +1,6 @@
 local cuda = require "cuda"
 local run = require "spec.support.fused_programs"
-require "cuda.testing.busted"
+require "cuda.testing"
 
 local SEEDS = tonumber(os.getenv "SPEC_SEEDS") or 1
 
@@ -33,14 +33,22 @@ describe("a random fused function", function()
   for seed = 1, 3 * SEEDS do
     it("#fake gives arrays of the same types, which can be read, seed " .. seed, function()
       compare(seed, seed % 3 == 0, function(wanted, found)
-        assert.equal(type(wanted), type(type(found) == "userdata" and found[1] and found or found))
+        if type(wanted) == "userdata" then
+          assert.equal(wanted.nbytes, #found:to_bytes())
+        end
       end)
     end)
   end
 
   for seed = 1, 30 * SEEDS do
-    it(("#gpu gives the same values%s, seed %d"):format(seed % 3 == 0 and " in a capture" or "", seed), function()
-      compare(seed, seed % 3 == 0, by_value)
-    end)
+    it(
+      ("#gpu gives the same values%s, seed %d"):format(
+        seed % 3 == 0 and " in a capture" or "",
+        seed
+      ),
+      function()
+        compare(seed, seed % 3 == 0, by_value)
+      end
+    )
   end
 end)

@@ -1,7 +1,7 @@
 -- Functions of rows, against the same functions in float64 with no fusion.
 local cuda = require "cuda"
 local support = require "spec.support"
-require "cuda.testing.busted"
+require "cuda.testing"
 local device = cuda.device_array
 
 local ROWS = { axis = -1, keepdims = true }
@@ -67,7 +67,8 @@ describe("#gpu a fused function of rows", function()
   end)
 
   it("divides as an unfused one does, at the ends of the range too", function()
-    local values = { 0, -0.0, 1, -3, 7, 21, 2 ^ -149, 2 ^ -130, 2 ^ 127, -2 ^ 100, math.huge, 0 / 0 }
+    local values =
+      { 0, -0.0, 1, -3, 7, 21, 2 ^ -149, 2 ^ -130, 2 ^ 127, -2 ^ 100, math.huge, 0 / 0 }
     local a = device("float32", values)
     local x, divisors = a:broadcast_to(#values, #values), a:reshape(-1, 1)
     local expected = (x / divisors):to_table()
@@ -80,8 +81,15 @@ describe("#gpu a fused function of rows", function()
     end)
     actual = by_rows():to_table()
     assert.equal("warp", cuda.explain(by_rows)[1].form)
-    assert.array_near(expected, device("float32", actual), { rtol = 2e-7, atol = 2 ^ -149, equal_nan = true })
-    assert.same({ 3, -7, -math.huge, math.huge }, { actual[5][6], actual[4][6], 1 / actual[4][1], 1 / actual[4][2] })
+    assert.array_near(
+      expected,
+      device("float32", actual),
+      { rtol = 2e-7, atol = 2 ^ -149, equal_nan = true }
+    )
+    assert.same(
+      { 3, -7, -math.huge, math.huge },
+      { actual[5][6], actual[4][6], 1 / actual[4][1], 1 / actual[4][2] }
+    )
   end)
 
   it("keeps the largest of a scaled row at exactly 0", function()

@@ -4,8 +4,18 @@ local cuda = require "cuda"
 
 local DTYPES = { "float32", "float32", "bfloat16", "float16", "float64", "int32", "int8" }
 local SHAPES = {
-  { 5 }, { 7, 7 }, { 33, 3 }, { 2, 3, 64 }, { 9, 100 }, { 1, 1000 }, { 5, 1027 }, { 3, 4096 },
-  { 2, 2, 5003 }, { 3, 16384 }, { 3, 50257 }, { 2, 131072 },
+  { 5 },
+  { 7, 7 },
+  { 33, 3 },
+  { 2, 3, 64 },
+  { 9, 100 },
+  { 1, 1000 },
+  { 5, 1027 },
+  { 3, 4096 },
+  { 2, 2, 5003 },
+  { 3, 16384 },
+  { 3, 50257 },
+  { 2, 131072 },
 }
 
 local function tamed(a)
@@ -65,7 +75,8 @@ local function new_inputs(p, seed)
   local function with_columns(count)
     return table.unpack(table.move({ count }, 1, 1, #shape, { table.unpack(outer) }))
   end
-  local part = { {}, {}, [#shape] = p.pick { { 2, columns + 1 }, { 1, 2 * columns, 2 }, { columns, 1, -1 } } }
+  local part = { {}, {} }
+  part[#shape] = p.pick { { 2, columns + 1 }, { 1, 2 * columns, 2 }, { columns, 1, -1 } }
   return {
     new(table.unpack(shape)),
     new(columns),

@@ -23,7 +23,7 @@
   X(echo)                                                                                          \
   X(libraries)                                                                                     \
   X(planning)                                                                                      \
-  X(fusing) \
+  X(fusing)                                                                                        \
   X(generator)                                                                                     \
   X(compiler)                                                                                      \
   X(demangle)                                                                                      \

@@ -72,7 +72,7 @@ struct runtime {
   bool closed, settling;
   bool destroying; /* everything is being freed, in no order */
 
-  CUresult result; /* behind `error`; CUDA_SUCCESS when the driver was not the cause */
+  CUresult result;             /* behind `error`; CUDA_SUCCESS when the driver was not the cause */
   struct allocation *obstacle; /* behind `error`, if pending work was the cause */
   enum error_kind error_kind;
   char error[1536];

@@ -210,7 +210,8 @@ static int get_device(lua_State *L) {
   return device != NULL;
 }
 
-/* Nothing tracks a raw address, so a zeroing or a pending read must not be left to race with its use. */
+/* Nothing tracks a raw address, so a zeroing or a pending read must not be left to race with its
+ * use. */
 static void *raw_address(lua_State *L, const char *what) {
   const struct array *array = check_array(L, 1, NULL);
   resolve_contiguous(L, array, what);

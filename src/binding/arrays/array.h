@@ -60,8 +60,10 @@ static inline void check_writable(lua_State *L, const struct array *array, const
 struct array *push_array(lua_State *L, enum dtype dtype, const struct shape *shape);
 struct array *push_strided_array(lua_State *L, enum dtype dtype, const struct layout *layout);
 
-/* One for pending memory. Its user value keeps alive the node at `index`, which describes the work. */
-struct array *push_array_of_node(lua_State *L, enum dtype dtype, const struct shape *shape, int index);
+/* One for pending memory. Its user value keeps alive the node at `index`, which describes the work.
+ */
+struct array *push_array_of_node(lua_State *L, enum dtype dtype, const struct shape *shape,
+                                 int index);
 
 /* Pushes a view of `source`, whose first element the layout's start counts from. */
 struct array *push_view(lua_State *L, const struct array *source, enum dtype dtype,

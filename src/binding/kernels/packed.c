@@ -21,7 +21,8 @@ static int core_struct(lua_State *L) {
     void *address = lua_touserdata(L, index + 1);
     if (!lua_islightuserdata(L, index + 1)) {
       const struct array *array = check_array(L, index + 1, "struct");
-      require_ok(L, runtime_of(L), "struct", WITH_RETRY(L, allocation_settle(resolve_array(L, array), NULL)));
+      require_ok(L, runtime_of(L), "struct",
+                 WITH_RETRY(L, allocation_settle(resolve_array(L, array), NULL)));
       struct span span = resolve_contiguous(L, array, "struct");
       packed_hold(packed, span.allocation);
       address = span_address(&span);

@@ -29,7 +29,8 @@ static void set_byte_strides(struct tiling *tiling, const struct array *array) {
 }
 
 /* (array, box, element strides, then the driver's codes for swizzle, promotion and fill) */
-static struct packed *try_map(lua_State *L, const struct array *array, const struct tiling *tiling) {
+static struct packed *try_map(lua_State *L, const struct array *array,
+                              const struct tiling *tiling) {
   struct span memory = resolve_origin(L, array);
   return tensor_map_new(&memory, tiling);
 }

@@ -79,8 +79,10 @@ static int core_fulfil(lua_State *L) {
   struct array *result = check_array(L, 2, "result");
   struct allocation *pending = resolve_array(L, check_array(L, 1, NULL));
   struct allocation *computed = resolve_array(L, result);
-  luaL_argcheck(L, pending->pending_number && computed->block && computed->size == pending->size &&
-                computed->resource.references == 1, 2, "not a new array for a pending one");
+  luaL_argcheck(L,
+                pending->pending_number && computed->block && computed->size == pending->size &&
+                    computed->resource.references == 1,
+                2, "not a new array for a pending one");
   pending_fulfil(pending, computed);
   release_object(L, &result->object);
   resource_retain(result->object.resource = &pending->resource);

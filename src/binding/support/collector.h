@@ -8,19 +8,20 @@
 void pace_collector(lua_State *L);
 
 /* After a call into the runtime failed, says whether to try again. If pending work was in the way,
-   it runs that. If memory was lacking, it collects garbage and frees all that it can, but only once.
+   it runs that. If memory was lacking, it collects garbage and frees all that it can, but only
+   once.
  */
 bool prepare_retry(lua_State *L, bool *has_made_room);
 
 /* For every call that may need memory or an array's values. Lua runs between the evaluations of
    `attempt`, so it must resolve its objects itself. */
-#define WITH_RETRY(L, attempt) \
-  ({ \
-    bool succeeded = false, has_made_room = false; \
-    do \
-      succeeded = (attempt); \
-    while (!succeeded && prepare_retry(L, &has_made_room)); \
-    succeeded; \
+#define WITH_RETRY(L, attempt)                                                                     \
+  ({                                                                                               \
+    bool succeeded = false, has_made_room = false;                                                 \
+    do                                                                                             \
+      succeeded = (attempt);                                                                       \
+    while (!succeeded && prepare_retry(L, &has_made_room));                                        \
+    succeeded;                                                                                     \
   })
 
 #endif

@@ -49,8 +49,8 @@ enum state_value {
   VALUE_SHAPE_METATABLE,
   VALUE_SIZE_METATABLE,
   VALUE_COMPLEX_METATABLE,
-  VALUE_HOOKS,   /* core.hooks: the functions that the Lua layer gives the core to call */
-  VALUE_ADVISER, /* a function that knows the names of other libraries */
+  VALUE_HOOKS,         /* core.hooks: the functions that the Lua layer gives the core to call */
+  VALUE_ADVISER,       /* a function that knows the names of other libraries */
   VALUE_PENDING_NODES, /* core.pending_nodes */
   VALUE_NEWER_ERRORS,
   VALUE_OLDER_ERRORS,

@@ -235,7 +235,7 @@ static bool take_memory(struct allocation *allocation, struct stream *capturing,
 }
 
 struct allocation *allocation_new_empty(struct runtime *runtime, enum memory_kind kind,
-                                    struct device *device, size_t size) {
+                                        struct device *device, size_t size) {
   struct allocation *allocation = resource_new(runtime, &allocation_kind, sizeof *allocation);
   if (allocation) {
     allocation->resource.is_ready = true;
@@ -264,7 +264,8 @@ struct allocation *allocation_new(struct runtime *runtime, enum memory_kind kind
 
 struct allocation *allocation_new_captured(struct stream *stream, size_t size, bool zeroed) {
   struct device *device = stream->device;
-  return with_memory(allocation_new_empty(device->runtime, MEMORY_DEVICE, device, size), stream, zeroed);
+  return with_memory(allocation_new_empty(device->runtime, MEMORY_DEVICE, device, size), stream,
+                     zeroed);
 }
 
 struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind kind,

@@ -50,7 +50,11 @@ local function visit(walk, node, stores)
       if operands[i].strides then
         -- What is needed a second time is stored, or a loop would go ever further back for it.
         local source = node[i]
-        visit(walk, source, walk.is_midway and source.step and source.was_computed and not node.was_computed)
+        visit(
+          walk,
+          source,
+          walk.is_midway and source.step and source.was_computed and not node.was_computed
+        )
       end
     end
     spell(walk, step or false)

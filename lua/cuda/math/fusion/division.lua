@@ -7,14 +7,21 @@ return function(expression)
   local rewritten = {}
   for _, term in ipairs(expression.terms) do
     local dtype, divider = term.dtype, term.name .. "_divider"
-    local is_division = term.step and term.step.name == "divide" and promotion.widened(dtype) == "float32"
+    local is_division = term.step
+      and term.step.name == "divide"
+      and promotion.widened(dtype) == "float32"
     if is_division and term.is_per_element and not term[2].is_per_element then
       local function prepare(written, values)
         written:add("const lua::divider %s(%s);", divider, formula.convert(values[1], dtype).text)
         return { dtype = dtype, text = divider }
       end
       local function divide(written, values)
-        written:add("const float %s = %s(%s);", term.name, divider, formula.convert(values[1], dtype).text)
+        written:add(
+          "const float %s = %s(%s);",
+          term.name,
+          divider,
+          formula.convert(values[1], dtype).text
+        )
         return { dtype = dtype, text = term.name }
       end
       term[2] = { name = divider, dtype = dtype, step = { write = prepare }, term[2] }

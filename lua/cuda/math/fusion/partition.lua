@@ -95,7 +95,12 @@ end
 ---@param phase integer
 ---@return integer
 local function added_size(item, known, added, phase)
-  if not (item and item.step) or known[item] or added[item] or item.is_stored and item.phase < phase then
+  if
+    not (item and item.step)
+    or known[item]
+    or added[item]
+    or item.is_stored and item.phase < phase
+  then
     return 0
   end
   added[item] = true

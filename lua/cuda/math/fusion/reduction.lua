@@ -35,7 +35,8 @@ end
 return function(call, reducer, array, asked)
   local why, again = hindrance(call, reducer, array, asked), call.again
   if not why then
-    local step = { dtype = reducer.gives, shape = asked.shape, reducer = reducer, divisor = asked.divisor }
+    local step =
+      { dtype = reducer.gives, shape = asked.shape, reducer = reducer, divisor = asked.divisor }
     return steps.unary(call, array, step)
   end
   call.writes_out = true

@@ -28,7 +28,8 @@ end
 function report.note(launches, account, reason, place)
   local count = #launches
   if count < 3 * MOST_LAUNCHES then
-    launches[count + 1], launches[count + 2], launches[count + 3] = account, reason or false, place or false
+    launches[count + 1], launches[count + 2], launches[count + 3] =
+      account, reason or false, place or false
   else
     launches.unlisted = (launches.unlisted or 0) + 1
   end
@@ -40,7 +41,8 @@ local function form_of(entry)
   if entry.form == "elementwise" then
     return "elementwise"
   end
-  local holder = entry.form == "cluster" and ("a cluster of %d blocks of %d threads"):format(entry.cluster, entry.threads)
+  local holder = entry.form == "cluster"
+      and ("a cluster of %d blocks of %d threads"):format(entry.cluster, entry.threads)
     or entry.form == "block" and ("a block of %d threads"):format(entry.threads)
     or format.count(entry.threads, "thread") .. " of a warp"
   return ("each row in %s, %s a thread; %s"):format(
@@ -69,7 +71,8 @@ local Report = {
 ---@param fused function
 ---@return cuda.FusionReport
 function report.explain(fused)
-  local latest = latest_calls[fused] or errors.expected("explain", "a function from cuda.fuse", fused)
+  local latest = latest_calls[fused]
+    or errors.expected("explain", "a function from cuda.fuse", fused)
   local launches = latest.launches or errors.raise "explain: the function has not been called yet"
   local entries, found = { unlisted = launches.unlisted or 0 }, {}
   for i = 1, #launches, 3 do

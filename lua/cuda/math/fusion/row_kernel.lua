@@ -45,12 +45,14 @@ end
 local function choose_packs(expression, arrays)
   local columns, count = expression.extents[#expression.extents], LONGEST_PACK
   for _, term in ipairs(tables.extend(tables.extend({}, arrays), expression.outputs)) do
-    count = term.is_per_element and math.min(count, WIDEST_ACCESS // core.dtypes[term.dtype].size) or count
+    count = term.is_per_element and math.min(count, WIDEST_ACCESS // core.dtypes[term.dtype].size)
+      or count
   end
   while true do
     local is_ragged = columns % count ~= 0
     for _, term in ipairs(arrays) do
-      is_ragged = is_ragged or term.is_per_element and access_of(expression, term, count) == "shifted"
+      is_ragged = is_ragged
+        or term.is_per_element and access_of(expression, term, count) == "shifted"
     end
     if not is_ragged or columns >= 4 * WARP * count then
       return count, is_ragged
@@ -85,7 +87,8 @@ end
 ---@return cuda.fusion.Written
 return function(call, expression)
   divide_by_reciprocals(expression)
-  local extents, passes, arrays, accesses, state_bytes = expression.extents, row_passes.of(expression), {}, {}, 4
+  local extents, passes, arrays, accesses, state_bytes =
+    expression.extents, row_passes.of(expression), {}, {}, 4
   for _, term in ipairs(expression.terms) do
     arrays[#arrays + 1] = term.operand and term or nil
     if term.step and term.step.reducer then
@@ -96,7 +99,8 @@ return function(call, expression)
   end
   local columns, count, is_ragged = extents[#extents], choose_packs(expression, arrays)
   for place, term in ipairs(arrays) do
-    accesses[term] = term.is_per_element and ("lua::%s, %d"):format(access_of(expression, term, count), place - 1)
+    accesses[term] = term.is_per_element
+        and ("lua::%s, %d"):format(access_of(expression, term, count), place - 1)
       or tostring(place - 1)
   end
   local written, definitions, body = row_source(expression, passes, accesses)
@@ -118,10 +122,14 @@ return function(call, expression)
     }
     local lanes, threads = shape.lanes, shape.threads
     local cluster, packs = geometry.ceil_div(lanes, threads), geometry.ceil_div(most_packs, lanes)
-    local sizes = { threads, lanes, count, packs, least_packs // lanes, #passes - 1, tostring(is_ragged) }
+    local sizes =
+      { threads, lanes, count, packs, least_packs // lanes, #passes - 1, tostring(is_ragged) }
     local kernel = kernels.compile(call, "rows.cuh", definitions, {
       threads = threads,
-      least_blocks = math.max(math.min(REGISTER_FILE // shape.registers, MOST_THREADS) // threads, 1),
+      least_blocks = math.max(
+        math.min(REGISTER_FILE // shape.registers, MOST_THREADS) // threads,
+        1
+      ),
       parameters = tables.extend({ parameter }, expression.parameters),
       can_fail = written.can_fail,
       body = ("%s\n  const lua::row<%s, decltype(layout)> row(layout);\n%s"):format(

@@ -45,7 +45,8 @@ local function most_words(passes, first_use)
       at_start = at_start + words_of(term.dtype)
     end
     for term, first in pairs(first_use) do
-      local words, last = math.max(words_of(promotion.widened(term.dtype)), 1), passes.last_use[term]
+      local words, last =
+        math.max(words_of(promotion.widened(term.dtype)), 1), passes.last_use[term]
       at_start = at_start + (first < number and number <= last and words or 0)
       at_end = at_end + (first <= number and number < last and words or 0)
     end

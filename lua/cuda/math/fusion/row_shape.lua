@@ -40,15 +40,26 @@ function row_shape.choose(needs)
   local function lanes_for(registers)
     local values = math.min(registers // needs.words, MOST_VALUES)
     local packs = math.max(math.floor(values) // needs.count, 1)
-    return geometry.power_of_two(geometry.ceil_div(needs.packs, packs), needs.most_cluster * LARGEST_BLOCK)
+    return geometry.power_of_two(
+      geometry.ceil_div(needs.packs, packs),
+      needs.most_cluster * LARGEST_BLOCK
+    )
   end
-  local lanes = math.max(lanes_for(FEW_REGISTERS), geometry.power_of_two(needs.packs, needs.is_ragged and WARP or 8))
+  local lanes = math.max(
+    lanes_for(FEW_REGISTERS),
+    geometry.power_of_two(needs.packs, needs.is_ragged and WARP or 8)
+  )
   if lanes > 4 * BLOCK then
     lanes = lanes_for(MANY_REGISTERS)
   end
-  local threads = lanes <= WARP and SMALLEST_BLOCK or math.min(lanes, math.max(BLOCK, lanes // needs.most_cluster))
+  local threads = lanes <= WARP and SMALLEST_BLOCK
+    or math.min(lanes, math.max(BLOCK, lanes // needs.most_cluster))
   local values = geometry.ceil_div(needs.packs, lanes) * needs.count
-  return { lanes = lanes, threads = threads, registers = math.ceil(values * needs.words) + SPARE_REGISTERS }
+  return {
+    lanes = lanes,
+    threads = threads,
+    registers = math.ceil(values * needs.words) + SPARE_REGISTERS,
+  }
 end
 
 return row_shape

@@ -72,10 +72,16 @@ function Writer:declare(pass, number)
   local fields, starts = {}, {}
   for i, term in ipairs(pass.reductions) do
     self:add("%s_reducer_t %s_reducer{thread, %s_divisor};", term.name, term.name, term.name)
-    fields[i], starts[i] = ("%s_reducer_t::state %s;"):format(term.name, term.name), term.name .. "_reducer.empty()"
+    fields[i], starts[i] =
+      ("%s_reducer_t::state %s;"):format(term.name, term.name), term.name .. "_reducer.empty()"
   end
   if fields[1] then
-    self:add("struct { %s } states%d{%s};", table.concat(fields, " "), number, table.concat(starts, ", "))
+    self:add(
+      "struct { %s } states%d{%s};",
+      table.concat(fields, " "),
+      number,
+      table.concat(starts, ", ")
+    )
   end
 end
 
@@ -103,11 +109,21 @@ function Writer:each_element(pass, number)
   end
   for _, term in ipairs(pass.reductions) do
     local item = value_of(term[1]).text
-    written:add("if (run.is_own) %s_reducer.add(states%d.%s, %s, run.column + i);", term.name, number, term.name, item)
+    written:add(
+      "if (run.is_own) %s_reducer.add(states%d.%s, %s, run.column + i);",
+      term.name,
+      number,
+      term.name,
+      item
+    )
   end
   for _, place in ipairs(pass.outputs) do
     local output = self.expression.outputs[place]
-    self:add("  lua::pack<%s, decltype(run)::count> result%d;", kernels.type_of(output.dtype), place)
+    self:add(
+      "  lua::pack<%s, decltype(run)::count> result%d;",
+      kernels.type_of(output.dtype),
+      place
+    )
     written:assign(("result%d[i]"):format(place), value_of(output))
   end
   self:add "  #pragma unroll"
@@ -143,11 +159,23 @@ return function(expression, passes, arrays)
     tables.extend(
       structs,
       tables.map(pass.reductions, function(term)
-        return struct.write(written, assert(term.step.reducer), term.name .. "_reducer_t", term[1].dtype)
+        return struct.write(
+          written,
+          assert(term.step.reducer),
+          term.name .. "_reducer_t",
+          term[1].dtype
+        )
       end)
     )
   end
-  local writer = { expression = expression, passes = passes, arrays = arrays, written = written, values = {}, lines = {} }
+  local writer = {
+    expression = expression,
+    passes = passes,
+    arrays = arrays,
+    written = written,
+    values = {},
+    lines = {},
+  }
   setmetatable(writer, Writer)
   for number, pass in ipairs(passes) do
     writer:begin(pass, number)

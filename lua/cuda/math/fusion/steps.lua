@@ -123,7 +123,13 @@ function steps.elementwise(call, work, shape)
       end)
       return written:call(typed, { table.unpack(values, 1, count) }, numbers)[position]
     end
-    return complete { name = call.name, dtype = dtype, shape = shape, operands = operands, write = write }
+    return complete {
+      name = call.name,
+      dtype = dtype,
+      shape = shape,
+      operands = operands,
+      write = write,
+    }
   end)
   return recording(call, results)
 end

@@ -72,7 +72,10 @@ local function source_of(own, array, operand)
     return node
   elseif node then
     local is_own = node.tape == own
-    compute.midway({ node }, is_own and "a view of a result is read" or "another call reads a result")
+    compute.midway(
+      { node },
+      is_own and "a view of a result is read" or "another call reads a result"
+    )
   end
   return hold(own, array)
 end

@@ -91,16 +91,19 @@ end
 ---@param seen_as cuda.fusion.Operand?
 ---@return cuda.fusion.Term
 local function term_for(expression, known, item, axes, seen_as)
-  local key, rank, step = item.slot .. " " .. table.concat(axes, " "), #expression.extents, item.step
+  local key, rank, step =
+    item.slot .. " " .. table.concat(axes, " "), #expression.extents, item.step
   if known[key] then
     return known[key]
   end
-  local term = { step = step, dtype = (step or seen_as).dtype, is_per_element = axes[#axes] == rank }
+  local term =
+    { step = step, dtype = (step or seen_as).dtype, is_per_element = axes[#axes] == rank }
   for i, operand in ipairs(step and step.operands or {}) do
     if not operand.strides then
       term[i] = add(expression, { dtype = operand.dtype, place = { slot = item.slot, field = i } })
     elseif assert(step).reducer then
-      expression.rows, term[i] = operand, term_for(expression, known, item[i], first_axes(rank), operand)
+      expression.rows, term[i] =
+        operand, term_for(expression, known, item[i], first_axes(rank), operand)
     else
       local own_axes = tables.map(operand.axes, function(axis)
         return axes[axis]
@@ -153,7 +156,8 @@ end
 ---@return cuda.fusion.Kernel
 function terms.complete(expression, written)
   local account, slots = written.account, {}
-  account.kernel, account.source, account.operations = written.kernel, kernels.source_of(written.kernel), {}
+  account.kernel, account.source, account.operations =
+    written.kernel, kernels.source_of(written.kernel), {}
   for _, term in ipairs(expression.terms) do
     account.operations[#account.operations + 1] = term.step and term.step.name
   end

@@ -45,7 +45,9 @@ template <int Width, class State> LUA_INLINE void take_first(State &own) {
   own = shuffle_words(own, [](unsigned word) { return __shfl_sync(~0u, word, 0, Width); });
 }
 
-LUA_INLINE unsigned shared_address(const void *pointer) { return __cvta_generic_to_shared(pointer); }
+LUA_INLINE unsigned shared_address(const void *pointer) {
+  return __cvta_generic_to_shared(pointer);
+}
 
 template <int Threads, int Lanes, int Exchanges> struct exchanger {
   static constexpr int blocks = Lanes / Threads, warps = Lanes / 32;
@@ -60,30 +62,46 @@ template <int Threads, int Lanes, int Exchanges> struct exchanger {
   LUA_INLINE exchanger() {
     if constexpr (is_cluster) {
       if (threadIdx.x < Exchanges)
-        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;" ::"r"(barrier(threadIdx.x)) : "memory");
+        asm volatile(
+            "mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;" ::"r"(
+                barrier(threadIdx.x))
+            : "memory");
       __syncthreads();
       asm volatile("barrier.cluster.arrive.relaxed.aligned;");
     }
   }
 
   template <int Exchange, class Words> LUA_INLINE static void send_to_all(Words *inbox, Words own) {
-    const unsigned block = threadIdx.x % 32, warp = (blockIdx.x % blocks * Threads + threadIdx.x) / 32;
+    const unsigned block = threadIdx.x % 32,
+                   warp = (blockIdx.x % blocks * Threads + threadIdx.x) / 32;
     if constexpr (Exchange == 0) // by now, every block has set up its barriers
       asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
     if (threadIdx.x == 0)
-      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier(Exchange)), "n"(warps * Words::count * 4) : "memory");
+      asm volatile(
+          "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier(Exchange)),
+          "n"(warps * Words::count * 4)
+          : "memory");
     if (block < blocks) {
       const auto in_block = [&](unsigned address) {
         asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(address) : "r"(block));
         return address;
       };
-      const unsigned target = in_block(shared_address(inbox + warp)), counter = in_block(barrier(Exchange));
+      const unsigned target = in_block(shared_address(inbox + warp)),
+                     counter = in_block(barrier(Exchange));
 #pragma unroll
       for (int i = 0; i < Words::count; i++)
-        asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(target + 4 * i), "r"(own.words[i]), "r"(counter) : "memory");
+        asm volatile(
+            "st.async.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
+                target + 4 * i),
+            "r"(own.words[i]), "r"(counter)
+            : "memory");
     }
     for (unsigned has_come = 0; !has_come;)
-      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 %0, 1, 0, p; }" : "=r"(has_come) : "r"(barrier(Exchange)) : "memory");
+      asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], 0; selp.u32 "
+                   "%0, 1, 0, p; }"
+                   : "=r"(has_come)
+                   : "r"(barrier(Exchange))
+                   : "memory");
   }
 
   template <int Exchange, class State, class Merge>

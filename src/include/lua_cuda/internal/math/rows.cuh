@@ -36,7 +36,8 @@ template <int Count, class T> LUA_INLINE pack<T, Count> load_constant(const T *f
 template <int Count, class T> LUA_INLINE pack<T, Count> load_shifted(const T *first, int skip) {
   using half = pack<T, Count>;
   constexpr int words = (sizeof(half) + 3) / 4;
-  const half halves[2] = {load_constant<Count>(first - skip), load_constant<Count>(first - skip + Count)};
+  const half halves[2] = {load_constant<Count>(first - skip),
+                          load_constant<Count>(first - skip + Count)};
   const unsigned bytes = skip * sizeof(T);
   unsigned both[2 * words] = {};
   memcpy(both, halves, sizeof halves);
@@ -53,13 +54,14 @@ template <int Count, class T> LUA_INLINE pack<T, Count> load_shifted(const T *fi
   return elements;
 }
 
-// Divides by one value in half the instructions, with no branch. A quotient that a float can hold is
-// still exact, and any other is off by at most one in the last place.
+// Divides by one value in half the instructions, with no branch. A quotient that a float can hold
+// is still exact, and any other is off by at most one in the last place.
 struct divider {
   float scale, size, reciprocal;
 
   LUA_INLINE explicit divider(float value)
-      : scale(copysignf(fabsf(value) < 0x1p-100f ? 0x1p32f : 1, value)), size(value * scale), reciprocal(1 / size) {}
+      : scale(copysignf(fabsf(value) < 0x1p-100f ? 0x1p32f : 1, value)), size(value * scale),
+        reciprocal(1 / size) {}
 
   LUA_INLINE float operator()(float dividend) const {
     const float rough = dividend * reciprocal;
@@ -82,7 +84,8 @@ template <class T, int Count, int Packs> struct loaded_row {
 };
 
 // Every thread has its first `WholePacks`, in any row.
-template <int Threads, int Lanes, int Count, int Packs, int WholePacks, int Exchanges, bool IsRagged, class Layout>
+template <int Threads, int Lanes, int Count, int Packs, int WholePacks, int Exchanges,
+          bool IsRagged, class Layout>
 struct row : exchanger<Threads, Lanes, Exchanges> {
   static constexpr int size = Packs * Count + IsRagged;
 

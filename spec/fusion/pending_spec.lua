@@ -149,7 +149,7 @@ describe("#fake a fused function", function()
     local before = support.settle().bytes
     local fused = cuda.fuse(function(x)
       local y = x + 1
-      local _ = y[1], coroutine.isyieldable() and coroutine.yield()
+      local _, _ = y[1], coroutine.isyieldable() and coroutine.yield()
       return y + 1
     end)
     collectgarbage "stop"

@@ -31,6 +31,6 @@ function cuda.explain(fused) end
 ---@field cluster? integer # The blocks that share a row.
 ---@field values? integer # The most elements of a row that a thread holds, its two ends aside.
 ---@field exchanges? integer # How often a row's threads merge their reductions.
----@field launches integer
+---@field launches integer # How often the call launched it.
 ---@field reason? string # Why it does not take in later work, unless the function had returned.
 ---@field source string # Its CUDA C++.

@@ -45,7 +45,7 @@ end
 local function visit(walk, node, stores)
   local slot, step = walk.slots[node], node.step
   if not slot then
-    local operands = step and step.operands
+    local operands = step and step.operands --[[@as cuda.fusion.Operand[] ]]
     for i = 1, step and #operands or 0 do
       if operands[i].strides then
         -- What is needed a second time is stored, or a loop would go ever further back for it.

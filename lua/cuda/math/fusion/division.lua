@@ -24,7 +24,8 @@ return function(expression)
         )
         return { dtype = dtype, text = term.name }
       end
-      term[2] = { name = divider, dtype = dtype, step = { write = prepare }, term[2] }
+      local step = { write = prepare }
+      term[2] = { name = divider, dtype = dtype, is_per_element = false, step = step, term[2] }
       term.step, rewritten[#rewritten + 1] = { name = "divide", write = divide }, term[2]
     end
     rewritten[#rewritten + 1] = term

@@ -85,7 +85,7 @@ end
 ---@param ... any the operands
 ---@return cuda.Array? # nil if the operation must run now
 function tape.record(step, device, ...)
-  local own = core.tape()
+  local own = core.tape() --[[@as cuda.fusion.Tape]]
   if not own.device then
     own.device, own.stream = device, core.current_stream()
   elseif own.device ~= device then
@@ -110,8 +110,9 @@ function tape.record(step, device, ...)
   end
   local number = last_number + 1
   last_number, node.number, nodes[number] = number, number, node
-  node.own = step.make(node, number)
-  return node.own
+  local array = step.make(node, number)
+  node.own = array
+  return array
 end
 
 local Release = {

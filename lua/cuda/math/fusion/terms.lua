@@ -10,7 +10,7 @@ local tables = require "cuda.support.tables"
 ---@field name string
 ---@field dtype cuda.Dtype
 ---@field is_per_element boolean it changes along the last axis
----@field step cuda.fusion.Step?
+---@field step cuda.fusion.Step|{ name: string?, write: cuda.fusion.Writer }|nil division.lua makes the latter
 ---@field operand cuda.fusion.Operand? for an array
 ---@field strides integer[]? the array's, along the kernel's axes
 ---@field place cuda.fusion.Place? for a number or an array
@@ -28,12 +28,16 @@ local tables = require "cuda.support.tables"
 ---@field parameters cuda.math.Parameter[] the outputs, and then one for each place
 ---@field places cuda.fusion.Place[]
 
+--- What a report says of a kernel, and the kernel itself.
+---@class cuda.fusion.Account: cuda.FusedKernel
+---@field kernel cuda.Kernel?
+
 --- What the writer of a kernel gives.
 ---@class cuda.fusion.Written
 ---@field kernel cuda.Kernel
 ---@field config cuda.LaunchConfig
 ---@field layout string its first argument
----@field account cuda.FusedKernel
+---@field account cuda.fusion.Account
 
 ---@class cuda.fusion.Kernel: cuda.fusion.Written
 ---@field makers (fun(): cuda.Array)[]
@@ -49,7 +53,8 @@ local FLAGS = { "--fmad=false" }
 ---@param device cuda.Device
 ---@return cuda.math.Call
 function terms.call_on(device)
-  return { name = "fused", device = device, flags = FLAGS } --[[@as cuda.math.Call]]
+  local call = { name = "fused", device = device, flags = FLAGS }
+  return call
 end
 
 ---@param count integer

@@ -121,8 +121,8 @@ function struct.write(written, reducer, name, dtype)
   local parts = (reducer.user and user_steps or own_steps)(written, reducer, element)
   parts.name, parts.in_order = name, tostring(reducer.user ~= nil)
   parts.fields = table.concat(
-    tables.map(reducer.state, function(dtype, i)
-      return ("lua::value<%s> field%d;"):format(kernels.type_of(dtype), i)
+    tables.map(reducer.state, function(field, i)
+      return ("lua::value<%s> field%d;"):format(kernels.type_of(field), i)
     end),
     " "
   )

@@ -41,6 +41,20 @@ for _, mode in ipairs { "incremental", "generational" } do
       assert.is_true(measure(count:format("host", "cycles")) > 50)
     end)
 
+    it("does not run again and again for a large temporary that is closed", function()
+      local cycles = measure [[
+        local cycles = 0
+        local function count() cycles = cycles + 1; setmetatable({}, { __gc = count }) end
+        count()
+        for _ = 1, 50 do
+          local temporary <close> = cuda.device_array("uint8", { shape = 1 << 30, zeroed = false })
+          temporary:slice(2):close()
+          cuda.host_array("uint8", 1):close()
+        end
+        print(cycles)]]
+      assert.is_true(cycles < 10, cycles)
+    end)
+
     local UNCLOSED = {
       { "streams", 3000, 400, "cuda.Stream()" },
       { "graphs", 100, 40, "s:capture(function() for _ = 1, 1000 do k(support.ONE) end end)" },

@@ -30,21 +30,19 @@ static void step_collector(lua_State *L, struct state *state, size_t bytes) {
   note_weights(state, state->weight_after_step);
 }
 
-/* How far the weight has grown past `*least`, the least that it has been, and a share of that. */
-static size_t excess(size_t weight, size_t *least, size_t share, size_t allowance) {
-  if (weight < *least)
-    *least = weight;
-  size_t allowed = *least + *least / share + allowance;
+/* How far the weight has grown past what the last collection left, and a share of that. */
+static size_t excess(size_t weight, size_t left, size_t share, size_t allowance) {
+  size_t allowed = left + left / share + allowance;
   return weight > allowed ? weight - allowed : 0;
 }
 
-static size_t past_step(struct state *state, enum weight_sort sort) {
-  return excess(state->runtime->live_weight[sort], &state->weight_after_step[sort], 8,
+static size_t past_step(const struct state *state, enum weight_sort sort) {
+  return excess(state->runtime->live_weight[sort], state->weight_after_step[sort], 8,
                 LEAST_GROWTH_PER_STEP);
 }
 
-static size_t past_cycle(struct state *state, enum weight_sort sort) {
-  return excess(state->runtime->live_weight[sort], &state->weight_after_cycle[sort], 4,
+static size_t past_cycle(const struct state *state, enum weight_sort sort) {
+  return excess(state->runtime->live_weight[sort], state->weight_after_cycle[sort], 4,
                 LEAST_GROWTH_PER_CYCLE);
 }
 

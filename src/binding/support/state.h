@@ -69,7 +69,6 @@ struct state {
   const void *metatables[TYPE_COUNT];
   describer describers[TYPE_COUNT];
   const void *interned_keys[KEY_SET_COUNT][MOST_KEYS_IN_SET];
-  /* The least since each kind of collection. */
   size_t weight_after_step[WEIGHT_SORTS], weight_after_cycle[WEIGHT_SORTS];
   lua_Integer local_counts[LOCAL_COUNT]; /* how many coroutines may have each local */
   char module_folder[4096];              /* frames from here are not the caller's */

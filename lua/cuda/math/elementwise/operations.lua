@@ -63,7 +63,7 @@ operations.unary = {
   sqrt = { "float", "The square root.", math.sqrt, complex = complex.sqrt },
   rsqrt = { "float", "`1 / a:sqrt()`.", gpu.rsqrt },
   cbrt = { "float", "The cube root.", gpu.cbrt },
-  exp = { "float", "e to this power.", math.exp, complex = complex.exp },
+  exp = { "float", "e to this power.", math.exp, narrow = real.narrow_exp, complex = complex.exp },
   exp2 = { "float", "2 to this power.", gpu.exp2 },
   expm1 = { "float", "`a:exp() - 1`, accurate near 0.", gpu.expm1, complex = complex.expm1 },
   log = { "float", "The natural logarithm.", math.log, complex = complex.log },

@@ -36,6 +36,18 @@ function real.hypot(a, b)
   return b <= a * 2 ^ -27 and a or a <= b * 2 ^ -27 and b or gpu.hypot(a, b)
 end
 
+local LOG2_E = 1 / math.log(2)
+
+--- Rounding the product in float32 costs under a hundredth of a 16-bit float's last place, and spares half
+--- the instructions.
+---@param dtype cuda.core.Dtype
+---@return fun(a: number): number
+function real.narrow_exp(dtype)
+  return dtype.size == 2 and function(a)
+    return gpu.exp2(a * LOG2_E)
+  end or math.exp
+end
+
 ---@type cuda.math.Binary
 function real.integer_divide(a, b)
   assert(b ~= 0, BY_ZERO)

@@ -117,6 +117,7 @@ return function(call, expression)
       packs = most_packs,
       count = count,
       words = passes.words,
+      bytes = passes.bytes,
       is_ragged = is_ragged,
       most_cluster = most_cluster,
     }

@@ -13,6 +13,7 @@ local promotion = require "cuda.math.promotion"
 ---@class cuda.fusion.Passes
 ---@field last_use table<cuda.fusion.Term, integer> of each term that is loaded or computed by element
 ---@field words number the most registers that an element takes at a time
+---@field bytes integer that are loaded and stored for an element
 ---@field [integer] cuda.fusion.Pass
 
 local row_passes = {}
@@ -59,7 +60,7 @@ end
 ---@param expression cuda.fusion.Expression
 ---@return cuda.fusion.Passes
 function row_passes.of(expression)
-  local passes, earliest, first_use = { last_use = {} }, {}, {}
+  local passes, earliest, first_use = { last_use = {}, bytes = 0 }, {}, {}
   local function pass_at(number)
     passes[number] = passes[number]
       or { before = {}, loaded = {}, computed = {}, reductions = {}, outputs = {} }
@@ -98,6 +99,10 @@ function row_passes.of(expression)
     end
     for _, place in ipairs(pass.outputs) do
       use(expression.outputs[place], number)
+      passes.bytes = passes.bytes + core.dtypes[expression.outputs[place].dtype].size
+    end
+    for _, term in ipairs(pass.loaded) do
+      passes.bytes = passes.bytes + core.dtypes[term.dtype].size
     end
   end
   passes.words = most_words(passes, first_use)

@@ -110,7 +110,7 @@ function Writer:each_element(pass, number)
   for _, term in ipairs(pass.reductions) do
     local item = value_of(term[1]).text
     written:add(
-      "if (run.is_own) %s_reducer.add(states%d.%s, %s, run.column + i);",
+      "if (run.is_own) %s_reducer.add(states%d.%s, %s, run.column(i));",
       term.name,
       number,
       term.name,

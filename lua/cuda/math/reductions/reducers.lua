@@ -1,5 +1,6 @@
 --- The arithmetic of each reduction, in the Lua that the host runs and the translator takes.
 local core = require "cuda.core"
+local gpu = require "cuda.gpu"
 local operations = require "cuda.math.elementwise.operations"
 local promotion = require "cuda.math.promotion"
 
@@ -11,6 +12,7 @@ local promotion = require "cuda.math.promotion"
 ---@field gives cuda.Dtype
 ---@field empty function? gives the state of no elements
 ---@field merge function? joins two states
+---@field native_merge string? a C++ function that does so faster, for a state of one number
 ---@field lift function? gives the state of one element, from it and its position from 0; by default itself
 ---@field add function? joins a state and an element, faster than those two do
 ---@field finish function? gives the result, from a state and the divisor; by default the state
@@ -109,6 +111,7 @@ for name, rule in pairs { max = { binary.maximum, binary.gt }, min = { binary.mi
     local reducer = folding(rule[1], dtype, bound(dtype, name == "min"))
     if reducer then
       reducer.needs_elements = true
+      reducer.native_merge = reducer.state[1] == "float32" and "lua::fold_" .. name or nil
     end
     return reducer
   end
@@ -177,8 +180,8 @@ local REAL_SPREAD = {
   end,
   add = function(count, mean, squares, value)
     local distance = value - mean
-    mean = mean + distance * (1 / (count + 1))
-    return count + 1, mean, squares + distance * (value - mean)
+    mean = gpu.fma(distance, 1 / (count + 1), mean)
+    return count + 1, mean, gpu.fma(distance, value - mean, squares)
   end,
   merge = function(count, mean, squares, other_count, other_mean, other_squares)
     local distance, share = other_mean - mean, other_count / math.max(count + other_count, 1.0)

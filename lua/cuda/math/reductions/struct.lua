@@ -56,7 +56,13 @@ local function own_steps(written, reducer, element)
     )
   end
   local function update(step, compute, first, more)
-    for i, value in ipairs(apply(compute, reducer.state, first, more)) do
+    local native = compute == reducer.merge and reducer.native_merge
+    local values = native
+        and {
+          { dtype = own[1].dtype, text = ("%s(%s, %s)"):format(native, own[1].text, more[1].text) },
+        }
+      or apply(compute, reducer.state, first, more)
+    for i, value in ipairs(values) do
       written:assign(own[i].text, value)
     end
     steps[step] = written:take_statements()

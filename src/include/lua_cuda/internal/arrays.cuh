@@ -44,7 +44,9 @@ template <> __device__ inline void float16::operator=(float value) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
 }
 template <> __device__ inline bfloat16::operator float() const {
-  return __uint_as_float(unsigned(bits) << 16);
+  float value;
+  asm("mov.b32 %0, {0, %1};" : "=f"(value) : "h"(bits));
+  return value;
 }
 template <> __device__ inline void bfloat16::operator=(float value) {
   asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(value));

@@ -86,6 +86,21 @@ template <class To, class From> LUA_INLINE To as(From from) {
 
 template <class To, class From> LUA_INLINE void assign(To &to, From from) { to = as<To>(from); }
 
+// The larger and the smaller of two floats, or NaN if either is. Newer cards take one instruction.
+#if __CUDA_ARCH__ >= 800
+LUA_INLINE float fold_max(float a, float b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+LUA_INLINE float fold_min(float a, float b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#else
+LUA_INLINE float fold_max(float a, float b) { return a > b || a != a ? a : b; }
+LUA_INLINE float fold_min(float a, float b) { return a < b || a != a ? a : b; }
+#endif
+
 // Neighbouring elements, which one instruction moves if they are aligned to their whole size.
 template <class T, int Count> struct pack {
   T items[Count];

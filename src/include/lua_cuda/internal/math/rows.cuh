@@ -20,11 +20,21 @@ template <class Rows, int Arrays> struct row_layout {
   long long columns, steps[Arrays];
 };
 
-// `slot` is where a thread keeps the first of these elements, among all of its own.
+// `slot` is where a thread keeps the first of these elements, among all of its own. Their column is
+// in two parts, since a `distance` that is constant costs no arithmetic on addresses.
 template <int Count> struct row_run {
   static constexpr int count = Count;
-  int slot, column;
+  int slot, origin, distance;
   bool is_own;
+
+  LUA_INLINE int column(int i) const { return origin + distance + i; }
+
+  template <class T> LUA_INLINE T *in(T *row) const {
+    T *first = row + origin;
+    asm("" : "+l"(first)); // or the compiler adds the two parts first
+    __builtin_assume(__isGlobal(first));
+    return first + distance;
+  }
 };
 
 // No output shares memory with an input, so these loads may come before earlier stores.
@@ -32,12 +42,11 @@ template <int Count, class T> LUA_INLINE pack<T, Count> load_constant(const T *f
   return bit_cast<pack<T, Count>>(__ldg((const word<pack<T, Count>> *)first));
 }
 
-// From the two aligned packs that it lies across. It begins `skip` elements into the first.
+// The pack that begins `skip` elements into the aligned one at `first`, and ends in the next.
 template <int Count, class T> LUA_INLINE pack<T, Count> load_shifted(const T *first, int skip) {
   using half = pack<T, Count>;
   constexpr int words = (sizeof(half) + 3) / 4;
-  const half halves[2] = {load_constant<Count>(first - skip),
-                          load_constant<Count>(first - skip + Count)};
+  const half halves[2] = {load_constant<Count>(first), load_constant<Count>(first + Count)};
   const unsigned bytes = skip * sizeof(T);
   unsigned both[2 * words] = {};
   memcpy(both, halves, sizeof halves);
@@ -107,12 +116,16 @@ struct row : exchanger<Threads, Lanes, Exchanges> {
   template <class Use> LUA_INLINE void each(Use use) const {
 #pragma unroll
     for (int turn = 0; turn < Packs; turn++) {
-      const bool is_own = turn < WholePacks || turn * Lanes + lane < packs;
-      use(row_run<Count>{turn * Count, head + (is_own ? turn * Lanes + lane : 0) * Count, is_own});
+      const int origin = head + lane * Count, distance = turn * Lanes * Count;
+      const bool is_own = turn * Lanes + lane < packs;
+      use(turn < WholePacks
+              ? row_run<Count>{turn * Count, origin, distance, true}
+              : row_run<Count>{turn * Count, is_own ? origin + distance : head, 0, is_own});
     }
     if constexpr (IsRagged) {
       const int column = lane < head ? lane : lane + packs * Count;
-      use(row_run<1>{Packs * Count, column < layout.columns ? column : 0, column < layout.columns});
+      use(row_run<1>{Packs * Count, column < layout.columns ? column : 0, 0,
+                     column < layout.columns});
     }
   }
 
@@ -128,12 +141,13 @@ struct row : exchanger<Threads, Lanes, Exchanges> {
       pack<T, Size> elements;
 #pragma unroll
       for (int i = 0; i < Size; i++)
-        elements[i] = load_constant<1>(first + (run.column + i) * layout.steps[Array])[0];
+        elements[i] = load_constant<1>(first + run.column(i) * layout.steps[Array])[0];
       return elements;
     } else if constexpr (Access == shifted && Size > 1) {
-      return load_shifted<Size>(first + run.column, bits(first + head) / sizeof(T) % Size);
+      const int skip = bits(first + head) / sizeof(T) % Size;
+      return load_shifted<Size>(run.in(first - skip), skip);
     } else {
-      return load_constant<Size>(first + run.column);
+      return load_constant<Size>(run.in(first));
     }
   }
 
@@ -152,7 +166,7 @@ struct row : exchanger<Threads, Lanes, Exchanges> {
   template <class T, int Size>
   LUA_INLINE void store(T *data, row_run<Size> run, pack<T, Size> elements) const {
     if (is_real && run.is_own)
-      store_pack(data + index * layout.columns + run.column, elements);
+      store_pack(run.in(data + index * layout.columns), elements);
   }
 
   // For an output with one element in each row.

@@ -7,6 +7,11 @@ local scope = {}
 -- No set keeps an array alive, so a long loop in a scope holds no garbage.
 local WEAK_KEYS = { __mode = "k" }
 
+--- A scope that made no more arrays than this serves again, as its set is still quick to walk.
+local MOST_TO_REUSE = 64
+
+local swap_scope, close = core.swap_scope, core.classes.Array.methods.close
+
 ---@type table<cuda.Array, true>
 local kept = setmetatable({}, WEAK_KEYS)
 
@@ -14,40 +19,62 @@ local kept = setmetatable({}, WEAK_KEYS)
 ---@field made table<cuda.Array, true>
 ---@field enclosing table<cuda.Array, true>?
 
+---@type cuda.OpenScope?
+local spare
+
 local OpenScope = {
   ---@param self cuda.OpenScope
   __close = function(self)
-    core.swap_scope(self.enclosing)
-    for array in next, self.made do
+    swap_scope(self.enclosing)
+    local made, count = self.made, 0
+    for array in next, made do
+      made[array], count = nil, count + 1
       if not kept[array] then
-        array:close()
+        close(array)
       end
     end
+    self.enclosing, spare = nil, count <= MOST_TO_REUSE and self or nil
   end,
 }
+
+--- Moves an array to the enclosing scope, and gives a value back if it is a table.
+---@param open cuda.OpenScope
+---@param value any
+---@return table?
+local function pass_on_one(open, value)
+  if open.made[value] then
+    open.made[value] = nil
+    if open.enclosing then
+      open.enclosing[value] = true
+    end
+  end
+  return type(value) == "table" and value or nil
+end
+
+---@param open cuda.OpenScope
+---@param results table
+local function pass_on_all(open, results)
+  local unread, seen = { results }, {}
+  local function visit(value)
+    if pass_on_one(open, value) and not seen[value] then
+      seen[value], unread[#unread + 1] = true, value
+    end
+  end
+  while #unread > 0 and next(open.made) do
+    for key, value in next, table.remove(unread) do
+      visit(key)
+      visit(value)
+    end
+  end
+end
 
 --- Moves the arrays among the results, at any depth of tables, to the enclosing scope.
 ---@param open cuda.OpenScope
 ---@param ... any
 ---@return any ...
 local function pass_on(open, ...)
-  local made, enclosing = open.made, open.enclosing
-  local unread, seen = { { ... } }, {}
-  local function visit(value)
-    if made[value] then
-      made[value] = nil
-      if enclosing then
-        enclosing[value] = true
-      end
-    elseif type(value) == "table" and not seen[value] then
-      seen[value], unread[#unread + 1] = true, value
-    end
-  end
-  while #unread > 0 and next(made) do
-    for key, value in next, table.remove(unread) do
-      visit(key)
-      visit(value)
-    end
+  if select("#", ...) > 1 or pass_on_one(open, (...)) then
+    pass_on_all(open, { ... })
   end
   return ...
 end
@@ -57,8 +84,8 @@ end
 ---@return any ...
 function scope.run(work, ...)
   check.callable(work, "scope")
-  local open <close> = setmetatable({ made = setmetatable({}, WEAK_KEYS) }, OpenScope)
-  open.enclosing = core.swap_scope(open.made)
+  local open <close> = spare or setmetatable({ made = setmetatable({}, WEAK_KEYS) }, OpenScope)
+  spare, open.enclosing = nil, swap_scope(open.made)
   return pass_on(open, work(...))
 end
 

@@ -64,9 +64,7 @@ core.hooks.copy_large = on_demand "cuda.math.copy"
 core.hooks.read_masked = on_demand("cuda.math.indexing.masks", "read")
 core.hooks.write_masked = on_demand("cuda.math.indexing.masks", "write")
 core.hooks.put_off_astype = on_demand "cuda.math.fusion.cast"
-for name in ("compute_pending compute_all_pending run_readers"):gmatch "%S+" do
-  core.hooks[name] = on_demand("cuda.math.fusion.demands", name)
-end
+core.hooks.compute_pending = on_demand "cuda.math.fusion.compute"
 core.set_adviser(on_demand("cuda.support.familiar_names", "advise"))
 core.shape_metatable.__tostring = format.list
 core.size_metatable.__tostring = format.list

@@ -23,6 +23,7 @@
   X(echo)                                                                                          \
   X(libraries)                                                                                     \
   X(planning)                                                                                      \
+  X(recorder)                                                                                      \
   X(fusing)                                                                                        \
   X(generator)                                                                                     \
   X(compiler)                                                                                      \

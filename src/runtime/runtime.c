@@ -34,6 +34,7 @@ struct runtime *runtime_new(void) {
   list_init(&runtime->streams_with_parked);
   list_init(&runtime->pooled);
   list_init(&runtime->watched_reports);
+  list_init(&runtime->pending);
   list_init(&runtime->held);
   runtime->idle_limit = DEFAULT_IDLE_LIMIT;
   pthread_mutex_init(&runtime->loan_lock, NULL);

@@ -52,7 +52,9 @@ struct runtime {
   unsigned calls_since_reclaim;
 
   struct link watched_reports;
-  struct link held; /* allocations that pending work reads */
+  struct link pending;  /* work that fused functions have put off */
+  uint64_t visit_count; /* of the searches through that */
+  struct link held;     /* allocations that pending work reads */
 
   struct capture *capture; /* the one that is running, if any */
   uint64_t capture_count;

@@ -2,7 +2,7 @@
 ---
 --- A planner looks at a call's arguments, refuses what is wrong, compiles what it needs and returns
 --- a plan: a function that does the work. That plan then serves every call with the same signature
---- (see core.signature), so a steady loop only looks it up, allocates and launches.
+--- (see core.operation), so a steady loop only looks it up, allocates and launches.
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
@@ -39,8 +39,6 @@ Call.__index = Call
 local operation = {}
 
 local MOST_PLANS = 1024
-
-local signature = core.signature
 
 ---@param value any
 ---@return boolean
@@ -229,18 +227,14 @@ end
 ---@param definition cuda.math.Definition
 ---@return function
 function operation.define(definition)
-  local plans, operand_count = tables.bounded(MOST_PLANS), definition.operands
-  local function run(...)
-    local key = signature(operand_count, ...)
-    local plan = plans[key]
-    if not plan then
-      plan = make_plan(definition, run, ...)
-      if key then
-        plans[key] = plan
-      end
+  local plans, run = tables.bounded(MOST_PLANS), nil
+  run = core.operation(definition.operands, plans, function(signature, ...)
+    local plan = make_plan(definition, run --[[@as function]], ...)
+    if signature then
+      plans[signature] = plan
     end
-    return plan(...)
-  end
+    return plan
+  end)
   return run
 end
 

@@ -18,8 +18,6 @@ local user_function = {}
 --- They are a kernel's parameters, of which older cards take 4 KiB.
 local MOST_NUMBERS = 256
 
-user_function.check_dtype = check.dtype
-
 ---@param name string
 ---@param value any
 ---@return cuda.Snapshot

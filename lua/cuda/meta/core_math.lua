@@ -4,12 +4,14 @@
 ---@class cuda.core
 local core = {}
 
---- All that a plan may depend on: the current device, each array's dtype, layout and place, the type of
+--- Gives a function that passes its arguments to the plan for their signature. That is all that a plan may
+--- depend on: the current device, whether there is a tape, each array's dtype, layout and place, the type of
 --- each other operand, and the value of each argument after the operands.
 ---@param operand_count integer
----@param ... any
----@return string|false # false if an argument cannot be told from others, as a function cannot
-function core.signature(operand_count, ...) end
+---@param plans table<string, function> by signature
+---@param planner fun(signature: string|false, ...: any): function for a new one, or false if the call has none
+---@return function
+function core.operation(operand_count, plans, planner) end
 
 ---@param array cuda.Array
 ---@return integer # how many bytes its first element lies past a multiple of 16
@@ -91,39 +93,56 @@ function core.matmul_plan(name, matmul, ordinal) end
 ---@return fun(output: cuda.Array, input: cuda.Array)
 function core.fourier_plan(name, fourier, ordinal) end
 
---- By number, the nodes of pending arrays. The core adds each view of one to its node's `views`.
----@type table<integer, cuda.fusion.Node>
-core.pending_nodes = {}
+--- Gives a plan that puts a step on the current tape, and returns its pending result.
+---@param step cuda.fusion.Step
+---@param most_size integer of the work behind a result. Past it, the step's operands are computed
+---@param decline function takes a call whose numbers do not fit
+---@return function
+function core.recorder(step, most_size, decline) end
 
+--- Computes the array, if it is pending.
+---@param array cuda.Array
+---@param reason string
+function core.compute(array, reason) end
+
+--- Computes the pending arrays of a tape that are still open.
+---@param tape integer
+function core.compute_results(tape) end
+
+---@param id integer from a structure
+---@return cuda.fusion.Step? # nil for an input
+function core.step(id) end
+
+--- Gives the running coroutine a new tape.
+---@return integer # its number
+function core.start_tape() end
+
+--- The first element of what is in a slot, as an array in no scope.
+---@param walk userdata
+---@param slot integer
 ---@param dtype cuda.Dtype
----@param shape integer[]
----@return fun(node: cuda.fusion.Node, number: integer): cuda.Array # makes a pending device array
-function core.pending_maker(dtype, shape) end
+---@return cuda.Array
+function core.slot_array(walk, slot, dtype) end
 
----@param array cuda.Array
----@return cuda.fusion.Node? # if the array is open and pending
-function core.node_of(array) end
+---@param walk userdata
+---@param slot integer
+---@param dtype cuda.Dtype
+---@param position integer among the operands of the slot's work
+---@return any
+function core.slot_number(walk, slot, dtype, position) end
 
---- Gives a pending array the memory of a new one of its size, which becomes a view of it.
----@param pending cuda.Array
+--- Moves the memory of a new array to a slot's pending result, and closes the array.
+---@param walk userdata
+---@param slot integer
 ---@param result cuda.Array
-function core.fulfil(pending, result) end
+function core.fulfil(walk, slot, result) end
 
---- Gives a view that is in no scope. While it is open, a write to its memory calls a hook first.
----@param array cuda.Array
----@return cuda.Array view
----@return lightuserdata memory what the hook will get
-function core.hold(array) end
-
----@return cuda.fusion.Tape? # the running coroutine's
+---@return integer? # the number of the running coroutine's tape
 function core.tape() end
 
----@param tape cuda.fusion.Tape?
----@return cuda.fusion.Tape? # the one before
+---@param tape integer?
+---@return integer? # the one before
 function core.swap_tape(tape) end
 
---- Whether a kernel's parameter of this dtype would take the value.
----@param dtype cuda.Dtype
----@param value any
----@return boolean
-function core.fits(dtype, value) end
+---@return cuda.Stream? # the one that Stream:run has made current
+function core.chosen_stream() end

@@ -4,18 +4,26 @@ local members = {}
 --- What a module adds, by class. A field is a function of the object.
 ---@alias cuda.Members table<string, { methods: table?, fields: table?, metatable: table? }>
 
+--- Where each stand-in is a metamethod, which its function then replaces.
+---@type table<function, { metatable: table, event: string }>
+local events = setmetatable({}, { __mode = "k" })
+
 --- A function that loads its module when first called, as most programs never call it.
 ---@param module string
 ---@param name string? left out when the module is itself the function
 ---@return function
 function members.on_demand(module, name)
   local loaded
-  return function(...)
+  local function stand_in(...)
     if not loaded then
       loaded = name and require(module)[name] or require(module)
+      if events[stand_in] then
+        events[stand_in].metatable[events[stand_in].event] = loaded
+      end
     end
     return loaded(...)
   end
+  return stand_in
 end
 
 ---@param class cuda.core.Class
@@ -28,6 +36,7 @@ local function add(class, class_name, part, name, member)
     error(("cuda.%s already has a member named '%s'"):format(class_name, name))
   end
   class[part][name], class.installed[name] = member, part
+  events[member] = part == "metatable" and { metatable = class.metatable, event = name } or nil
 end
 
 --- The core outlives a reload of the Lua layer, so this replaces what an earlier call installed.

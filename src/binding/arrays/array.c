@@ -4,10 +4,9 @@
 #include "binding/device.h"
 #include "binding/math/fusing.h"
 
-static struct array *push_shaped(lua_State *L, enum dtype dtype, const struct shape *shape,
-                                 int user_values) {
+static struct array *push_shaped(lua_State *L, enum dtype dtype, const struct shape *shape) {
   size_t extent_bytes = (size_t)shape->rank * sizeof(lua_Integer);
-  struct array *array = push_object(L, TYPE_ARRAY, sizeof *array + 2 * extent_bytes, user_values);
+  struct array *array = push_object(L, TYPE_ARRAY, sizeof *array + 2 * extent_bytes, 0);
   array->dtype = dtype;
   array->rank = shape->rank;
   array->length = shape->length;
@@ -16,41 +15,24 @@ static struct array *push_shaped(lua_State *L, enum dtype dtype, const struct sh
   return array;
 }
 
-static struct array *lay_out_in_rows(struct array *array, const struct shape *shape) {
+struct array *push_array(lua_State *L, enum dtype dtype, const struct shape *shape) {
+  struct array *array = push_shaped(L, dtype, shape);
   row_major_strides(shape, array->extents + array->rank);
   array->contiguous = true;
   return array;
 }
 
-static struct array *lay_out(struct array *array, const struct layout *layout) {
+struct array *push_strided_array(lua_State *L, enum dtype dtype, const struct layout *layout) {
+  struct array *array = push_shaped(L, dtype, &layout->shape);
   for (int axis = 0; axis < array->rank; axis++)
     array->extents[array->rank + axis] = layout->strides[axis];
   array->contiguous = layout_is_contiguous(layout);
   return array;
 }
 
-struct array *push_array(lua_State *L, enum dtype dtype, const struct shape *shape) {
-  return lay_out_in_rows(push_shaped(L, dtype, shape, 0), shape);
-}
-
-struct array *push_strided_array(lua_State *L, enum dtype dtype, const struct layout *layout) {
-  return lay_out(push_shaped(L, dtype, &layout->shape, 0), layout);
-}
-
-struct array *push_array_of_node(lua_State *L, enum dtype dtype, const struct shape *shape,
-                                 int index) {
-  struct array *array = lay_out_in_rows(push_shaped(L, dtype, shape, 1), shape);
-  lua_pushvalue(L, index);
-  lua_setiuservalue(L, -2, 1);
-  return array;
-}
-
 struct array *push_view(lua_State *L, const struct array *source, enum dtype dtype,
                         const struct layout *layout) {
-  lua_Integer pending = resolve_array(L, source)->pending_number;
-  struct array *view = lay_out(push_shaped(L, dtype, &layout->shape, pending > 0), layout);
-  if (pending)
-    join_node(L, pending);
+  struct array *view = push_strided_array(L, dtype, layout);
   if (!resolve_array(L, source)->borrowed)
     join_scope(L);
   view->offset = source->offset;
@@ -137,24 +119,19 @@ void await_array(lua_State *L, const struct array *array, bool writes, const cha
   require_ok(L, runtime_of(L), what, WITH_RETRY(L, try_await(L, array, writes)));
 }
 
-static struct allocation *memory_if_open(lua_State *L, const struct array *array) {
-  return state_of(L)->runtime ? (struct allocation *)array->object.resource : NULL;
-}
-
-static int array_collect(lua_State *L) {
-  struct array *array = check_array(L, 1, NULL);
-  if (array->holds && memory_if_open(L, array))
-    pending_let_go(memory_if_open(L, array));
-  return release_object(L, &array->object);
+/* The memory that closing the array would take from its views, if any. */
+static struct allocation *memory_to_revoke(lua_State *L, const struct array *array) {
+  return array->revokes && state_of(L)->runtime ? (struct allocation *)array->object.resource
+                                                : NULL;
 }
 
 static int array_close(lua_State *L) {
-  const struct array *array = check_array(L, 1, NULL);
-  if (array->revokes && memory_if_open(L, array) && memory_if_open(L, array)->hold_count > 0)
-    run_pending(L, memory_if_open(L, array));
-  if (array->revokes && memory_if_open(L, array))
-    allocation_revoke(memory_if_open(L, array));
-  return array_collect(L);
+  struct array *array = check_array(L, 1, NULL);
+  if (memory_to_revoke(L, array))
+    clear_obstacle(L, memory_to_revoke(L, array));
+  if (memory_to_revoke(L, array))
+    allocation_revoke(memory_to_revoke(L, array));
+  return release_object(L, &array->object);
 }
 
 static int array_length(lua_State *L) {
@@ -210,8 +187,8 @@ static int get_device(lua_State *L) {
   return device != NULL;
 }
 
-/* Nothing tracks a raw address, so a zeroing or a pending read must not be left to race with its
- * use. */
+/* Nothing tracks a raw address, so its use must find no zeroing and no pending read still to come.
+ */
 static void *raw_address(lua_State *L, const char *what) {
   const struct array *array = check_array(L, 1, NULL);
   resolve_contiguous(L, array, what);
@@ -250,7 +227,7 @@ void array_open(lua_State *L) {
                                     {NULL, NULL}};
   static const luaL_Reg metamethods[] = {{"__len", array_length}, {NULL, NULL}};
   define_class(L, &(struct class){TYPE_ARRAY, NULL, fields, metamethods, array_close,
-                                  .collect = array_collect, .describe = describe_array});
+                                  .collect = object_close, .describe = describe_array});
   set_functions(L, (luaL_Reg[]){{"swap_scope", core_swap_scope}, {NULL, NULL}});
   luaL_getsubtable(L, -1, "shape_metatable");
   lua_setiuservalue(L, STATE_INDEX, VALUE_SHAPE_METATABLE);

@@ -12,7 +12,6 @@ struct array {
   enum dtype dtype;
   bool contiguous, read_only, unsynchronized;
   bool revokes; /* closing it takes borrowed memory away from its views too */
-  bool holds;   /* it keeps its memory from being written: see runtime/memory/pending.h */
   int rank;
   lua_Integer length;
   lua_Integer extents[]; /* then the strides, in elements */
@@ -59,11 +58,6 @@ static inline void check_writable(lua_State *L, const struct array *array, const
 /* These push an array that has no memory yet. A layout's start is left to the caller. */
 struct array *push_array(lua_State *L, enum dtype dtype, const struct shape *shape);
 struct array *push_strided_array(lua_State *L, enum dtype dtype, const struct layout *layout);
-
-/* One for pending memory. Its user value keeps alive the node at `index`, which describes the work.
- */
-struct array *push_array_of_node(lua_State *L, enum dtype dtype, const struct shape *shape,
-                                 int index);
 
 /* Pushes a view of `source`, whose first element the layout's start counts from. */
 struct array *push_view(lua_State *L, const struct array *source, enum dtype dtype,

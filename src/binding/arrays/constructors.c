@@ -79,7 +79,7 @@ static int array_astype(lua_State *L) {
   const struct array *array = check_own_array(L);
   check_no_more(L, 2, "astype");
   enum dtype dtype = check_dtype(L, 2);
-  if (!is_fusing(L) || resolve_array(L, array)->kind != MEMORY_DEVICE)
+  if (!current_tape(L) || resolve_array(L, array)->kind != MEMORY_DEVICE)
     return return_copy_beside(L, array, dtype, "astype");
   check_converted_shape(L, array, dtype, &(struct shape){0});
   push_hook(L, "put_off_astype");

@@ -109,8 +109,8 @@ static bool await_for_host(const struct span *span, const struct request *reques
          poison_check(span->allocation->resource.tracker);
 }
 
-static int clear_obstacle(lua_State *L) {
-  run_pending(L, lua_touserdata(L, 1));
+static int call_clear_obstacle(lua_State *L) {
+  clear_obstacle(L, lua_touserdata(L, 1));
   return 0;
 }
 
@@ -122,7 +122,7 @@ static bool ran_pending_work(lua_State *L) {
     return false;
   bool was_collecting = lua_gc(L, LUA_GCISRUNNING) > 0;
   lua_gc(L, LUA_GCSTOP);
-  push_function(L, clear_obstacle);
+  push_function(L, call_clear_obstacle);
   lua_pushlightuserdata(L, obstacle);
   int status = lua_pcall(L, 1, 0, 0);
   if (was_collecting)

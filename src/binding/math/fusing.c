@@ -1,106 +1,171 @@
 #include "binding/math/fusing.h"
 
 #include "binding/arrays/array.h"
+#include "binding/arrays/dtype.h"
 #include "binding/streams/current.h"
-#include "runtime/memory/pending.h"
+#include "runtime/memory/walk.h"
 
-void join_node(lua_State *L, lua_Integer number) {
-  int view = lua_gettop(L);
-  luaL_checkstack(L, 5, NULL);
-  push_state_value(L, VALUE_PENDING_NODES);
-  if (lua_rawgeti(L, -1, number) == LUA_TTABLE) {
-    luaL_getsubtable(L, -1, "views");
-    lua_pushvalue(L, view);
-    lua_pushboolean(L, true);
-    lua_rawset(L, -3);
-    lua_pop(L, 1);
-    lua_setiuservalue(L, view, 1);
-  }
-  lua_settop(L, view);
+/* Among more results than this, most are likely to be a loop's garbage. */
+enum { MOST_WITHOUT_COLLECTING = 8 };
+
+/* A finalizer may have freed a subject that is an allocation, so a test only compares its address.
+ */
+typedef bool (*work_test)(const struct work *work, const void *subject);
+
+static struct object *push_walk_object(lua_State *L) {
+  struct object *object = lua_newuserdatauv(L, sizeof *object, 0);
+  object->resource = NULL;
+  push_state_value(L, VALUE_WALK_METATABLE);
+  lua_setmetatable(L, -2);
+  return object;
 }
 
-void run_pending(lua_State *L, struct allocation *obstacle) {
-  lua_Integer number = obstacle->pending_number;
+/* Adds the work that passes the test, as far as it is of one tape and device. Gives the first. */
+static const struct work *gather(lua_State *L, struct walk *walk, work_test test,
+                                 const void *subject) {
+  const struct work *first = NULL;
+  LIST_EACH (at, &runtime_of(L)->pending) {
+    struct work *work = CONTAINER(at, struct work, link);
+    bool belongs =
+        !first || (work->tape == first->tape && work->result->device == first->result->device);
+    if (belongs && test(work, subject)) {
+      require_ok(L, runtime_of(L), "fuse", walk_add(walk, work));
+      first = first ? first : work;
+    }
+  }
+  walk_end(walk);
+  return first;
+}
+
+static int count_passing(lua_State *L, work_test test, const void *subject, int most) {
+  int count = 0;
+  for (struct link *all = &runtime_of(L)->pending, *at = all->next; at != all && count < most;
+       at = at->next)
+    count += test(CONTAINER(at, struct work, link), subject);
+  return count;
+}
+
+/* With no reason, the work's function is returning, in this coroutine. */
+static void compute_each(lua_State *L, work_test test, const void *subject, const char *reason) {
+  while (count_passing(L, test, subject, 1) > 0) {
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    push_hook(L, "compute_pending");
+    struct object *object = push_walk_object(L);
+    adopt(L, object, "fuse", walk_new(runtime_of(L), reason != NULL));
+    struct walk *walk = (struct walk *)object->resource;
+    const struct work *first = gather(L, walk, test, subject);
+    if (!first) { /* a finalizer came between */
+      lua_pop(L, 2);
+      return;
+    }
+    lua_Integer tape = first->tape;
+    int ordinal = first->result->device->ordinal;
+    lua_pushlstring(L, (const char *)walk->structure, (size_t)walk->word_count * sizeof(int32_t));
+    lua_pushinteger(L, tape);
+    lua_pushinteger(L, ordinal);
+    lua_pushboolean(L, (!reason || current_tape(L) == tape) && current_ordinal(L) == ordinal);
+    lua_pushstring(L, reason);
+    lua_call(L, 6, 0);
+  }
+}
+
+static void compute_but_garbage(lua_State *L, work_test test, const void *subject,
+                                const char *reason) {
+  if (count_passing(L, test, subject, MOST_WITHOUT_COLLECTING + 1) > MOST_WITHOUT_COLLECTING &&
+      lua_gc(L, LUA_GCISRUNNING) > 0)
+    lua_gc(L, LUA_GCCOLLECT);
+  compute_each(L, test, subject, reason);
+}
+
+static bool gives(const struct work *work, const void *memory) { return work->result == memory; }
+static bool reads(const struct work *work, const void *memory) { return work_reads(work, memory); }
+
+static bool feeds(const struct work *work, const void *retained) {
+  const struct allocation *reader = retained;
+  return reader->work && work_reads(reader->work, work->result);
+}
+
+static bool is_wanted(const struct work *work, const void *tape) {
+  return work_is_wanted(work) && (!tape || work->tape == *(const lua_Integer *)tape);
+}
+
+void compute_result(lua_State *L, const struct allocation *pending, const char *reason) {
+  compute_each(L, gives, pending, reason);
+}
+
+void compute_operands(lua_State *L, const struct allocation *retained, const char *reason) {
+  compute_each(L, feeds, retained, reason);
+}
+
+void compute_all_pending(lua_State *L, const char *reason) {
+  compute_but_garbage(L, is_wanted, NULL, reason);
+}
+
+/* Whatever depends on an input does so through work that reads it directly. */
+void clear_obstacle(lua_State *L, const struct allocation *obstacle) {
   runtime_of(L)->obstacle = NULL;
   runtime_leave(runtime_of(L));
-  luaL_checkstack(L, 2, NULL);
-  push_hook(L, number ? "compute_pending" : "run_readers");
-  if (number)
-    lua_pushinteger(L, number);
+  if (obstacle->work)
+    compute_result(L, obstacle, "values are needed");
   else
-    lua_pushlightuserdata(L, obstacle);
-  lua_call(L, 1, 0);
+    compute_but_garbage(L, reads, obstacle, "an input may be written");
 }
 
-/* All such work has an input. */
-void run_all_pending(lua_State *L) {
-  if (list_empty(&runtime_of(L)->held))
-    return;
-  push_hook(L, "compute_all_pending");
-  lua_call(L, 0, 0);
+static int core_compute(lua_State *L) {
+  const char *reason = luaL_checkstring(L, 2);
+  compute_result(L, resolve_array(L, check_array(L, 1, NULL)), reason);
+  return 0;
 }
 
-struct pending_type {
-  enum dtype dtype;
-  struct shape shape;
-};
-
-/* Takes the node and its number. */
-static int make_pending(lua_State *L) {
-  const struct pending_type *type = lua_touserdata(L, lua_upvalueindex(2));
-  lua_Integer number = check_integer(L, 2, "number", 1, LUA_MAXINTEGER);
-  luaL_checktype(L, 1, LUA_TTABLE);
-  struct array *array = push_array_of_node(L, type->dtype, &type->shape, 1);
-  join_scope(L);
-  return adopt(L, array, NULL, pending_new(current_device(L), array_bytes(array), number));
+static int core_compute_results(lua_State *L) {
+  lua_Integer tape = luaL_checkinteger(L, 1);
+  compute_each(L, is_wanted, &tape, NULL);
+  return 0;
 }
 
-static int core_pending_maker(lua_State *L) {
-  lua_settop(L, 2);
-  lua_pushvalue(L, STATE_INDEX);
-  struct pending_type *type = lua_newuserdatauv(L, sizeof *type, 0);
-  type->dtype = check_dtype(L, 1);
-  check_shape_list(L, 2, &type->shape, 0);
-  finish_shape(L, &type->shape, type->dtype);
-  lua_pushcclosure(L, make_pending, 2);
+static struct object *check_walk_object(lua_State *L) {
+  push_state_value(L, VALUE_WALK_METATABLE);
+  luaL_argexpected(L, lua_touserdata(L, 1) && lua_getmetatable(L, 1) && lua_rawequal(L, -1, -2), 1,
+                   "walk");
+  lua_pop(L, 2);
+  return lua_touserdata(L, 1);
+}
+
+/* The first two arguments are a walk and one of its slots. */
+static const struct slot *check_slot(lua_State *L) {
+  const struct walk *walk = (const struct walk *)check_walk_object(L)->resource;
+  luaL_argcheck(L, walk && runtime_of(L), 1, "it is closed");
+  return &walk->slots[check_integer(L, 2, "slot", 1, walk->slot_count) - 1];
+}
+
+static int walk_close(lua_State *L) { return release_object(L, check_walk_object(L)); }
+
+static int core_slot_array(lua_State *L) {
+  struct array *array = push_array(L, check_dtype(L, 3), &(struct shape){.length = 1});
+  const struct slot *slot = check_slot(L);
+  array->offset = slot->offset;
+  resource_retain(array->object.resource = &slot->memory->resource);
   return 1;
 }
 
-static int core_node_of(lua_State *L) {
-  const struct array *array = check_array(L, 1, NULL);
-  const struct allocation *memory = (const struct allocation *)array->object.resource;
-  if (!memory || !state_of(L)->runtime || !memory->pending_number)
-    return 0;
-  lua_getiuservalue(L, 1, 1);
+static int core_slot_number(lua_State *L) {
+  enum dtype dtype = check_dtype(L, 3);
+  const struct work *work = check_slot(L)->memory->work;
+  luaL_argcheck(L, work, 2, "it has been computed");
+  push_element(L, dtype,
+               &work->operands[check_integer(L, 4, "position", 1, work->operand_count) - 1].number);
   return 1;
 }
 
 static int core_fulfil(lua_State *L) {
-  struct array *result = check_array(L, 2, "result");
-  struct allocation *pending = resolve_array(L, check_array(L, 1, NULL));
-  struct allocation *computed = resolve_array(L, result);
+  struct array *array = check_array(L, 3, "result");
+  struct allocation *pending = check_slot(L)->memory, *result = resolve_array(L, array);
   luaL_argcheck(L,
-                pending->pending_number && computed->block && computed->size == pending->size &&
-                    computed->resource.references == 1,
-                2, "not a new array for a pending one");
-  pending_fulfil(pending, computed);
-  release_object(L, &result->object);
-  resource_retain(result->object.resource = &pending->resource);
-  return 0;
-}
-
-static int core_hold(lua_State *L) {
-  const struct array *input = check_own_array(L);
-  struct layout layout;
-  get_layout(input, &layout);
-  struct array *hold = push_strided_array(L, input->dtype, &layout);
-  struct allocation *memory = resolve_array(L, input);
-  hold->offset = input->offset;
-  hold->holds = true;
-  resource_retain(hold->object.resource = &memory->resource);
-  pending_hold(memory);
-  lua_pushlightuserdata(L, memory);
-  return 2;
+                result->block && result->size == pending->size && result->resource.references == 1,
+                3, "not a new array of that size");
+  if (pending->work)
+    pending_fulfil(pending, result);
+  return release_object(L, &array->object);
 }
 
 static int core_swap_tape(lua_State *L) {
@@ -111,22 +176,17 @@ static int core_swap_tape(lua_State *L) {
 
 static int core_tape(lua_State *L) { return push_local(L, LOCAL_TAPE); }
 
-static int core_fits(lua_State *L) {
-  struct element element;
-  lua_pushboolean(L, to_element(L, 2, check_dtype(L, 1), &element));
-  return 1;
-}
-
 void fusing_open(lua_State *L) {
-  static const luaL_Reg functions[] = {{"pending_maker", core_pending_maker},
-                                       {"node_of", core_node_of},
+  static const luaL_Reg functions[] = {{"compute", core_compute},
+                                       {"compute_results", core_compute_results},
+                                       {"slot_array", core_slot_array},
+                                       {"slot_number", core_slot_number},
                                        {"fulfil", core_fulfil},
-                                       {"hold", core_hold},
                                        {"swap_tape", core_swap_tape},
                                        {"tape", core_tape},
-                                       {"fits", core_fits},
                                        {NULL, NULL}};
   set_functions(L, functions);
-  luaL_getsubtable(L, -1, "pending_nodes");
-  lua_setiuservalue(L, STATE_INDEX, VALUE_PENDING_NODES);
+  lua_newtable(L);
+  set_functions(L, (luaL_Reg[]){{"__close", walk_close}, {"__gc", walk_close}, {NULL, NULL}});
+  lua_setiuservalue(L, STATE_INDEX, VALUE_WALK_METATABLE);
 }

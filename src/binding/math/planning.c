@@ -91,18 +91,48 @@ static void add_value(lua_State *L, struct signature *signature, int index, int 
   }
 }
 
-static int core_signature(lua_State *L) {
-  lua_Integer last_operand = lua_tointeger(L, 1) + 1;
+/* Pushes false if an argument cannot be told from others. */
+static void push_signature(lua_State *L, lua_Integer operand_count) {
   struct signature signature;
   signature.size = 0;
   signature.is_incomplete = false;
-  add_integer(&signature, 2 * current_ordinal(L) + is_fusing(L));
-  for (int index = 2, top = lua_gettop(L); index <= top; index++)
-    add_value(L, &signature, index, index > last_operand);
+  add_integer(&signature, 2 * current_ordinal(L) + (current_tape(L) != 0));
+  for (int index = 1, top = lua_gettop(L); index <= top; index++)
+    add_value(L, &signature, index, index > operand_count);
   if (signature.is_incomplete)
     lua_pushboolean(L, false);
   else
     lua_pushlstring(L, signature.bytes, signature.size);
+}
+
+/* The upvalues of an operation, after the state. */
+#define OPERAND_COUNT_INDEX lua_upvalueindex(2)
+#define PLANS_INDEX lua_upvalueindex(3)
+#define PLANNER_INDEX lua_upvalueindex(4)
+
+static int run_operation(lua_State *L) {
+  int count = lua_gettop(L);
+  push_signature(L, lua_tointeger(L, OPERAND_COUNT_INDEX));
+  lua_pushvalue(L, -1);
+  if (lua_rawget(L, PLANS_INDEX) == LUA_TNIL) {
+    luaL_checkstack(L, count + 2, NULL);
+    lua_pushvalue(L, PLANNER_INDEX);
+    for (int index = 0; index <= count; index++)
+      lua_pushvalue(L, index > 0 ? index : count + 1);
+    lua_call(L, count + 1, 1);
+  }
+  lua_insert(L, 1);
+  lua_settop(L, count + 1);
+  lua_call(L, count, LUA_MULTRET);
+  return lua_gettop(L);
+}
+
+static int core_operation(lua_State *L) {
+  lua_settop(L, 3);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  lua_pushvalue(L, STATE_INDEX);
+  lua_insert(L, 1);
+  lua_pushcclosure(L, run_operation, 4);
   return 1;
 }
 
@@ -179,7 +209,7 @@ static int core_refuse_capture(lua_State *L) {
 }
 
 void planning_open(lua_State *L) {
-  static const luaL_Reg functions[] = {{"signature", core_signature},
+  static const luaL_Reg functions[] = {{"operation", core_operation},
                                        {"misalignment", core_misalignment},
                                        {"is_entangled", core_is_entangled},
                                        {"overlaps", core_overlaps},

@@ -84,6 +84,8 @@ static int core_current_stream(lua_State *L) {
   return 1;
 }
 
+static int core_chosen_stream(lua_State *L) { return push_local(L, LOCAL_STREAM); }
+
 static int core_swap_current_stream(lua_State *L) {
   lua_settop(L, 1);
   if (!lua_isnil(L, 1))
@@ -94,6 +96,7 @@ static int core_swap_current_stream(lua_State *L) {
 
 void current_open(lua_State *L) {
   static const luaL_Reg functions[] = {{"current_stream", core_current_stream},
+                                       {"chosen_stream", core_chosen_stream},
                                        {"swap_current_stream", core_swap_current_stream},
                                        {NULL, NULL}};
   set_functions(L, functions);

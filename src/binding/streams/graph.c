@@ -21,7 +21,7 @@ enum { STREAM = 1, FUNCTION, GRAPH, CALLER, HANDLER };
 /* Work that is put off must not pass into the graph from before it, nor out of it. */
 static int call_captured(lua_State *L) {
   lua_call(L, 1, 0);
-  run_all_pending(L);
+  compute_all_pending(L, "a capture ends");
   return 0;
 }
 
@@ -31,7 +31,7 @@ static int run_captured(lua_State *L) {
   struct object *graph = push_object(L, TYPE_GRAPH, sizeof *graph, 0);
   struct runtime *runtime = runtime_of(L);
   push_function(L, call_captured);
-  run_all_pending(L);
+  compute_all_pending(L, "a capture begins");
   require_ok(L, runtime, "capture", WITH_RETRY(L, capture_begin(resolve_self(L, TYPE_STREAM))));
   lua_pushcfunction(L, explain_yield);
   lua_pushvalue(L, CALLER);

@@ -78,7 +78,7 @@ void pace_collector(lua_State *L) {
 bool prepare_retry(lua_State *L, bool *has_made_room) {
   struct runtime *runtime = runtime_of(L);
   if (runtime->obstacle) {
-    run_pending(L, runtime->obstacle);
+    clear_obstacle(L, runtime->obstacle);
     return true;
   }
   if (*has_made_room || runtime->result != CUDA_ERROR_OUT_OF_MEMORY)

@@ -49,9 +49,10 @@ enum state_value {
   VALUE_SHAPE_METATABLE,
   VALUE_SIZE_METATABLE,
   VALUE_COMPLEX_METATABLE,
-  VALUE_HOOKS,         /* core.hooks: the functions that the Lua layer gives the core to call */
-  VALUE_ADVISER,       /* a function that knows the names of other libraries */
-  VALUE_PENDING_NODES, /* core.pending_nodes */
+  VALUE_WALK_METATABLE,
+  VALUE_STEPS_IN_USE, /* by id, as pending work may outlive the plan that recorded it */
+  VALUE_HOOKS,        /* core.hooks: the functions that the Lua layer gives the core to call */
+  VALUE_ADVISER,      /* a function that knows the names of other libraries */
   VALUE_NEWER_ERRORS,
   VALUE_OLDER_ERRORS,
   VALUE_LOCALS, /* a table by coroutine for each local, in order */
@@ -66,6 +67,8 @@ struct state {
   struct runtime *runtime; /* NULL once the Lua state is closing */
   int current_ordinal;
   int newer_error_count;
+  int32_t last_step_id, steps_cleared_at;
+  lua_Integer last_tape;
   const void *metatables[TYPE_COUNT];
   describer describers[TYPE_COUNT];
   const void *interned_keys[KEY_SET_COUNT][MOST_KEYS_IN_SET];

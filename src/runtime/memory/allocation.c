@@ -13,7 +13,9 @@ const char *const memory_kind_names[] = {"host", "pinned", "device", "managed", 
 
 static bool destroy_allocation(struct resource *resource) {
   struct allocation *allocation = (struct allocation *)resource;
-  if (allocation->release) {
+  if (allocation->work) {
+    pending_drop_work(allocation);
+  } else if (allocation->release) {
     runtime_leave(resource->runtime); /* the owner expects its own context */
     allocation->release(allocation->owner);
   } else if (resource->tracker != resource) {
@@ -132,7 +134,7 @@ static bool choose_captured_block(struct allocation *allocation, const struct st
 
 bool allocation_choose_block(struct allocation *allocation, struct stream *stream) {
   const struct runtime *runtime = allocation->resource.runtime;
-  if (allocation->pending_number)
+  if (allocation->work)
     return pending_refuse(allocation);
   if (runtime->capture && allocation->block->made_in_capture == runtime->capture_count)
     return choose_captured_block(allocation, stream);
@@ -238,6 +240,7 @@ struct allocation *allocation_new_empty(struct runtime *runtime, enum memory_kin
                                         struct device *device, size_t size) {
   struct allocation *allocation = resource_new(runtime, &allocation_kind, sizeof *allocation);
   if (allocation) {
+    list_init(&allocation->in_held);
     allocation->resource.is_ready = true;
     allocation->kind = kind;
     allocation->device = device;

@@ -16,9 +16,12 @@ struct allocation {
   struct block *block; /* NULL for host and borrowed memory */
   bool may_move;       /* its block is busy, and nobody has seen the address yet */
 
-  int64_t pending_number; /* above 0 while it waits for its values: see pending.h */
-  size_t hold_count;
+  struct work *work;   /* that will give it its values: see pending.h */
+  size_t reader_count; /* of the pending work that reads it */
   struct link in_held;
+  uint64_t
+      last_visit; /* the latest search of such work that came to it, and the slot that it got */
+  int last_slot;
 
   unsigned label; /* by which the test kit knows any view of a guarded array; otherwise 0 */
 

@@ -1,12 +1,10 @@
 --- cuda.fuse. While a fused function runs, its operations go on a tape and give pending arrays. When
 --- values are needed, the work behind them is merged into kernels:
 ---
----   steps.lua      describes an operation, once for each signature
----   tape.lua       records steps as nodes
----   demands.lua    answers the core, when it meets a pending array or a held input
----   compute.lua    finds the kernels for some nodes by their structure, and launches them
----   partition.lua  decides which nodes share a kernel
----   terms.lua      puts one kernel's nodes on its axes
+---   steps.lua      describes an operation, once for each signature, for the core to record
+---   compute.lua    finds the kernels for the work that the core asks for, and launches them
+---   partition.lua  decides which steps share a kernel
+---   terms.lua      puts one kernel's steps on its axes
 ---   flat_kernel.lua, or row_kernel.lua with the other row_ files, writes it
 local check = require "cuda.support.check"
 local core = require "cuda.core"
@@ -22,7 +20,7 @@ return function(work)
   local function fused(...)
     local enclosing = core.tape()
     local opened <close> = not enclosing and tape.open() or nil
-    latest.launches = (enclosing or opened).launches
+    latest.launches = opened or tape.by_number[enclosing]
     return scope.run(work, ...)
   end
   report.register(fused, latest)

@@ -1,8 +1,8 @@
---- Decides which nodes share a kernel.
+--- Decides which steps share a kernel.
 ---
 --- Work with no reduction behind it can be done in any kernel, at whatever positions that needs. The
 --- rest is tied to a reduction's rows: it has a value for each row, or for each element of one. Where a
---- node cannot take such an operand as it lies, the operand is stored, and the node waits for a later
+--- step cannot take such an operand as it lies, the operand is stored, and the step waits for a later
 --- phase.
 local flat_kernel = require "cuda.math.fusion.flat_kernel"
 local members = require "cuda.support.members"
@@ -10,7 +10,7 @@ local terms = require "cuda.math.fusion.terms"
 
 local row_kernel = members.on_demand "cuda.math.fusion.row_kernel"
 
---- A node or an input, apart from any one call.
+--- What is in a slot of a walk: a step on its operands, or an input.
 ---@class cuda.fusion.Item
 ---@field slot integer
 ---@field step cuda.fusion.Step? none for an input, or once an earlier kernel has stored it
@@ -63,29 +63,21 @@ local function join_rows(item, operand, source)
   return true
 end
 
----@param walk cuda.fusion.Walk
----@return cuda.fusion.Item[]
-local function items_of(walk)
-  local items = {}
-  for slot, node in ipairs(walk) do
-    local step = node.step
-    local item = { slot = slot, step = step, phase = 1, is_stored = walk.stored[slot] }
-    if step and step.reducer then
-      item.rows, item.is_per_row = step.operands[1], true
-    end
-    for i, operand in ipairs(step and step.operands or {}) do
-      local source = operand.strides and items[walk.slots[node[i]]]
-      if source and source.rows and not join_rows(item, operand, source) then
-        source.is_stored, source.cut_by = true, assert(step).name
-        item.phase = math.max(item.phase, source.phase + 1)
-      elseif source then
-        item.phase = math.max(item.phase, source.phase)
-      end
-      item[i] = source
-    end
-    items[slot] = item
+---@param item cuda.fusion.Item whose operands have theirs
+local function find_rows_and_phase(item)
+  local step = assert(item.step)
+  if step.reducer then
+    item.rows, item.is_per_row = step.operands[1], true
   end
-  return items
+  for i, operand in ipairs(step.operands) do
+    local source = item[i]
+    if source and source.rows and not join_rows(item, operand, source) then
+      source.is_stored, source.cut_by = true, step.name
+      item.phase = math.max(item.phase, source.phase + 1)
+    elseif source then
+      item.phase = math.max(item.phase, source.phase)
+    end
+  end
 end
 
 --- The size of the work behind an item that is in neither set. That work is added to the second.
@@ -151,12 +143,17 @@ local function groups_of(items)
   return groups
 end
 
----@param walk cuda.fusion.Walk
+---@param items cuda.fusion.Item[] each after its operands
 ---@param device cuda.Device
 ---@return cuda.fusion.Kernel[]
-function partition.kernels(walk, device)
+function partition.kernels(items, device)
+  for _, item in ipairs(items) do
+    if item.step then
+      find_rows_and_phase(item)
+    end
+  end
   local call, kernels = terms.call_on(device), {}
-  for i, group in ipairs(groups_of(items_of(walk))) do
+  for i, group in ipairs(groups_of(items)) do
     local expression = terms.of(group)
     local write = expression.rows and row_kernel or flat_kernel
     kernels[i] = terms.complete(expression, write(call, expression))

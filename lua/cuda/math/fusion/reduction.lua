@@ -1,5 +1,4 @@
 --- Plans a reduction in a fused function: it is put off if a kernel can hold its rows.
-local compute = require "cuda.math.fusion.compute"
 local core = require "cuda.core"
 local row_shape = require "cuda.math.fusion.row_shape"
 local steps = require "cuda.math.fusion.steps"
@@ -42,10 +41,7 @@ return function(call, reducer, array, asked)
   call.writes_out = true
   local reason = ("%s %s"):format(call.name, why)
   return function(given, ...)
-    local node = core.node_of(given)
-    if node then
-      compute.midway({ node }, reason)
-    end
+    core.compute(given, reason)
     return core.current_stream():run(again, given, ...)
   end
 end

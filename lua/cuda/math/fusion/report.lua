@@ -3,7 +3,7 @@ local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
 local tables = require "cuda.support.tables"
 
---- Three items for each launch: its kernel's account, then a reason and a place, or false for either.
+--- A list with three items for each launch: its kernel's account, then a reason and a place, or false for either.
 ---@class cuda.fusion.Launches
 ---@field unlisted integer?
 ---@field [integer] any

@@ -1,9 +1,9 @@
 --- Describes the operations that a fused function can put off, and gives the plans that record them.
 local core = require "cuda.core"
 local operation = require "cuda.math.operation"
+local partition = require "cuda.math.fusion.partition"
 local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
-local tape = require "cuda.math.fusion.tape"
 
 --- Fusion leaves out every axis of extent 1, so a view that only adds or drops one is no obstacle.
 ---@class cuda.fusion.Step
@@ -11,10 +11,8 @@ local tape = require "cuda.math.fusion.tape"
 ---@field dtype cuda.Dtype
 ---@field shape integer[]
 ---@field extents integer[] the shape without its ones
----@field key string the dtype and those extents
 ---@field operands cuda.fusion.Operand[]
 ---@field size integer what it counts for in a kernel
----@field make fun(node: cuda.fusion.Node, number: integer): cuda.Array
 ---@field write cuda.fusion.Writer? for an elementwise one
 ---@field reducer cuda.math.Reducer? for one that folds the last axis
 ---@field divisor number? the reducer's
@@ -28,17 +26,9 @@ local tape = require "cuda.math.fusion.tape"
 ---@field extents integer[]?
 ---@field strides integer[]?
 ---@field misalignment integer?
----@field key string|false|nil that of a step whose whole result it could be
 ---@field axes integer[]? the place of each of its extents among the step's
 
 local steps = {}
-
----@param dtype cuda.Dtype
----@param extents integer[]
----@return string
-local function key_of(dtype, extents)
-  return dtype .. " " .. table.concat(extents, " ")
-end
 
 --- The items of `list` for the axes of `shape` whose extent is not 1.
 ---@param shape integer[]
@@ -68,7 +58,6 @@ local function describe_array(array, shape)
     extents = extents,
     strides = without_ones(own, array.strides),
     misalignment = core.misalignment(array),
-    key = array.is_contiguous and key_of(array.dtype, extents),
     axes = without_ones(own, places),
   }
 end
@@ -77,30 +66,30 @@ end
 ---@return cuda.fusion.Step
 local function complete(step)
   step.extents = without_ones(step.shape, step.shape)
-  step.key, step.size = key_of(step.dtype, step.extents), math.max(#step.operands // 3, 1)
-  step.make = core.pending_maker(step.dtype, step.shape)
+  step.size = math.max(#step.operands // 3, 1)
   return step
 end
 
---- What a tape declines is done at once, and any mistake in it is raised then.
+--- A call with a number that does not fit is made unfused, which raises the error.
 ---@param call cuda.math.Call
 ---@param results cuda.fusion.Step[] one for each result
 ---@return cuda.math.Plan
 local function recording(call, results)
-  local again, device, first, record = call.again, assert(call.device), results[1], tape.record
-  return function(...)
-    local result = record(first, device, ...)
-    if not result then
-      return core.current_stream():run(again, ...)
-    elseif #results == 1 then
-      return result
-    end
-    local all = { result }
-    for i = 2, #results do
-      all[i] = record(results[i], device, ...)
-    end
-    return table.unpack(all)
+  local again = call.again
+  local function decline(...)
+    return core.current_stream():run(again, ...)
   end
+  local recorders = tables.map(results, function(step)
+    return core.recorder(step, partition.MOST_OPERATIONS, decline)
+  end)
+  return #recorders == 1 and recorders[1]
+    or function(...)
+      local all = {}
+      for i, record in ipairs(recorders) do
+        all[i] = record(...)
+      end
+      return table.unpack(all)
+    end
 end
 
 ---@param call cuda.math.Call

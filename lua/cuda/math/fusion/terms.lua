@@ -17,7 +17,12 @@ local tables = require "cuda.support.tables"
 ---@field [integer] cuda.fusion.Term the step's operands
 
 --- Where a launch finds an argument.
----@alias cuda.fusion.Place { slot: integer, field: integer|"array" }|{ constant: number }
+---@class cuda.fusion.Place
+---@field constant number? in place of the rest
+---@field get function? core.slot_array or core.slot_number
+---@field slot integer?
+---@field dtype cuda.Dtype?
+---@field position integer? for a number
 
 ---@class cuda.fusion.Expression
 ---@field extents integer[]
@@ -41,7 +46,7 @@ local tables = require "cuda.support.tables"
 
 ---@class cuda.fusion.Kernel: cuda.fusion.Written
 ---@field makers (fun(): cuda.Array)[]
----@field slots integer[] of the nodes that it stores
+---@field slots integer[] of the results that it stores
 ---@field places cuda.fusion.Place[]
 
 local terms = {}
@@ -96,8 +101,11 @@ end
 ---@param seen_as cuda.fusion.Operand?
 ---@return cuda.fusion.Term
 local function term_for(expression, known, item, axes, seen_as)
-  local key, rank, step =
-    item.slot .. " " .. table.concat(axes, " "), #expression.extents, item.step
+  local rank, step = #expression.extents, item.step
+  -- An input's slot is a place in memory, from which several views may start.
+  local view = not step
+    and assert(seen_as).dtype .. " " .. table.concat(assert(seen_as).strides, " ")
+  local key = ("%d: %s: %s"):format(item.slot, table.concat(axes, " "), view)
   if known[key] then
     return known[key]
   end
@@ -105,7 +113,9 @@ local function term_for(expression, known, item, axes, seen_as)
     { step = step, dtype = (step or seen_as).dtype, is_per_element = axes[#axes] == rank }
   for i, operand in ipairs(step and step.operands or {}) do
     if not operand.strides then
-      term[i] = add(expression, { dtype = operand.dtype, place = { slot = item.slot, field = i } })
+      local place =
+        { get = core.slot_number, slot = item.slot, dtype = operand.dtype, position = i }
+      term[i] = add(expression, { dtype = operand.dtype, place = place })
     elseif assert(step).reducer then
       expression.rows, term[i] =
         operand, term_for(expression, known, item[i], first_axes(rank), operand)
@@ -117,7 +127,8 @@ local function term_for(expression, known, item, axes, seen_as)
     end
   end
   if seen_as and not step then
-    term.operand, term.place = seen_as, { slot = item.slot, field = "array" }
+    term.operand, term.place =
+      seen_as, { get = core.slot_array, slot = item.slot, dtype = term.dtype }
     term.strides = tables.map(expression.extents, function()
       return 0
     end)

@@ -32,7 +32,7 @@ local COMMON = {
   out = operation.check_out,
 }
 
-local TOTAL = tables.merge({ dtype = user_function.check_dtype }, COMMON)
+local TOTAL = tables.merge({ dtype = check.dtype }, COMMON)
 local SPREAD = tables.merge({ correction = check.non_negative }, COMMON)
 local SCHEMAS = { sum = TOTAL, prod = TOTAL, reduce = TOTAL, var = SPREAD, std = SPREAD }
 

@@ -1,0 +1,108 @@
+#include "runtime/memory/walk.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { STEP_WORD, IS_STORED_WORD, OPERAND_WORDS };
+
+static bool destroy_walk(struct resource *resource) {
+  struct walk *walk = (struct walk *)resource;
+  for (int i = 0; i < walk->slot_count; i++)
+    resource_release_held(resource, &walk->slots[i].memory->resource);
+  free(walk->slots);
+  free(walk->structure);
+  resource_free(resource);
+  return true;
+}
+
+static void destroy_at_once(struct resource *resource) { destroy_walk(resource); }
+
+struct walk *walk_new(struct runtime *runtime, bool is_midway) {
+  static const struct resource_kind kind = {.destroy = destroy_walk, .dropped = destroy_at_once};
+  struct walk *walk = resource_new(runtime, &kind, sizeof *walk);
+  if (walk) {
+    walk->visit = ++runtime->visit_count;
+    walk->is_midway = is_midway;
+  }
+  return walk;
+}
+
+/* The list, with room for `wanted` items, or NULL if it is as it was. */
+static void *with_room(struct walk *walk, void *list, int *capacity, int wanted, size_t size) {
+  if (wanted <= *capacity)
+    return list;
+  int larger = 2 * wanted + 24;
+  void *grown = runtime_calloc(walk->resource.runtime, (size_t)larger, size);
+  if (grown && list)
+    memcpy(grown, list, (size_t)*capacity * size);
+  if (grown) {
+    free(list);
+    *capacity = larger;
+  }
+  return grown;
+}
+
+static int find_slot(const struct walk *walk, const struct allocation *memory, size_t offset) {
+  int slot = memory->last_visit == walk->visit ? memory->last_slot : 0;
+  while (slot && walk->slots[slot - 1].offset != offset)
+    slot = walk->slots[slot - 1].earlier;
+  return slot;
+}
+
+static bool add_slot(struct walk *walk, struct allocation *memory, size_t offset) {
+  const struct work *work = memory->work;
+  int most_words = walk->word_count + OPERAND_WORDS + (work ? work->operand_count : 0);
+  struct slot *slots =
+      with_room(walk, walk->slots, &walk->slot_capacity, walk->slot_count + 1, sizeof *slots);
+  if (!slots)
+    return false;
+  walk->slots = slots;
+  int32_t *words =
+      with_room(walk, walk->structure, &walk->word_capacity, most_words, sizeof *words);
+  if (!words)
+    return false;
+  walk->structure = words;
+  int earlier = memory->last_visit == walk->visit ? memory->last_slot : 0;
+  slots[walk->slot_count++] = (struct slot){memory, offset, earlier, walk->word_count};
+  resource_retain(&memory->resource);
+  memory->last_visit = walk->visit;
+  memory->last_slot = walk->slot_count;
+  words[walk->word_count + STEP_WORD] = work ? work->step_id : 0;
+  walk->word_count += OPERAND_WORDS;
+  for (int i = 0; work && i < work->operand_count; i++)
+    if (work->operands[i].memory)
+      words[walk->word_count++] =
+          find_slot(walk, work->operands[i].memory, work->operands[i].offset);
+  return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the binding bounds a work's size */
+static bool visit(struct walk *walk, struct allocation *memory, size_t offset, bool stores) {
+  const struct work *work = memory->work;
+  if (!find_slot(walk, memory, offset)) {
+    for (int i = 0; work && i < work->operand_count; i++) {
+      struct allocation *source = work->operands[i].memory;
+      /* What is needed a second time is stored, or a loop would go ever further back for it. */
+      bool is_needed_again =
+          source && source->work && source->work->was_computed && !work->was_computed;
+      if (source &&
+          !visit(walk, source, work->operands[i].offset, walk->is_midway && is_needed_again))
+        return false;
+    }
+    if (!add_slot(walk, memory, offset))
+      return false;
+  }
+  walk->structure[walk->slots[find_slot(walk, memory, offset) - 1].first_word + IS_STORED_WORD] |=
+      stores;
+  return true;
+}
+
+bool walk_add(struct walk *walk, struct work *result) {
+  return visit(walk, result->result, 0, true);
+}
+
+void walk_end(struct walk *walk) {
+  for (int i = 0; i < walk->slot_count; i++)
+    if (walk->slots[i].memory->work)
+      walk->slots[i].memory->work->was_computed = true;
+}

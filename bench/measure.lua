@@ -32,14 +32,22 @@ local function figure(value)
   return (value >= 100 and "%.0f" or "%.3g"):format(value)
 end
 
+---@param rival { times: number[] }
+---@param share number
+---@return number
+local function at(rival, share)
+  return rival.times[math.floor(1.5 + share * (#rival.times - 1))]
+end
+
 function measure.heading()
   print "| work | who | median | quartiles | time ratio |"
   print "|---|---|---|---|---|"
 end
 
 ---@param row bench.Row
----@return table<string, number> # each rival's median turn, in seconds
-function measure.row(row)
+---@return table<string, number> medians each rival's median turn, in seconds
+---@return { name: string, times: number[] }[] rivals with their turns in order of length
+function measure.medians(row)
   local rivals, medians = {}, {}
   for _, rival in ipairs(row) do
     rivals[#rivals + 1] = rival[2] and { name = rival[1], turn = rival[2], times = {} }
@@ -68,15 +76,19 @@ function measure.row(row)
       end
     end
   end
-  local function at(rival, share)
-    return rival.times[math.floor(1.5 + share * (row.rounds - 1))]
-  end
-  local function shown(seconds)
-    return row.unit == "GB/s" and row.per / seconds / 1e9 or seconds / row.per * SCALES[row.unit]
-  end
   for _, rival in ipairs(rivals) do
     table.sort(rival.times)
     medians[rival.name] = at(rival, 0.5)
+  end
+  return medians, rivals
+end
+
+---@param row bench.Row
+---@return table<string, number> # each rival's median turn, in seconds
+function measure.row(row)
+  local medians, rivals = measure.medians(row)
+  local function shown(seconds)
+    return row.unit == "GB/s" and row.per / seconds / 1e9 or seconds / row.per * SCALES[row.unit]
   end
   local reference = medians[row.against or "C"]
   for i, rival in ipairs(rivals) do

@@ -13,7 +13,7 @@ from time import perf_counter as now
 sys.dont_write_bytecode = True
 os.environ["NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS"] = "0"
 
-from math_peers import cupy_math, torch_math  # cases, which serve finds by name
+from math_peers import *  # cases, which serve finds by name
 
 SOURCE = Path(__file__).with_name("kernels.cu").read_text()
 

@@ -14,11 +14,13 @@ local PARTS = {
   { name = "math.calls", needs_gpu = true },
   { name = "math.bandwidth", needs_gpu = true },
   { name = "math.algorithms", needs_gpu = true },
+  { name = "math.fusion", needs_gpu = true },
   { name = "simulator" },
   { name = "compiling" },
   { name = "assertions" },
   { name = "npy" },
   { name = "scaling", needs_gpu = true },
+  { name = "math.rows", needs_gpu = true },
   { name = "soak", needs_gpu = true, only_when_named = true },
 }
 

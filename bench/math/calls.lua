@@ -90,18 +90,19 @@ local function long_loop(title, steps)
       function()
         support.settle()
         local free = device:memory_info()
+        local least_free = free
         local seconds = measure.timed(function()
           for _ = 1, steps do
             advance()
+            least_free = math.min(least_free, (device:memory_info()))
           end
           device:sync()
         end)()
-        peaks[name] = 2 + (free - device:memory_info()) / x.nbytes -- the pool keeps its high mark
+        peaks[name] = 2 + (free - least_free) / x.nbytes
         return seconds
       end,
     }
   end
-  local limit = cuda.set_idle_limit(math.maxinteger)
   measure.row {
     title = title,
     unit = "µs",
@@ -120,7 +121,6 @@ local function long_loop(title, steps)
       x = cuda.scope(step, old)
     end),
   }
-  cuda.set_idle_limit(limit)
   assert(x[length] == 2)
   for _, name in ipairs { "nothing closed", "in cuda.scope" } do
     print(("| | %s, peak memory | %.0f arrays | | |"):format(name, peaks[name]))
@@ -134,5 +134,8 @@ local heap = {}
 while collectgarbage "count" < 200e3 do
   heap[#heap + 1] = { #heap, #heap }
 end
-long_loop("the same 100 times, with a 200 MB Lua heap of small tables", 100)
+long_loop("the same, with a 200 MB Lua heap of small tables", 1000)
+local mode = collectgarbage "incremental"
+long_loop("the same 30 times, with that heap and the incremental collector", 30)
+collectgarbage(mode)
 assert(heap[1], "the heap must last until here")

@@ -49,7 +49,7 @@ end
 ---@param case bench.Expression
 ---@return table<string, number> # each rival's median turn, in seconds
 local function compare(case)
-  local dtype, repeats = case.dtype or "float32", case.repeats or 8
+  local dtype, repeats = case.dtype or "float32", case.repeats or 16
   local inputs = random_inputs(dtype, case.shapes)
   local row = {
     title = ("%s; %s, %s"):format(

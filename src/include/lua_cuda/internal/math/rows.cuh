@@ -30,10 +30,12 @@ template <int Count> struct row_run {
   LUA_INLINE int column(int i) const { return origin + distance + i; }
 
   template <class T> LUA_INLINE T *in(T *row) const {
-    T *first = row + origin;
-    asm("" : "+l"(first)); // or the compiler adds the two parts first
+    // The asm keeps the compiler from adding the two parts first. Given a pointer to a struct of
+    // one byte in place of a void *, NVRTC fails.
+    const void *first = row + origin;
+    asm("" : "+l"(first));
     __builtin_assume(__isGlobal(first));
-    return first + distance;
+    return (T *)first + distance;
   }
 };
 

@@ -115,6 +115,16 @@ describe("#device a fused function", function()
     support.contains(report[1].reason, "at most 48 operations")
   end)
 
+  it("puts few costly operations in a kernel, as each takes long to compile", function()
+    local operations = operations_of(function(x)
+      for _ = 1, 12 do
+        x = x:sin()
+      end
+      return x
+    end, device("float32", 1))
+    assert.equal("sin sin sin sin sin sin", operations[1])
+  end)
+
   it("does not go ever further back for what a loop carries", function()
     local report = report_of(function(x)
       for _ = 1, 100 do

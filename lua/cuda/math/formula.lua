@@ -56,7 +56,10 @@ end
 
 ---@param typed cuda.math.Function
 ---@return cuda.ScalarTranslation
-local function translate(typed)
+function formula.translate(typed)
+  if typed.translation then
+    return typed.translation
+  end
   local takes = formula.spread(typed.takes, typed.takes, component)
   local gives = formula.spread(typed.gives, typed.gives, component)
   local known = translations[typed.compute] or {}
@@ -89,6 +92,14 @@ function formula.read(text, dtype)
   return { dtype = dtype, text = ("lua::widen(%s)"):format(text) }
 end
 
+--- The value as an element of the dtype would hold it.
+---@param value cuda.math.Value
+---@param dtype cuda.Dtype
+---@return cuda.math.Value
+function formula.round(value, dtype)
+  return formula.read(("lua::as<%s>(%s)"):format(kernels.type_of(dtype), value.text), dtype)
+end
+
 ---@param value cuda.math.Value
 ---@param dtype cuda.ScalarArgument
 ---@return cuda.math.Value
@@ -96,7 +107,7 @@ function formula.convert(value, dtype)
   if value.dtype == dtype or dtype == "number" then
     return value
   end
-  return formula.read(("lua::as<%s>(%s)"):format(kernels.type_of(dtype), value.text), dtype)
+  return formula.round(value, dtype --[[@as cuda.Dtype]])
 end
 
 --- Converts the value, and sets an element or a variable to it.
@@ -119,7 +130,7 @@ end
 ---@param numbers string[]? C++ for each lifted number that its translation uses
 ---@return cuda.math.Value[] results
 function Formula:call(typed, arguments, numbers)
-  local translation = typed.translation or translate(typed)
+  local translation = formula.translate(typed)
   if not self.names[translation] then
     self.names[translation] = "function" .. #self.definitions + 1
     table.insert(

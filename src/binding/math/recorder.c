@@ -23,8 +23,7 @@ struct step {
 
 enum { MOST_STEPS_IN_USE = 4096 };
 
-/* Whether the array is all of the step's result, in its order, with only axes of extent 1 changed.
- */
+/* Whether the array differs from the step's result only by axes of extent 1. */
 static bool is_whole_result(const struct array *array, const struct step *step) {
   if (!array->contiguous || array->dtype != step->dtype || array->length != step->shape.length)
     return false;
@@ -37,8 +36,7 @@ static bool is_whole_result(const struct array *array, const struct step *step) 
   return true;
 }
 
-/* Computes the operands that no kernel could share with the step. False if a number does not fit.
- */
+/* Computes the operands that cannot share the step's kernel. False if a number does not fit. */
 static bool prepare_operands(lua_State *L, const struct step *step, lua_Integer tape) {
   for (int i = 0; i < step->operand_count; i++) {
     struct element number;
@@ -100,8 +98,8 @@ static int record(lua_State *L) {
   if (work->size > step->most_size) {
     work->size = step->size;
     const struct allocation *result = work->result;
-    compute_operands(L, result,
-                     lua_pushfstring(L, "a kernel takes at most %d operations", step->most_size));
+    const char *format = "a kernel takes at most %d operations, or fewer costly ones";
+    compute_operands(L, result, lua_pushfstring(L, format, step->most_size));
     lua_pop(L, 1);
   }
   return 1;

@@ -49,10 +49,7 @@ local function describe_loop(work, shape, outputs)
   values[#values + 1] = work.uses_position and formula.read("position", "int64") or nil
   for i, result in ipairs(written:call(typed, values, numbers)) do
     if outputs[i].dtype ~= result.dtype then -- it is rounded on its way to `out`
-      result = formula.read(
-        ("lua::as<%s>(%s)"):format(kernels.type_of(result.dtype), result.text),
-        result.dtype
-      )
+      result = formula.round(result, result.dtype --[[@as cuda.Dtype]])
     end
     written:assign(outputs[i].name, result)
   end

@@ -2,6 +2,7 @@
 --- values are needed, the work behind them is merged into kernels:
 ---
 ---   steps.lua      describes an operation, once for each signature, for the core to record
+---   cost.lua       weighs it, so that a kernel's compile stays short
 ---   compute.lua    finds the kernels for the work that the core asks for, and launches them
 ---   partition.lua  decides which steps share a kernel
 ---   terms.lua      puts one kernel's steps on its axes

@@ -1,5 +1,7 @@
 --- Describes the operations that a fused function can put off, and gives the plans that record them.
 local core = require "cuda.core"
+local cost_of = require "cuda.math.fusion.cost"
+local formula = require "cuda.math.formula"
 local operation = require "cuda.math.operation"
 local partition = require "cuda.math.fusion.partition"
 local promotion = require "cuda.math.promotion"
@@ -66,8 +68,16 @@ end
 ---@return cuda.fusion.Step
 local function complete(step)
   step.extents = without_ones(step.shape, step.shape)
-  step.size = math.max(#step.operands // 3, 1)
+  step.size = math.max(step.size or 1, #step.operands // 3, 1)
   return step
+end
+
+--- For a comparison. Otherwise a 16-bit float that is still in float32 would differ from its stored self.
+---@param value cuda.math.Value
+---@return cuda.math.Value
+local function as_if_stored(value)
+  local dtype = value.dtype --[[@as cuda.Dtype]]
+  return promotion.widened(dtype) == dtype and value or formula.round(value, dtype)
 end
 
 --- A call with a number that does not fit is made unfused, which raises the error.
@@ -110,20 +120,23 @@ function steps.elementwise(call, work, shape)
       local numbers = tables.map({ table.unpack(values, count + 1) }, function(number)
         return number.text
       end)
-      return written:call(typed, { table.unpack(values, 1, count) }, numbers)[position]
+      local arguments = { table.unpack(values, 1, count) }
+      arguments = dtype == "bool" and tables.map(arguments, as_if_stored) or arguments
+      return written:call(typed, arguments, numbers)[position]
     end
     return complete {
       name = call.name,
       dtype = dtype,
       shape = shape,
       operands = operands,
+      size = cost_of(typed) // #typed.gives,
       write = write,
     }
   end)
   return recording(call, results)
 end
 
---- For an operation on one array that is no function of Lua's.
+--- For a cast or a reduction.
 ---@param call cuda.math.Call
 ---@param array cuda.Array with at least one element
 ---@param step table its `dtype` and `shape`, and `write` or else `reducer` and `divisor`

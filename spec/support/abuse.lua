@@ -155,6 +155,14 @@ function World:arguments(target)
   return arguments
 end
 
+-- The method, called in a fused function on a result that has no values yet.
+local function on_pending(method)
+  return cuda.fuse(function(...)
+    local input = cuda.device_array("float32", 4, 4)
+    return method(input + 1, ...)
+  end)
+end
+
 local function find_targets()
   local targets = {}
   local function add(name, action, class)
@@ -172,6 +180,9 @@ local function find_targets()
     end
   end
   add_all("cuda.", cuda)
+  for _, name in ipairs(tables.sorted_keys(classes.Array.methods)) do
+    add("pending Array:" .. name, on_pending(classes.Array.methods[name]))
+  end
   for _, class in ipairs(tables.sorted_keys(classes)) do
     add_all(class .. ":", classes[class].methods, class)
     add_all(class .. ".", classes[class].fields, class)
@@ -252,6 +263,7 @@ end
 -- Returns { targets, results, errors }, which are counts.
 return function(seed, rounds)
   math.randomseed(seed)
+  support.fake.set_capacity(1 << 30) -- a range between two of the numbers could fit a larger card
   local program, closed_file = cuda.Program(SOURCE), io.tmpfile()
   closed_file:close()
   local world = setmetatable({ objects = {}, makers = makers_of(program) }, World)
@@ -270,7 +282,8 @@ return function(seed, rounds)
   end
   for round = 1, rounds do
     for _, target in ipairs(targets) do
-      if not COMPILES[target.name] or round % 8 == 0 then
+      local is_slow = COMPILES[target.name] or target.name:find "^pending"
+      if not is_slow or round % 8 == 0 then
         local arguments = world:arguments(target)
         if round % 10 == 0 then
           local stream <close> = cuda.Stream()

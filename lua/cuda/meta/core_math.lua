@@ -117,22 +117,31 @@ function core.step(id) end
 ---@return integer # its number
 function core.start_tape() end
 
+--- The pending work behind some results: see runtime/memory/walk.h.
+---@class cuda.core.Walk
+---@field __close function
+
+--- Whether a finalizer has had some of the walk's work done. The core then starts again on the rest.
+---@param walk cuda.core.Walk
+---@return boolean
+function core.is_overtaken(walk) end
+
 --- The first element of what is in a slot, as an array in no scope.
----@param walk userdata
+---@param walk cuda.core.Walk
 ---@param slot integer
 ---@param dtype cuda.Dtype
 ---@return cuda.Array
 function core.slot_array(walk, slot, dtype) end
 
----@param walk userdata
+---@param walk cuda.core.Walk
 ---@param slot integer
 ---@param dtype cuda.Dtype
 ---@param position integer among the operands of the slot's work
----@return any
+---@return any # nil if the walk is overtaken
 function core.slot_number(walk, slot, dtype, position) end
 
 --- Moves the memory of a new array to a slot's pending result, and closes the array.
----@param walk userdata
+---@param walk cuda.core.Walk
 ---@param slot integer
 ---@param result cuda.Array
 function core.fulfil(walk, slot, result) end

@@ -8,8 +8,7 @@
 /* Among more results than this, most are likely to be a loop's garbage. */
 enum { MOST_WITHOUT_COLLECTING = 8 };
 
-/* A finalizer may have freed a subject that is an allocation, so a test only compares its address.
- */
+/* A finalizer may have freed the subject, unless its caller retains it. */
 typedef bool (*work_test)(const struct work *work, const void *subject);
 
 static struct object *push_walk_object(lua_State *L) {
@@ -69,11 +68,15 @@ static void compute_each(lua_State *L, work_test test, const void *subject, cons
   }
 }
 
+/* Work that nobody can use is a waste, and what failed once would fail an unrelated call. */
 static void compute_but_garbage(lua_State *L, work_test test, const void *subject,
                                 const char *reason) {
-  if (count_passing(L, test, subject, MOST_WITHOUT_COLLECTING + 1) > MOST_WITHOUT_COLLECTING &&
-      lua_gc(L, LUA_GCISRUNNING) > 0)
+  struct state *state = state_of(L);
+  int most = state->may_have_lost_results ? 0 : MOST_WITHOUT_COLLECTING;
+  if (count_passing(L, test, subject, most + 1) > most && lua_gc(L, LUA_GCISRUNNING) > 0) {
+    state->may_have_lost_results = false;
     lua_gc(L, LUA_GCCOLLECT);
+  }
   compute_each(L, test, subject, reason);
 }
 
@@ -119,7 +122,11 @@ static int core_compute(lua_State *L) {
 
 static int core_compute_results(lua_State *L) {
   lua_Integer tape = luaL_checkinteger(L, 1);
+  struct state *state = state_of(L);
+  bool had_lost = state->may_have_lost_results;
+  state->may_have_lost_results = true; /* which stays if this raises */
   compute_each(L, is_wanted, &tape, NULL);
+  state->may_have_lost_results = had_lost;
   return 0;
 }
 
@@ -131,10 +138,15 @@ static struct object *check_walk_object(lua_State *L) {
   return lua_touserdata(L, 1);
 }
 
+static struct walk *check_walk(lua_State *L) {
+  struct walk *walk = (struct walk *)check_walk_object(L)->resource;
+  luaL_argcheck(L, walk && runtime_of(L), 1, "it is closed");
+  return walk;
+}
+
 /* The first two arguments are a walk and one of its slots. */
 static const struct slot *check_slot(lua_State *L) {
-  const struct walk *walk = (const struct walk *)check_walk_object(L)->resource;
-  luaL_argcheck(L, walk && runtime_of(L), 1, "it is closed");
+  const struct walk *walk = check_walk(L);
   return &walk->slots[check_integer(L, 2, "slot", 1, walk->slot_count) - 1];
 }
 
@@ -151,7 +163,8 @@ static int core_slot_array(lua_State *L) {
 static int core_slot_number(lua_State *L) {
   enum dtype dtype = check_dtype(L, 3);
   const struct work *work = check_slot(L)->memory->work;
-  luaL_argcheck(L, work, 2, "it has been computed");
+  if (!work)
+    return 0;
   push_element(L, dtype,
                &work->operands[check_integer(L, 4, "position", 1, work->operand_count) - 1].number);
   return 1;
@@ -159,13 +172,20 @@ static int core_slot_number(lua_State *L) {
 
 static int core_fulfil(lua_State *L) {
   struct array *array = check_array(L, 3, "result");
-  struct allocation *pending = check_slot(L)->memory, *result = resolve_array(L, array);
+  struct walk *walk = check_walk(L);
+  const struct slot *slot = check_slot(L);
+  struct allocation *pending = slot->memory, *result = resolve_array(L, array);
   luaL_argcheck(L,
                 result->block && result->size == pending->size && result->resource.references == 1,
                 3, "not a new array of that size");
-  if (pending->work)
-    pending_fulfil(pending, result);
+  if (pending->work && !walk_is_overtaken(walk))
+    walk_fulfil(walk, slot, result);
   return release_object(L, &array->object);
+}
+
+static int core_is_overtaken(lua_State *L) {
+  lua_pushboolean(L, walk_is_overtaken(check_walk(L)));
+  return 1;
 }
 
 static int core_swap_tape(lua_State *L) {
@@ -182,6 +202,7 @@ void fusing_open(lua_State *L) {
                                        {"slot_array", core_slot_array},
                                        {"slot_number", core_slot_number},
                                        {"fulfil", core_fulfil},
+                                       {"is_overtaken", core_is_overtaken},
                                        {"swap_tape", core_swap_tape},
                                        {"tape", core_tape},
                                        {NULL, NULL}};

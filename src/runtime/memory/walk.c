@@ -106,3 +106,16 @@ void walk_end(struct walk *walk) {
     if (walk->slots[i].memory->work)
       walk->slots[i].memory->work->was_computed = true;
 }
+
+bool walk_is_overtaken(const struct walk *walk) {
+  bool is_latest = walk->visit == walk->resource.runtime->visit_count;
+  for (int i = 0; !is_latest && i < walk->slot_count; i++)
+    if (walk->structure[walk->slots[i].first_word + STEP_WORD] && !walk->slots[i].memory->work)
+      return true;
+  return false;
+}
+
+void walk_fulfil(struct walk *walk, const struct slot *slot, struct allocation *result) {
+  pending_fulfil(slot->memory, result);
+  walk->structure[slot->first_word + STEP_WORD] = 0;
+}

@@ -31,7 +31,14 @@ struct walk *walk_new(struct runtime *runtime, bool is_midway);
 /* All of a walk's results are added before any other walk's. */
 bool walk_add(struct walk *walk, struct work *result);
 
-/* Once they are. */
+/* Call this after the last walk_add. */
 void walk_end(struct walk *walk);
+
+/* Whether another walk has done some of this one's work, as a finalizer can make it. The inputs of
+   that work may have changed since, so what is left needs a new walk. */
+bool walk_is_overtaken(const struct walk *walk);
+
+/* As pending_fulfil, for one of the walk's slots. */
+void walk_fulfil(struct walk *walk, const struct slot *slot, struct allocation *result);
 
 #endif

@@ -9,7 +9,8 @@ local tape = require "cuda.math.fusion.tape"
 ---@type table<string, cuda.fusion.Kernel[]>
 local by_structure = tables.bounded(4096)
 
-local fulfil, close = core.fulfil, core.classes.Array.methods.close
+local fulfil, is_overtaken = core.fulfil, core.is_overtaken
+local close = core.classes.Array.methods.close
 
 ---@param structure string as in runtime/memory/walk.h
 ---@return cuda.fusion.Item[]
@@ -31,9 +32,11 @@ local function read_items(structure)
 end
 
 ---@param merged cuda.fusion.Kernel
----@param walk userdata
+---@param walk cuda.core.Walk
+---@return boolean # false if the walk is overtaken
 local function launch(merged, walk)
-  local arguments, makers, places = { nil, nil, nil, nil }, merged.makers, merged.places
+  local arguments = { nil, nil, nil, nil } -- with room, as growing it takes time
+  local makers, places = merged.makers, merged.places
   local count = #makers
   for i = 1, count do
     arguments[i] = makers[i]()
@@ -42,6 +45,9 @@ local function launch(merged, walk)
     local place = places[i]
     arguments[count + i] = place.constant
       or place.get(walk, place.slot, place.dtype, place.position)
+  end
+  if is_overtaken(walk) then
+    return false
   end
   merged.kernel(merged.config, merged.layout, table.unpack(arguments, 1, count + #places))
   for i = 1, #places do
@@ -52,9 +58,10 @@ local function launch(merged, walk)
   for i = 1, count do
     fulfil(walk, merged.slots[i], arguments[i])
   end
+  return true
 end
 
----@param walk userdata
+---@param walk cuda.core.Walk
 ---@param structure string
 ---@param own cuda.fusion.Tape?
 ---@param reason string?
@@ -65,21 +72,23 @@ local function run(walk, structure, own, reason)
     by_structure[structure] = kernels
   end
   for i = 1, #kernels do
-    launch(kernels[i], walk)
-    if own then
+    if not launch(kernels[i], walk) then
+      return
+    elseif own then
       report.note(own, kernels[i].account, reason, reason and core.caller(1))
     end
   end
 end
 
----@param given userdata the walk
+---@param given cuda.core.Walk
 ---@param structure string
 ---@param number integer of the tape
 ---@param ordinal integer of the device
 ---@param is_current boolean that tape's stream is the current one
 ---@param reason string? none when the function has returned
 return function(given, structure, number, ordinal, is_current, reason)
-  local walk <close>, own = given, tape.by_number[number]
+  local walk <close> = given
+  local own = tape.by_number[number]
   if is_current then
     return run(walk, structure, own, reason)
   end

@@ -61,6 +61,17 @@ describe("#gpu a fused function of rows", function()
     end
   end
 
+  it("works between matrix products", function()
+    support.needs "blas"
+    local function attention(q, k, v)
+      return softmax((q * 0.25):matmul(k:transpose()) + 1):matmul(v) + q
+    end
+    local random, fused = cuda.Random(1), cuda.fuse(attention)
+    local q, k, v = table.unpack(random:normal("float32", 3, 2, 40, 16):unstack())
+    assert.array_near(attention(q, k, v), fused(q, k, v), { rtol = 1e-4, atol = 1e-5 })
+    assert.equal(3, #cuda.explain(fused))
+  end)
+
   it("takes more passes for longer rows", function()
     local report = check(softmax, "float32", 2, 600001)
     support.contains(report[1].reason, "sum has rows of 600001 elements")

@@ -1,7 +1,6 @@
 --- Orders an expression's terms into passes over a row. Between two passes, the threads exchange the
 --- states of all the reductions that the first could feed.
 local core = require "cuda.core"
-local promotion = require "cuda.math.promotion"
 
 ---@class cuda.fusion.Pass
 ---@field before cuda.fusion.Term[] those with one value for the row, that it is the first to have
@@ -46,8 +45,9 @@ local function most_words(passes, first_use)
       at_start = at_start + words_of(term.dtype)
     end
     for term, first in pairs(first_use) do
-      local words, last =
-        math.max(words_of(promotion.widened(term.dtype)), 1), passes.last_use[term]
+      -- An input stays packed as it was loaded, while each result takes whole registers.
+      local words, last = words_of(term.dtype), passes.last_use[term]
+      words = term.operand and words or math.max(words, 1)
       at_start = at_start + (first < number and number <= last and words or 0)
       at_end = at_end + (first <= number and number < last and words or 0)
     end

@@ -26,7 +26,7 @@ local ceil_div, power_of_two = geometry.ceil_div, geometry.power_of_two
 local THREADS, WIDEST_ACCESS, BYTES_IN_FLIGHT, MOST_TURNS = 256, 16, 64, 8
 
 --- A block reads about a thousandth of the input, within these limits.
-local LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES = 16 << 10, 256 << 10
+local LEAST_BLOCK_BYTES, MOST_BLOCK_BYTES = 16 << 10, 128 << 10
 
 local MOST_SHARED_BYTES = 24 << 10
 
@@ -63,7 +63,9 @@ local function walk_along(fold)
     count = 1
   end
   local turns = math.min(BYTES_IN_FLIGHT // (count * fold.size), MOST_TURNS)
-  local lanes = power_of_two(fold.length // (count * turns), THREADS)
+  -- More lanes for single elements would cost more in merging than they save in loads.
+  local batches = count > 1 and ceil_div(fold.length, count * turns) or fold.length // turns
+  local lanes = power_of_two(batches, THREADS)
   return {
     callee = ("lua::reduce_along<%d, %d, %d, %s>"):format(
       THREADS,

@@ -51,9 +51,12 @@ local function shares_of(case, sources, columns)
     { "lua-cuda", turn_of(function()
       fused(table.unpack(inputs))
     end) },
-    { "copy", turn_of(function()
-      target:copy_from(inputs[1], device.default_stream)
-    end) },
+    {
+      "copy",
+      turn_of(function()
+        target:copy_from(inputs[1], device.default_stream)
+      end),
+    },
     peers.rival("torch.compile", "torch_compiled_rows", case.name, dtype, rows, columns, REPEATS),
     peers.rival("PyTorch eager", "torch_rows", case.name, dtype, rows, columns, REPEATS),
   }

@@ -35,7 +35,7 @@ draw(
   TOP + HEIGHT + 50
 )
 draw '<rect width="100%%" height="100%%" fill="white"/>'
-draw '<text x="10" y="22" font-size="14">Six functions of rows: bandwidth against a device copy, higher is better</text>'
+draw '<text x="10" y="22" font-size="14">Six functions of rows: bandwidth against a device copy</text>'
 for i, rival in ipairs(RIVALS) do
   draw(
     '<text x="%d" y="44" fill="%s" font-weight="bold">%s</text>',

@@ -1,5 +1,8 @@
 --- Times rivals in turns, so that drift hits them all alike, and prints a table row for each.
+local cuda = require "cuda"
 local now = require("cuda.core").system.monotonic
+local support = require "spec.support"
+local tables = require "cuda.support.tables"
 
 local measure = {}
 
@@ -23,6 +26,35 @@ function measure.timed(work)
     local start = now()
     work()
     return now() - start
+  end
+end
+
+--- Makes a turn out of calls of array math, each in a scope that frees its results.
+---@param repeats integer
+---@param work function
+---@param ... any its arguments
+---@return fun(): number
+function measure.scoped(repeats, work, ...)
+  local device, arguments = cuda.Device(), { ... }
+  return measure.timed(function()
+    for _ = 1, repeats do
+      cuda.scope(function()
+        work(table.unpack(arguments))
+      end)
+    end
+    device:sync()
+  end)
+end
+
+--- Makes a turn out of a new process with an empty compile cache.
+---@param source string Lua that prints the seconds it measured
+---@param environment table<string, string>?
+---@return fun(): number
+function measure.cold(source, environment)
+  return function()
+    local cache <close> = support.folder()
+    local variables = tables.merge({ LUA_CUDA_CACHE_DIR = cache.path }, environment)
+    return tonumber((support.run(source, variables)))
   end
 end
 

@@ -76,14 +76,7 @@ measure.row {
   per = 1,
   rounds = 5,
   against = "Lua, checked",
-  {
-    "Lua, checked",
-    function()
-      local cache <close> = support.folder()
-      local environment = { LUA_CUDA_CACHE_DIR = cache.path, CUDA_CACHE_DISABLE = "1" }
-      return tonumber((support.run(FIRST_LAUNCH, environment)))
-    end,
-  },
+  { "Lua, checked", measure.cold(FIRST_LAUNCH, { CUDA_CACHE_DISABLE = "1" }) },
   peers.rival(NUMBA, "numba_first_launch"),
 }
 

@@ -55,24 +55,13 @@ local FIRST_CALLS = [[
   print(times[%d])]]
 
 local function first_calls()
-  local function rival(name, position)
-    return {
-      name,
-      function()
-        local cache <close> = support.folder()
-        return tonumber(
-          (support.run(FIRST_CALLS:format(position), { LUA_CUDA_CACHE_DIR = cache.path }))
-        )
-      end,
-    }
-  end
   measure.row {
     title = "first a + b of a new kind, cold cache",
     unit = "ms",
     per = 1,
     rounds = 3,
-    rival("the first compile of its process", 1),
-    rival("a later kind", 2),
+    { "the first compile of its process", measure.cold(FIRST_CALLS:format(1)) },
+    { "a later kind", measure.cold(FIRST_CALLS:format(2)) },
   }
 end
 

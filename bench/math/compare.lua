@@ -14,22 +14,6 @@ local peers = require "bench.peers"
 
 local device = cuda.Device()
 
----@param repeats integer
----@param work function
----@param ... any
----@return fun(): number
-local function turn_of(repeats, work, ...)
-  local inputs = { ... }
-  return measure.timed(function()
-    for _ = 1, repeats do
-      cuda.scope(function()
-        work(table.unpack(inputs))
-      end)
-    end
-    device:sync()
-  end)
-end
-
 ---@param dtype cuda.Dtype
 ---@param shapes string
 ---@return cuda.Array[]
@@ -61,7 +45,7 @@ local function compare(case)
     per = repeats,
     rounds = 5,
     against = "lua-cuda",
-    { "lua-cuda", turn_of(repeats, case.work, table.unpack(inputs)) },
+    { "lua-cuda", measure.scoped(repeats, case.work, table.unpack(inputs)) },
   }
   for _, peer in ipairs(case.peers) do
     row[#row + 1] = peers.rival(peer[1], peer[2], dtype, case.shapes, peer[3], repeats)
@@ -72,7 +56,7 @@ local function compare(case)
     local target = source:clone()
     row.unit, row.per = "GB/s", bytes * repeats
     row[#row + 1] =
-      { "copy", turn_of(repeats, target.copy_from, target, source, device.default_stream) }
+      { "copy", measure.scoped(repeats, target.copy_from, target, source, device.default_stream) }
   end
   return measure.row(row)
 end

@@ -1,28 +1,25 @@
---- Fused functions against torch.compile: a long chain, the cost of a call, and functions of rows.
+--- Fused functions against torch.compile: a long chain, a first call, and a small later one.
 local compare = require "bench.math.compare"
 local cuda = require "cuda"
 local measure = require "bench.measure"
 local peers = require "bench.peers"
 local row_functions = require "bench.math.row_functions"
-local support = require "spec.support"
 
 local device = cuda.Device()
 
 local chain = cuda.fuse(function(a)
   return ((((a * 2 + 1):abs():sqrt() - 0.5) * a):tanh() + a):maximum(0) * 3
 end)
+local CHAIN_IN_PYTHON = "((((a*2+1).abs().sqrt()-0.5)*a).tanh()+a).clamp(min=0)*3"
+
 compare {
   title = "a fused chain of ten operations",
   shapes = "268435456",
   moved = 2,
   work = chain,
   peers = {
-    {
-      "torch.compile",
-      "torch_compiled",
-      "((((a*2+1).abs().sqrt()-0.5)*a).tanh()+a).clamp(min=0)*3",
-    },
-    { "PyTorch eager", "torch_math", "((((a*2+1).abs().sqrt()-0.5)*a).tanh()+a).clamp(min=0)*3" },
+    { "torch.compile", "torch_compiled", CHAIN_IN_PYTHON },
+    { "PyTorch eager", "torch_math", CHAIN_IN_PYTHON },
   },
 }
 
@@ -40,15 +37,7 @@ for _, columns in ipairs { 4096, 131072 } do
     per = 1,
     rounds = 3,
     against = "lua-cuda, in a new process",
-    {
-      "lua-cuda, in a new process",
-      function()
-        local cache <close> = support.folder()
-        return tonumber(
-          (support.run(FIRST_CALL:format(columns), { LUA_CUDA_CACHE_DIR = cache.path }))
-        )
-      end,
-    },
+    { "lua-cuda, in a new process", measure.cold(FIRST_CALL:format(columns)) },
     peers.rival("torch.compile, once it has compiled others", "torch_first_softmax", columns),
   }
 end

@@ -12,15 +12,6 @@ local RIVALS = { "lua-cuda", "torch.compile", "PyTorch eager" }
 
 local device = cuda.Device()
 
-local function turn_of(work)
-  return measure.timed(function()
-    for _ = 1, REPEATS do
-      cuda.scope(work)
-    end
-    device:sync()
-  end)
-end
-
 --- Against the same function in float64, not fused.
 local function check_last_row(case, fused, inputs)
   local exact = tables.map(inputs, function(input)
@@ -48,15 +39,8 @@ local function shares_of(case, sources, columns)
   local target, dtype = inputs[1]:clone(), inputs[1].dtype
   local medians = measure.medians {
     rounds = 3,
-    { "lua-cuda", turn_of(function()
-      fused(table.unpack(inputs))
-    end) },
-    {
-      "copy",
-      turn_of(function()
-        target:copy_from(inputs[1], device.default_stream)
-      end),
-    },
+    { "lua-cuda", measure.scoped(REPEATS, fused, table.unpack(inputs)) },
+    { "copy", measure.scoped(REPEATS, target.copy_from, target, inputs[1], device.default_stream) },
     peers.rival("torch.compile", "torch_compiled_rows", case.name, dtype, rows, columns, REPEATS),
     peers.rival("PyTorch eager", "torch_rows", case.name, dtype, rows, columns, REPEATS),
   }

@@ -57,6 +57,23 @@ describe("#gpu a profile of a loop", function()
     end
     assert.equal(ROUNDS, count, tostring(profile))
   end)
+
+  it("gives the work of a body the line that replayed its graph", function()
+    local work, lines = looping(idle), {}
+    local profile = cuda.profile(function()
+      local first, second = capture(work), capture(work)
+      first:launch(cuda.Stream())
+      second:launch(cuda.Stream())
+    end)
+    for _, record in ipairs(profile.records) do
+      if record.name == "idle" then
+        assert.is_true(record.in_graph)
+        lines[record.line] = (lines[record.line] or 0) + 1
+      end
+    end
+    local first_line, count = next(lines)
+    assert.same({ ROUNDS, ROUNDS }, { count, select(2, next(lines, first_line)) })
+  end)
 end)
 
 describe("#gpu timing a loop", function()

@@ -40,6 +40,7 @@ struct traced_kernel {
   uint32_t local_memory[2], call_id;
   int64_t grid_id;
   const char *symbol;
+  uint32_t unused[11], graph;
 };
 
 /* CUpti_ActivityMemcpy5, CUpti_ActivityMemset4 and CUpti_ActivityMemcpyPtoP4 */
@@ -49,9 +50,11 @@ struct traced_transfer {
   uint64_t bytes, start, end;
   uint32_t device, context, stream;
   union {
-    uint32_t call_id;
     struct {
-      uint32_t ends[4], call_id;
+      uint32_t call_id, unused[6], graph;
+    };
+    struct {
+      uint32_t ends[4], call_id, unused[4], graph;
     } peer;
   };
 };

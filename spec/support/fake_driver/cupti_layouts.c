@@ -30,32 +30,33 @@ SAME(traced_call, site, CUpti_CallbackData, callbackSite);
 SAME(traced_call, function, CUpti_CallbackData, functionName);
 SAME(traced_call, call_id, CUpti_CallbackData, correlationId);
 
-#define WORK(ours, theirs, id)                                                                     \
+#define WORK(ours, theirs, id, graph)                                                              \
   SAME(ours, kind, theirs, kind);                                                                  \
   SAME(ours, start, theirs, start);                                                                \
   SAME(ours, end, theirs, end);                                                                    \
   SAME(ours, device, theirs, deviceId);                                                            \
   SAME(ours, stream, theirs, streamId);                                                            \
+  SAME(ours, graph, theirs, graphId);                                                              \
   SAME(ours, id, theirs, correlationId)
 #define KERNEL(theirs)                                                                             \
-  WORK(traced_kernel, theirs, call_id);                                                            \
+  WORK(traced_kernel, theirs, call_id, graph);                                                     \
   SAME(traced_kernel, registers, theirs, registersPerThread);                                      \
   SAME(traced_kernel, grid[0], theirs, gridX);                                                     \
   SAME(traced_kernel, block[0], theirs, blockX);                                                   \
   SAME(traced_kernel, static_shared, theirs, staticSharedMemory);                                  \
   SAME(traced_kernel, dynamic_shared, theirs, dynamicSharedMemory);                                \
   SAME(traced_kernel, symbol, theirs, name)
-#define TRANSFER(theirs, id)                                                                       \
-  WORK(traced_transfer, theirs, id);                                                               \
+#define TRANSFER(theirs, id, graph)                                                                \
+  WORK(traced_transfer, theirs, id, graph);                                                        \
   SAME(traced_transfer, bytes, theirs, bytes)
 #define COPY(theirs)                                                                               \
-  TRANSFER(theirs, call_id);                                                                       \
+  TRANSFER(theirs, call_id, graph);                                                                \
   SAME(traced_transfer, direction, theirs, copyKind)
 
 KERNEL(CUpti_ActivityKernel9);
 COPY(CUpti_ActivityMemcpy5);
-TRANSFER(CUpti_ActivityMemset4, call_id);
-TRANSFER(CUpti_ActivityMemcpyPtoP4, peer.call_id);
+TRANSFER(CUpti_ActivityMemset4, call_id, graph);
+TRANSFER(CUpti_ActivityMemcpyPtoP4, peer.call_id, peer.graph);
 
 #if CUPTI_API_VERSION >= 130000
 KERNEL(CUpti_ActivityKernel10);
@@ -67,7 +68,7 @@ KERNEL(CUpti_ActivityKernel11);
 KERNEL(CUpti_ActivityKernel12);
 KERNEL(CUpti_ActivityKernel13);
 COPY(CUpti_ActivityMemcpy7);
-TRANSFER(CUpti_ActivityMemset5, call_id);
-TRANSFER(CUpti_ActivityMemcpyPtoP5, peer.call_id);
+TRANSFER(CUpti_ActivityMemset5, call_id, graph);
+TRANSFER(CUpti_ActivityMemcpyPtoP5, peer.call_id, peer.graph);
 #endif
 #endif

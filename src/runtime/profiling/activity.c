@@ -7,6 +7,7 @@
 static struct activity activity_of_kernel(const struct traced_kernel *kernel) {
   struct activity work = {.kind = ACTIVITY_KERNEL,
                           .call_id = kernel->call_id,
+                          .graph = kernel->graph,
                           .device = kernel->device,
                           .stream = kernel->stream,
                           .start = kernel->start,
@@ -41,6 +42,7 @@ static struct activity activity_of_transfer(const struct traced_transfer *transf
   bool is_peer = transfer->kind == TRACE_PEER_COPY;
   return (struct activity){.kind = transfer->kind == TRACE_FILL ? ACTIVITY_FILL : ACTIVITY_COPY,
                            .call_id = is_peer ? transfer->peer.call_id : transfer->call_id,
+                           .graph = is_peer ? transfer->peer.graph : transfer->graph,
                            .device = transfer->device,
                            .stream = transfer->stream,
                            .start = transfer->start,

@@ -5,11 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define NO_CALL 0
+
 enum activity_kind { ACTIVITY_KERNEL, ACTIVITY_COPY, ACTIVITY_FILL };
 
 struct activity {
   enum activity_kind kind;
-  uint32_t call_id, device, stream;
+  uint32_t call_id; /* NO_CALL in the body of a graph's loop or branch */
+  uint32_t graph, device, stream;
   uint64_t start, end; /* in nanoseconds */
   const char *name;    /* a kernel's symbol, or words for a transfer */
   uint64_t bytes;      /* that a transfer writes, or of a kernel's shared memory */

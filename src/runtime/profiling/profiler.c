@@ -49,13 +49,18 @@ static void hear_call(void *data, int domain, uint32_t function, const void *det
   pthread_mutex_unlock(&lock);
 }
 
+static bool began_in_profile(const struct activity *work) {
+  if (work->call_id == NO_CALL)
+    return work->start == 0 || work->start >= running.recording->start;
+  return (int32_t)(work->call_id - running.first_call_id) >= 0;
+}
+
 static void take_record(const void *record) {
   struct activity work;
   if (!activity_read(record, &work))
     return;
   pthread_mutex_lock(&lock);
-  if (running.recording && running.has_first_call &&
-      (int32_t)(work.call_id - running.first_call_id) >= 0)
+  if (running.recording && running.has_first_call && began_in_profile(&work))
     recording_add_work(running.recording, work);
   pthread_mutex_unlock(&lock);
 }
@@ -201,7 +206,7 @@ struct recording *profiler_finish(struct runtime *runtime) {
     recording_free(recording);
     return NULL;
   }
-  recording_sort_by_start(recording);
+  recording_complete(recording);
   return recording;
 }
 

@@ -78,9 +78,22 @@ static int compare_starts(const void *left, const void *right) {
   return (a->start > b->start) - (a->start < b->start);
 }
 
-void recording_sort_by_start(struct recording *recording) {
-  if (recording->work)
-    qsort(recording->work, recording->work_count, sizeof *recording->work, compare_starts);
+/* The kernel that decides on a body runs before it, and one graph's replays never overlap. */
+static uint32_t call_of_body(const struct activity *first, const struct activity *work) {
+  for (const struct activity *earlier = work; earlier > first;)
+    if ((--earlier)->graph == work->graph)
+      return earlier->call_id;
+  return NO_CALL;
+}
+
+void recording_complete(struct recording *recording) {
+  struct activity *list = recording->work;
+  if (!list)
+    return;
+  qsort(list, recording->work_count, sizeof *list, compare_starts);
+  for (struct activity *work = list; work < list + recording->work_count; work++)
+    if (work->call_id == NO_CALL && work->graph)
+      work->call_id = call_of_body(list, work);
 }
 
 void recording_free(struct recording *recording) {

@@ -45,7 +45,9 @@ const char *recording_keep_text(struct recording *recording, const char *text);
 /* NULL if the call came from outside the module. */
 const struct queuing_call *recording_find_call(const struct recording *recording, uint32_t id);
 
-void recording_sort_by_start(struct recording *recording);
+/* Sorts the work by its start, and gives that of a graph's bodies the call that replayed it. */
+void recording_complete(struct recording *recording);
+
 void recording_free(struct recording *recording);
 
 #endif

@@ -42,11 +42,8 @@ describe("#device a captured collective", function()
     assert.equal(3, other[1])
   end)
 
-  it("has an update instantiate again, from an inner graph too", function()
+  it("#fake has an update instantiate again, from an inner graph too", function()
     start()
-    if not support.fake then
-      support.skip "only the fake driver counts calls"
-    end
     local inner <close> = stream:capture(reduce)
     local function launch_inner()
       inner:launch()

@@ -3,6 +3,7 @@ local cuda = require "cuda"
 local gemm = require "cuda.samples.cluster_gemm"
 local measure = require "bench.measure"
 local peers = require "bench.peers"
+local report = require "bench.report"
 local softmax = require "cuda.samples.cluster_softmax"
 local support = require "spec.support"
 local work_stealing = require "cuda.samples.work_stealing"
@@ -22,9 +23,9 @@ for _, columns in ipairs { 32768, 65536, 100003, 131072, 262144 } do
     unit = "GB/s",
     per = 8 * rows * columns,
     rounds = 7,
-    against = "lua-cuda",
+    against = "a copy",
+    { "a copy", on_gpu(tuned.copy) },
     { "lua-cuda", on_gpu(tuned.run) },
-    { "device copy", on_gpu(tuned.copy) },
     peers.rival("torch.compile", "torch_compiled_softmax", rows, columns),
     peers.rival("PyTorch eager", "torch_softmax", rows, columns),
   }
@@ -43,14 +44,27 @@ for _, schedule in ipairs(schedules) do
   assert(schedule.image:to_bytes() == schedules[1].image:to_bytes(), "the images differ")
 end
 
-local title = "bfloat16 matrix product, 4096³"
-if cuda.Device().arch == "sm_90" and cuda.has "blas" then
-  local problem = gemm.problem(4096, 4096, 4096)
-  row = { title = title, unit = "ms", per = 1, rounds = 51, against = "cuBLAS" }
-  for i, finalist in ipairs(gemm.finalists(problem, gemm.tune(problem, gemm.options.runs))) do
-    row[i] = { finalist.name, on_gpu(finalist.run) }
+if cuda.Device().arch ~= "sm_90" or not cuda.has "blas" then
+  report.text "The matrix product was not measured: it needs compute capability 9.0 and cuBLAS."
+  return
+end
+
+local SIDE = 4096
+local problem = gemm.problem(SIDE, SIDE, SIDE)
+local results, narrow = gemm.tune(problem, gemm.options.runs), {}
+for _, result in ipairs(results) do
+  narrow[#narrow + 1] = result.candidate.tile_n == 128 and result or nil
+end
+
+local function compare_finalists(title, candidates)
+  row = { title = title, unit = "TFLOP/s", per = 2 * SIDE ^ 3, rounds = 51, against = "cuBLAS" }
+  for i, finalist in ipairs(gemm.finalists(problem, candidates)) do
+    local is_peer = finalist.name == row.against
+    local name = is_peer and finalist.name or "lua-cuda, " .. finalist.name
+    row[i] = { name, on_gpu(finalist.run), is_peer = is_peer }
   end
   measure.row(row)
-else
-  print(("| %s | not measured: needs compute capability 9.0 and cuBLAS | | | |"):format(title))
 end
+
+compare_finalists("bfloat16 matrix product, 4096³", results)
+compare_finalists("that product, held to tiles of 128 × 128", narrow)

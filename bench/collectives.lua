@@ -5,12 +5,13 @@
 local baseline = require "nccl_baseline"
 local cuda = require "cuda"
 local measure = require "bench.measure"
+local report = require "bench.report"
 
 local CALLS, LENGTH = 200, 256 -- few enough calls for neither side to wait for the GPU
 
 local usable, reason = cuda.has "nccl"
 if not usable then
-  print(("| all_reduce | not measured: %s | | | |"):format(reason))
+  report.text("Not measured: " .. reason)
   return
 end
 
@@ -48,9 +49,7 @@ local function compare(title, options)
       end),
     },
   }
-  print(
-    ("| | the difference | %.2f µs | | |"):format((medians["lua-cuda"] - medians.C) / CALLS * 1e6)
-  )
+  report.figure("the difference", "%.2f µs", (medians["lua-cuda"] - medians.C) / CALLS * 1e6)
 end
 
 compare "queue an all_reduce of 1 KiB, in place"

@@ -1,6 +1,7 @@
---- Times rivals in turns, so that drift hits them all alike, and prints a table row for each.
+--- Times rivals in turns, so that drift hits them all alike, and reports their medians.
 local cuda = require "cuda"
 local now = require("cuda.core").system.monotonic
+local report = require "bench.report"
 local support = require "spec.support"
 local tables = require "cuda.support.tables"
 
@@ -8,15 +9,24 @@ local measure = {}
 
 ---@class bench.Row
 ---@field title string
----@field unit "ns"|"µs"|"ms"|"s"|"GB/s"
----@field per number operations, or for GB/s bytes, in one turn
+---@field unit "ns"|"µs"|"ms"|"s"|"GB/s"|"TFLOP/s"
+---@field per number calls, bytes or operations in one turn
 ---@field rounds integer
 ---@field against string? the rival that the others are compared with; by default "C"
 ---@field between function? runs after each turn, untimed
----@field [integer] { [1]: string, [2]: (fun(): number)? } a rival's name, and one turn in seconds
+---@field [integer] { [1]: string, [2]: (fun(): number)?, is_peer: boolean? } a rival's name, and one turn in seconds
+
+---@class bench.Rival
+---@field name string
+---@field is_peer boolean?
+---@field times number[] its turns, in order of length
 
 local SHORT_TURN = 0.1
 local SCALES = { ns = 1e9, ["µs"] = 1e6, ms = 1e3, s = 1 }
+local RATES = { ["GB/s"] = 1e9, ["TFLOP/s"] = 1e12 }
+
+--- A spread under this share of the median is not shown.
+local LEAST_SPREAD = 0.05
 
 --- Makes a turn out of a function that does the work.
 ---@param work function
@@ -64,25 +74,21 @@ local function figure(value)
   return (value >= 100 and "%.0f" or "%.3g"):format(value)
 end
 
----@param rival { times: number[] }
+---@param rival bench.Rival
 ---@param share number
 ---@return number
 local function at(rival, share)
   return rival.times[math.floor(1.5 + share * (#rival.times - 1))]
 end
 
-function measure.heading()
-  print "| work | who | median | quartiles | time ratio |"
-  print "|---|---|---|---|---|"
-end
-
 ---@param row bench.Row
 ---@return table<string, number> medians each rival's median turn, in seconds
----@return { name: string, times: number[] }[] rivals with their turns in order of length
+---@return bench.Rival[] rivals
 function measure.medians(row)
   local rivals, medians = {}, {}
   for _, rival in ipairs(row) do
-    rivals[#rivals + 1] = rival[2] and { name = rival[1], turn = rival[2], times = {} }
+    rivals[#rivals + 1] = rival[2]
+      and { name = rival[1], turn = rival[2], is_peer = rival.is_peer, times = {} }
   end
   local function take_turn(rival)
     local seconds = rival.turn()
@@ -115,30 +121,53 @@ function measure.medians(row)
   return medians, rivals
 end
 
+--- Such as "4.21 µs ±6% (1.10×)", or "2963 GB/s (98%)".
+---@param row bench.Row
+---@param rival bench.Rival
+---@param reference number? the median turn that it is compared with
+---@return string
+local function describe(row, rival, reference)
+  local median, rate = at(rival, 0.5), RATES[row.unit]
+  local value = rate and row.per / median / rate or median / row.per * SCALES[row.unit]
+  local words = { figure(value), row.unit }
+  local spread = (at(rival, 0.75) - at(rival, 0.25)) / 2 / median
+  if spread >= LEAST_SPREAD then
+    words[#words + 1] = ("±%.0f%%"):format(100 * spread)
+  end
+  if reference and rate then
+    words[#words + 1] = ("(%.0f%%)"):format(100 * reference / median)
+  elseif reference then
+    words[#words + 1] = ("(%.2f×)"):format(median / reference)
+  end
+  return table.concat(words, " ")
+end
+
+--- Ours is the first rival with "lua" in its name.
+---@param title string
+---@param rivals bench.Rival[]
+function measure.race(title, rivals)
+  local ours, peers = nil, {}
+  for _, rival in ipairs(rivals) do
+    if rival.is_peer then
+      peers[rival.name] = at(rival, 0.5)
+    elseif rival.name:lower():find "lua" then
+      ours = ours or at(rival, 0.5)
+    end
+  end
+  report.race(title, ours, peers)
+end
+
 ---@param row bench.Row
 ---@return table<string, number> # each rival's median turn, in seconds
 function measure.row(row)
   local medians, rivals = measure.medians(row)
-  local function shown(seconds)
-    return row.unit == "GB/s" and row.per / seconds / 1e9 or seconds / row.per * SCALES[row.unit]
-  end
-  local reference = medians[row.against or "C"]
+  local against, line = row.against or "C", { title = row.title }
   for i, rival in ipairs(rivals) do
-    local low, high = shown(at(rival, 0.25)), shown(at(rival, 0.75))
-    local ratio = reference and medians[rival.name] / reference
-    print(
-      ("| %s | %s | %s %s | %s–%s | %s |"):format(
-        i == 1 and row.title or "",
-        rival.name,
-        figure(shown(medians[rival.name])),
-        row.unit,
-        figure(math.min(low, high)),
-        figure(math.max(low, high)),
-        ratio and (ratio < 0.1 and "%.2g" or "%.3f"):format(ratio) or ""
-      )
-    )
+    line[i] =
+      { rival.name, describe(row, rival, rival.name ~= against and medians[against] or nil) }
   end
-  io.flush()
+  report.line(line)
+  measure.race(row.title, rivals)
   return medians
 end
 

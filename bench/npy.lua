@@ -38,5 +38,9 @@ measure.row {
       loaded = cuda.load_npy(path)
     end),
   },
-  { "NumPy", support.execute({ "python3", "-c", "import numpy" }).status == 0 and in_numpy or nil },
+  {
+    "NumPy",
+    support.execute({ "python3", "-c", "import numpy" }).status == 0 and in_numpy or nil,
+    is_peer = true,
+  },
 }

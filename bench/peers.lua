@@ -41,6 +41,7 @@ function peers.rival(name, case, ...)
     peers.ask("prepare", case, ...) and function()
       return tonumber(peers.ask("turn", case))
     end,
+    is_peer = true,
   }
 end
 

@@ -322,7 +322,8 @@ def numpy_npz(path, count):
 
 def versions():
     found = []
-    for package in ("cuda-core", "cupy-cuda13x", "cupy-cuda12x", "torch", "numba-cuda", "numpy", "safetensors"):
+    for package in ("cuda-core", "cupy-cuda13x", "cupy-cuda12x", "torch", "numba-cuda", "numpy", "safetensors",
+                    "sentence-transformers"):
         try:
             found.append(f"{package} {importlib.metadata.version(package)}")
         except importlib.metadata.PackageNotFoundError:

@@ -1,74 +1,103 @@
---- Runs the benchmarks, or those named, and prints a Markdown table.
+--- Runs the benchmarks, or those named, and prints the results as Markdown. A whole run on a GPU
+--- also writes them into the manual.
+local PARTS = require "bench.parts"
+local chart = require "bench.chart"
+local core = require "cuda.core"
 local cuda = require "cuda"
-local measure = require "bench.measure"
+local files = require "cuda.support.files"
+local page = require "bench.page"
 local peers = require "bench.peers"
+local report = require "bench.report"
 local support = require "spec.support"
 
-local PARTS = {
-  { name = "startup", needs_gpu = true },
-  { name = "launches", needs_gpu = true },
-  { name = "overhead", on_fake_driver = true },
-  { name = "memory", needs_gpu = true },
-  { name = "waking", needs_gpu = true },
-  { name = "collectives", needs_gpu = true },
-  { name = "timing", needs_gpu = true },
-  { name = "clusters", needs_gpu = true },
-  { name = "lua_kernels", needs_gpu = true },
-  { name = "math.calls", needs_gpu = true },
-  { name = "math.bandwidth", needs_gpu = true },
-  { name = "math.algorithms", needs_gpu = true },
-  { name = "math.fusion", needs_gpu = true },
-  { name = "simulator" },
-  { name = "compiling" },
-  { name = "assertions" },
-  { name = "npy" },
-  { name = "files", needs_gpu = true },
-  { name = "scaling", needs_gpu = true },
-  { name = "math.rows", needs_gpu = true },
-  { name = "search", needs_gpu = true },
-  { name = "soak", needs_gpu = true, only_when_named = true },
-}
+local PAGE, CHART = "docs/performance.md", "docs/fusion.svg"
 
-local wanted, info = " " .. table.concat(arg, " ") .. " ", cuda.info()
 local has_gpu, reason = cuda.available()
-print(
-  ("%s; driver for CUDA %s; NVRTC %s; %s; %s\n"):format(
+local sections = {}
+
+---@param name string
+---@param text string
+local function publish(name, text)
+  sections[name] = text
+  print(("## %s\n\n%s\n"):format(name, text))
+  io.flush()
+end
+
+---@return string
+local function machine()
+  local info, processors = cuda.info(), assert(files.read "/proc/cpuinfo")
+  return ("%s; %d cores of %s; driver for CUDA %s; NVRTC %s; %s; %s."):format(
     has_gpu and cuda.Device().name or "No GPU",
+    select(2, processors:gsub("processor%s*:", "")),
+    processors:match "model name%s*: ([^\n]+)" or "an unnamed processor",
     info.driver and info.driver.version or "none",
     info.nvrtc.version,
     _VERSION,
     peers.ask "versions" or "no peers"
   )
-)
-measure.heading()
-io.flush()
+end
 
 --- "math" names all of its parts.
-local function is_named(name)
-  return wanted:find(" " .. name .. " ", 1, true)
-    or wanted:find(" " .. name:match "[^.]+" .. " ", 1, true)
+---@param word string
+---@param part bench.Part
+---@return boolean
+local function names(word, part)
+  return word == part.name or word == part.name:match "[^.]+"
 end
 
-local skipped = {}
-for _, part in ipairs(PARTS) do
-  if not (arg[1] or part.only_when_named) or is_named(part.name) then
-    if part.on_fake_driver then
-      io.write(
-        (
-          support.run(
-            ("require 'bench.%s'"):format(part.name),
-            { LUA_CUDA_DRIVER = support.fake_path }
-          )
-        )
-      )
-    elseif has_gpu or not part.needs_gpu then
-      require("bench." .. part.name)
-      support.collect()
-    else
-      skipped[#skipped + 1] = part.name
+---@return bench.Part[]
+local function chosen_parts()
+  local chosen, known = {}, {}
+  for _, part in ipairs(PARTS) do
+    local is_chosen = not arg[1]
+    for _, word in ipairs(arg) do
+      is_chosen = is_chosen or names(word, part)
     end
+    chosen[#chosen + 1] = is_chosen and part or nil
+    known[part.name], known[part.name:match "[^.]+"] = true, true
+  end
+  for _, word in ipairs(arg) do
+    assert(known[word], ("there is no part '%s'%s"):format(word, core.suggest(word, known)))
+  end
+  return chosen
+end
+
+---@param part bench.Part
+local function run(part)
+  if not (has_gpu or part.needs_no_gpu) then
+    report.text("Not measured: " .. reason)
+  elseif part.environment then
+    local source = "require 'bench.%s'; io.write(require('bench.report').take())"
+    report.text((support.run(source:format(part.name), part.environment)))
+  else
+    require("bench." .. part.name)
+    support.collect()
   end
 end
-if skipped[1] then
-  print(("\nNot measured: %s (%s)"):format(table.concat(skipped, ", "), reason))
+
+---@param path string
+---@param text string
+local function save(path, text)
+  assert(files.save(path, function(file)
+    return file:write(text)
+  end))
 end
+
+local parts, all_ran = chosen_parts(), true
+publish("machine", machine())
+for _, part in ipairs(parts) do
+  local ran, problem = xpcall(run, debug.traceback, part)
+  if not ran then -- the other parts may still be worth their minutes
+    all_ran = false
+    report.text(("FAILED: %s"):format(problem))
+  end
+  publish(part.name, report.take())
+end
+publish("losses", report.losses())
+
+if all_ran and has_gpu and not arg[1] and not os.getenv "BENCH_ROWS" then
+  save(PAGE, page.fill(assert(files.read(PAGE)), sections))
+  save(CHART, chart(sections["math.rows"]))
+  print(("Wrote %s and %s."):format(PAGE, CHART))
+end
+os.exit(all_ran, true)

@@ -27,19 +27,19 @@ measure.row {
   title = "cluster sample, process start to exit",
   unit = "s",
   per = 1,
-  rounds = 7,
+  rounds = 11,
   against = context[1],
   context,
   sample,
-  { "cuda.core, with its cache", in_python(folder.path) },
+  { "cuda.core, with its cache", in_python(folder.path), is_peer = true },
 }
 
 measure.row {
-  title = "the same, against cuda.core with no cache (its default)",
+  title = "cluster sample, against cuda.core with no cache (its default)",
   unit = "s",
   per = 1,
   rounds = 3,
   against = sample[1],
   sample,
-  { "cuda.core", in_python "" },
+  { "cuda.core", in_python "", is_peer = true },
 }

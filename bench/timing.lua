@@ -2,6 +2,7 @@
 local cuda = require "cuda"
 local measure = require "bench.measure"
 local now = require("cuda.core").system.monotonic
+local report = require "bench.report"
 local support = require "spec.support"
 local tables = require "cuda.support.tables"
 
@@ -87,24 +88,15 @@ local best, results = cuda.tune {
   end,
 }
 assert(best.share == 1 and results[2].refused, "a 64th of the work won")
-print "| all the work against a 64th | tune, verify | the 64th is refused | | |"
+report.figure("`tune` of all the work against a 64th", "`verify` refuses the 64th")
 
---- The last column is the slowest candidate's median over the fastest's.
-local function print_spread(title, who, timings)
+--- How much slower the slowest candidate seems than the fastest.
+local function spread(timings)
   local medians = tables.map(timings, function(timing)
     return timing.median
   end)
-  table.sort(medians)
-  print(
-    ("| %s | %s | %.4g ms | %.4g–%.4g | %.3f |"):format(
-      title,
-      who,
-      medians[30],
-      medians[15],
-      medians[45],
-      medians[60] / medians[1]
-    )
-  )
+  local share = math.max(table.unpack(medians)) / math.min(table.unpack(medians)) - 1
+  return ("%.1f%%"):format(100 * share)
 end
 
 -- Products of random numbers draw enough power for the card to throttle.
@@ -116,12 +108,15 @@ for _, products in ipairs { 1, 8 } do
       local _ <close> = a:matmul(a)
     end
   end
-  local title = ("60 identical candidates of %d × matmul; slowest over fastest"):format(products)
   os.execute "sleep 1" -- each way starts on a card that has cooled
-  print_spread(title, "tune", select(2, cuda.tune(sixty, multiply)))
+  local _, tuned = cuda.tune(sixty, multiply)
   os.execute "sleep 1"
   local one_by_one = tables.map(sixty, function()
     return cuda.bench(multiply)
   end)
-  print_spread("", "one bench after another", one_by_one)
+  report.line {
+    title = ("the gap between 60 identical candidates of %d × `matmul`"):format(products),
+    { "tune", spread(tuned) },
+    { "one bench after another", spread(one_by_one) },
+  }
 end

@@ -4,6 +4,7 @@ local cuda = require "cuda"
 local loops = require "spec.support.loops"
 local measure = require "bench.measure"
 local now = require("cuda.core").system.monotonic
+local report = require "bench.report"
 local support = require "spec.support"
 
 local WAITS = 100000
@@ -69,11 +70,12 @@ for _, case in ipairs { { 200, 301 }, { 1000, 101 }, { 5000, 61 }, { 100000, 9 }
   }
 end
 
-for _, name in ipairs { "luv", "cqueues" } do
+local busy = { title = "share of a core during a kernel of 2 s" }
+local leaked = { title = "descriptors left open by 100,000 waits" }
+for i, name in ipairs { "luv", "cqueues" } do
   local loop, processor = rivals[name], os.clock()
   in_loop(name, 2000000)[2]()
-  local share = (os.clock() - processor) / 2
-  print(("| share of a core during a 2 s kernel | %s | %.1f%% | | |"):format(name, 100 * share))
+  busy[i] = { name, ("%.1f%%"):format(100 * (os.clock() - processor) / 2) }
 
   local before = loops.open_descriptors()
   loop.run(function()
@@ -82,6 +84,7 @@ for _, name in ipairs { "luv", "cqueues" } do
       loop.await(array)
     end
   end)
-  local gained = loops.open_descriptors() - before
-  print(("| descriptors gained in %d waits | %s | %d | | |"):format(WAITS, name, gained))
+  leaked[i] = { name, tostring(loops.open_descriptors() - before) }
 end
+report.line(busy)
+report.line(leaked)

@@ -1,8 +1,6 @@
 --- The data and the launch of each of the six kernels.
 local cuda = require "cuda"
 
-local gpu = cuda.gpu
-
 ---@class bench.Case
 ---@field name string
 ---@field title string
@@ -11,24 +9,14 @@ local gpu = cuda.gpu
 ---@field result integer which argument it writes
 ---@field may_differ number? the share of results that rounding can change
 
-local scatter = cuda.kernel(function(values, top)
-  local i = gpu.index()
-  if i <= #values then
-    local bits = i * 0x9e3779b97f4a7c15
-    bits = (bits ~ bits >> 31) * 0xbf58476d1ce4e5b9
-    values[i] = (bits >> 32) % top
-  end
-end)
-
 --- An array of scattered whole numbers below `top`, the same at every call.
 ---@param top integer
 ---@param dtype cuda.Dtype
 ---@param ... integer
 ---@return cuda.Array
 local function scattered(top, dtype, ...)
-  local values = cuda.device_array(dtype, ...)
-  scatter({ threads = #values }, values, top)
-  return values
+  local values <close> = cuda.Random(top):integers(0, top - 1, { shape = { ... }, dtype = "int32" })
+  return values:astype(dtype)
 end
 
 ---@type bench.Case[]

@@ -4,17 +4,19 @@ local cuda = require "cuda"
 local kernels = require "bench.lua_kernels.kernels"
 local measure = require "bench.measure"
 local peers = require "bench.peers"
+local report = require "bench.report"
 local support = require "spec.support"
 
-local gpu, stream = cuda.gpu, cuda.Device().default_stream
+local stream = cuda.Device().default_stream
 local in_cpp = cuda.Program.from_file "bench/lua_kernels/kernels.cu"
 
-local count_differences = cuda.kernel(function(a, b, count)
-  local i = gpu.index()
-  if i <= #a and (a[i] ~= a[i] or math.abs(a[i] - b[i]) > 1e-4 * math.abs(b[i])) then
-    gpu.atomic_add(count, 1, 1)
-  end
-end)
+--- NaN always differs.
+---@param actual cuda.Array
+---@param expected cuda.Array
+---@return integer
+local function count_differences(actual, expected)
+  return #actual - (actual - expected):abs():le(expected:abs() * 1e-4):sum()
+end
 
 --- Runs the kernel once, on data of its own. Gives a turn, and what that first run wrote.
 ---@param case bench.Case
@@ -43,9 +45,8 @@ for _, case in ipairs(cases) do
     { title = case.title, unit = "ms", per = 1, rounds = 11, against = "C++", { "C++", reference } }
   for i, name in ipairs { "Lua, checked", "Lua, unchecked" } do
     local turn, result = prepare(case, cuda.kernel(kernels[case.name], { checked = i == 1 }))
-    local count = cuda.device_array("int32", 1)
-    count_differences({ threads = #result }, result, expected, count)
-    assert(count[1] <= (case.may_differ or 0) * #result, case.name .. " differs from C++")
+    local count = cuda.scope(count_differences, result, expected)
+    assert(count <= (case.may_differ or 0) * #result, case.name .. " differs from C++")
     row[#row + 1] = { name, turn }
   end
   row[#row + 1] = peers.rival(NUMBA, "numba_kernel", case.name)
@@ -56,10 +57,11 @@ for _, case in ipairs(cases) do
   support.collect()
 end
 
+local means = { title = "geometric mean" }
 for i, name in ipairs { "Lua, checked", "Lua, unchecked", logarithms[NUMBA] and NUMBA } do
-  local title = i == 1 and "geometric mean of the six, against C++" or ""
-  print(("| %s | %s |  |  | %.3f |"):format(title, name, math.exp(logarithms[name] / #cases)))
+  means[i] = { name, ("%.2f×"):format(math.exp(logarithms[name] / #cases)) }
 end
+report.line(means)
 
 -- The context and the arrays exist by then. The compiler and the translator are not yet loaded.
 local FIRST_LAUNCH = [[

@@ -2,6 +2,7 @@
 local cuda = require "cuda"
 local measure = require "bench.measure"
 local peers = require "bench.peers"
+local report = require "bench.report"
 local support = require "spec.support"
 
 local device = cuda.Device()
@@ -111,9 +112,11 @@ local function long_loop(title, steps)
     end),
   }
   assert(x[length] == 2)
-  for _, name in ipairs { "nothing closed", "in cuda.scope" } do
-    print(("| | %s, peak memory | %.0f arrays | | |"):format(name, peaks[name]))
+  local line = { title = "its peak of memory" }
+  for i, name in ipairs { "nothing closed", "in cuda.scope" } do
+    line[i] = { name, ("%.0f arrays"):format(peaks[name]) }
   end
+  report.line(line)
 end
 
 small_calls()

@@ -30,6 +30,13 @@ local function random_inputs(dtype, shapes)
   return inputs
 end
 
+---@param digits string
+---@return string? # for a large power of two
+local function as_power(digits)
+  local power = math.tointeger(math.log(tonumber(digits), 2))
+  return power and power >= 20 and "2^" .. power or nil
+end
+
 ---@param case bench.Expression
 ---@return table<string, number> # each rival's median turn, in seconds
 local function compare(case)
@@ -39,7 +46,7 @@ local function compare(case)
     title = ("%s; %s, %s"):format(
       case.title,
       dtype,
-      case.shapes:gsub("x", " × "):gsub(",", " and ")
+      case.shapes:gsub("%d+", as_power):gsub("x", " × "):gsub(",", " and ")
     ),
     unit = "ms",
     per = repeats,
@@ -54,9 +61,9 @@ local function compare(case)
     local bytes = math.floor(case.moved * inputs[1].nbytes)
     local source = cuda.Random(2):uniform("float32", bytes // 8)
     local target = source:clone()
-    row.unit, row.per = "GB/s", bytes * repeats
+    row.unit, row.per, row.against = "GB/s", bytes * repeats, "a copy"
     row[#row + 1] =
-      { "copy", measure.scoped(repeats, target.copy_from, target, source, device.default_stream) }
+      { "a copy", measure.scoped(repeats, target.copy_from, target, source, device.default_stream) }
   end
   return measure.row(row)
 end

@@ -1,13 +1,15 @@
---- Fused functions of rows on 2^28 elements. It prints tables of its own, so it runs last.
+--- Fused functions of rows on 2^28 elements.
 local comparison = require "cuda.testing.comparison"
 local cuda = require "cuda"
 local measure = require "bench.measure"
 local peers = require "bench.peers"
+local report = require "bench.report"
 local row_functions = require "bench.math.row_functions"
 local tables = require "cuda.support.tables"
 
 local ELEMENTS, REPEATS = 1 << 28, 12
 local WIDTHS = { 256, 1024, 4096, 16384, 32768, 50257, 65536, 100003, 131072, 262144 }
+local DTYPES = { "float32", "bfloat16" }
 local RIVALS = { "lua-cuda", "torch.compile", "PyTorch eager" }
 
 local device = cuda.Device()
@@ -37,13 +39,14 @@ local function shares_of(case, sources, columns)
   end
   check_last_row(case, fused, inputs)
   local target, dtype = inputs[1]:clone(), inputs[1].dtype
-  local medians = measure.medians {
+  local medians, rivals = measure.medians {
     rounds = 3,
     { "lua-cuda", measure.scoped(REPEATS, fused, table.unpack(inputs)) },
     { "copy", measure.scoped(REPEATS, target.copy_from, target, inputs[1], device.default_stream) },
     peers.rival("torch.compile", "torch_compiled_rows", case.name, dtype, rows, columns, REPEATS),
     peers.rival("PyTorch eager", "torch_rows", case.name, dtype, rows, columns, REPEATS),
   }
+  measure.race(("fused %s; %s, %d columns"):format(case.name, dtype, columns), rivals)
   local shares = {}
   for i, rival in ipairs(RIVALS) do
     shares[i] = medians[rival] and 100 * medians.copy / 2 * case.moved / medians[rival]
@@ -51,35 +54,56 @@ local function shares_of(case, sources, columns)
   return shares
 end
 
-local function print_table(dtype)
+---@type { dtype: cuda.Dtype, columns: integer, shares: number[] }[]
+local cells = {}
+
+local function report_table(dtype)
   local sources = tables.map({ 1, 2, 3 }, function(seed)
     local normal <close> = cuda.Random(seed):normal("float32", ELEMENTS)
     return normal:astype(dtype)
   end)
-  local names = tables.map(row_functions, function(case)
-    return case.name
-  end)
-  print(
-    ("\n| %s, columns | %s |\n|---|%s"):format(
-      dtype,
-      table.concat(names, " | "),
-      ("---|"):rep(#names)
-    )
-  )
+  local rows = { { dtype .. ", columns" } }
+  for i, case in ipairs(row_functions) do
+    rows[1][i + 1] = case.name
+  end
   for _, columns in ipairs(WIDTHS) do
-    local cells = tables.map(row_functions, function(case)
-      local shares = tables.map(cuda.scope(shares_of, case, sources, columns), function(share)
-        return ("%.0f"):format(share)
-      end)
-      return table.concat(shares, " / ")
-    end)
-    print(("| %d | %s |"):format(columns, table.concat(cells, " | ")))
-    io.flush()
+    local row = { tostring(columns) }
+    for i, case in ipairs(row_functions) do
+      local shares = cuda.scope(shares_of, case, sources, columns)
+      cells[#cells + 1] = { dtype = dtype, columns = columns, shares = shares }
+      row[i + 1] = ("%.0f"):rep(#shares, " / "):format(table.unpack(shares))
+    end
+    rows[#rows + 1] = row
+  end
+  report.table(rows)
+end
+
+--- The geometric mean, and the least, of what `value_of` gives for the cells that it does not skip.
+local function summarize(title, format, value_of)
+  local logarithm, count, least = 0, 0, math.huge
+  for _, cell in ipairs(cells) do
+    local value = value_of(cell)
+    if value then
+      logarithm, count, least = logarithm + math.log(value), count + 1, math.min(least, value)
+    end
+  end
+  if count > 0 then
+    local text = ("%s as a geometric mean, and at least %s"):format(format, format)
+    report.figure(title, text, math.exp(logarithm / count), least)
   end
 end
 
 local limit = cuda.set_idle_limit(4 << 30) -- two results outgrow the default
-for _, dtype in ipairs { "float32", "bfloat16" } do
-  cuda.scope(print_table, dtype)
+for _, dtype in ipairs(DTYPES) do
+  cuda.scope(report_table, dtype)
 end
 cuda.set_idle_limit(limit)
+
+for _, dtype in ipairs(DTYPES) do
+  summarize(dtype .. " up to 131,072 columns, against a copy", "%.0f%%", function(cell)
+    return cell.dtype == dtype and cell.columns <= 131072 and cell.shares[1]
+  end)
+end
+summarize("both from 65,536 columns, against `torch.compile`", "%.2f times as fast", function(cell)
+  return cell.columns >= 65536 and cell.shares[2] and cell.shares[1] / cell.shares[2]
+end)

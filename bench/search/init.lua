@@ -4,6 +4,7 @@ local Index = require "cuda.samples.semantic_search.index"
 local cuda = require "cuda"
 local measure = require "bench.measure"
 local peers = require "bench.peers"
+local report = require "bench.report"
 local support = require "spec.support"
 local text_file = require "cuda.samples.semantic_search.text_file"
 
@@ -11,7 +12,7 @@ local SENTENCES, COPIES, INDEXED_LINES = "bench/search/sentences.txt", 200, 1000
 
 local model = os.getenv "MINILM_FOLDER"
 if not model then
-  print "| semantic search | not measured: set MINILM_FOLDER | | | |"
+  report.text "Not measured: set `MINILM_FOLDER`."
   return
 end
 
@@ -36,9 +37,8 @@ local function compare_vectors()
       cosines[#cosines + 1] = (ours * theirs[{ number }]):sum() / (ours * ours):sum() ^ 0.5
     end
   end
-  table.sort(cosines)
-  local row = "| cosine with the peer's float32, %d sentences | lua-cuda | %.6f | least: %.6f | |"
-  print(row:format(#sentences, cosines[#cosines // 2], cosines[1]))
+  local title = ("the least cosine with the peer's float32, of %d sentences"):format(#sentences)
+  report.figure(title, "%.6f", math.min(table.unpack(cosines)))
 end
 
 local function compare_batches()

@@ -1,12 +1,11 @@
 --- How late a timer of 1 ms is in the service's loop, while another process plays its clients.
 local now = require("cuda.core").system.monotonic
+local report = require "bench.report"
 local service = require "cuda.samples.semantic_search.service"
 local support = require "spec.support"
 local uv = require "luv"
 
 local SECONDS, PERIOD, MOST_TICKS = 5, 1e-3, 60000
-local ROW = "| a 1 ms timer's lateness under %d clients, at %.0f queries/s | lua-cuda | %.2f ms "
-  .. "| 99%%: %.2f, worst: %.2f | |"
 
 ---@param port integer
 ---@param clients integer
@@ -37,14 +36,13 @@ local function measure(port, clients, queries_path)
     handle:close()
   end
   table.sort(late)
-  print(
-    ROW:format(
-      clients,
-      assert(tonumber(printed), "the clients failed") / SECONDS,
-      late[ticks // 2] * 1e3,
-      late[ticks * 99 // 100] * 1e3,
-      late[ticks] * 1e3
-    )
+  report.figure(
+    clients == 1 and "the service, with one client"
+      or ("the service, with %d clients"):format(clients),
+    "%.0f queries/s; a 1 ms timer is late by %.2f ms at worst, and %.2f ms at the 99th percentile",
+    assert(tonumber(printed), "the clients failed") / SECONDS,
+    late[ticks] * 1e3,
+    late[ticks * 99 // 100] * 1e3
   )
 end
 

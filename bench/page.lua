@@ -1,0 +1,22 @@
+--- Puts results in their places on a page: between `<!-- NAME -->` and the next `<!-- end -->`.
+local page = {}
+
+local PLACE = "(<!%-%- ([%w._]+) %-%->\n).-(<!%-%- end %-%->)"
+
+---@param text string
+---@param sections table<string, string> by name; one for each place, and a place for each
+---@return string
+function page.fill(text, sections)
+  local placed = {}
+  local filled = text:gsub(PLACE, function(opening, name, closing)
+    placed[name] = true
+    local section = sections[name] or error(("nothing fills the place '%s'"):format(name))
+    return opening .. section .. "\n\n" .. closing
+  end)
+  for name in pairs(sections) do
+    assert(placed[name], ("the page has no place for '%s'"):format(name))
+  end
+  return filled
+end
+
+return page

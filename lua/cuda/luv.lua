@@ -1,6 +1,7 @@
 --- Waiting for the GPU in a coroutine, while luv's loop goes on.
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
+local on_close = require "cuda.support.on_close"
 
 -- luv 1.44 runs its callbacks on the thread that loaded it, and crashes if that has yielded.
 if not package.loaded.luv and not select(2, coroutine.running()) then
@@ -32,11 +33,10 @@ local function wake_next()
   end
 end
 
---- Closed however the sleep ends: the program may resume the coroutine itself, or close it.
-local Sleep = {}
-
-function Sleep:__close()
-  sleepers[self.ticket] = nil
+--- Runs however the sleep ends: the program may resume the coroutine itself, or close it.
+---@param ticket integer
+local function end_sleep(ticket)
+  sleepers[ticket] = nil
   sleeper_count = sleeper_count - 1
   if sleeper_count == 0 and not poll:is_closing() then
     poll:stop()
@@ -48,8 +48,9 @@ local function sleep_on(event)
   if not poll or poll:is_closing() then -- as uv.walk may have closed it
     poll = assert(uv.new_poll(core.ticket_descriptor()))
   end
-  local sleep <close> = setmetatable({ ticket = core.issue_ticket(event) }, Sleep)
-  sleepers[sleep.ticket] = coroutine.running()
+  local ticket = core.issue_ticket(event)
+  local _ <close> = on_close(end_sleep, ticket)
+  sleepers[ticket] = coroutine.running()
   sleeper_count = sleeper_count + 1
   if not poll:is_active() then
     assert(poll:start("r", wake_next))
@@ -57,10 +58,9 @@ local function sleep_on(event)
   coroutine.yield()
 end
 
-local OwnEvents = {}
-
-function OwnEvents:__close()
-  for _, event in ipairs(self) do
+---@param events cuda.Event[]
+local function close_all(events)
+  for _, event in ipairs(events) do
     event:close()
   end
 end
@@ -73,8 +73,8 @@ function luv.await(...)
     errors.raise "await: cannot yield here: call it inside a coroutine, or wait with sync"
   end
   -- All are made before the first sleep, or they would cover work that others queue meanwhile.
-  local events = table.pack(...)
-  local own <close> = setmetatable({}, OwnEvents)
+  local events, own = table.pack(...), {}
+  local _ <close> = on_close(close_all, own)
   for i = 1, events.n do
     local class = getmetatable(events[i])
     if class == "cuda.Array" then

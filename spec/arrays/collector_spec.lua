@@ -1,4 +1,5 @@
 local cuda = require "cuda"
+local on_close = require "cuda.support.on_close"
 local support = require "spec.support"
 local fake, refuses = support.fake, support.refuses
 
@@ -101,12 +102,10 @@ describe("#fake a device full of garbage", function()
     local capacity = fake.set_capacity(support.settle().bytes + bytes)
     collectgarbage "stop"
     cuda.device_array("uint8", bytes)
-    return setmetatable({}, {
-      __close = function()
-        collectgarbage "restart"
-        fake.set_capacity(capacity)
-      end,
-    })
+    return on_close(function()
+      collectgarbage "restart"
+      fake.set_capacity(capacity)
+    end)
   end
 
   it("is cleared for a new array, even by a stopped collector", function()

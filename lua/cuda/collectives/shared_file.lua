@@ -8,6 +8,7 @@ local environment = require "cuda.support.environment"
 local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local ids = require "cuda.collectives.ids"
+local on_close = require "cuda.support.on_close"
 
 local system = core.system
 
@@ -140,7 +141,7 @@ local function ask(meeting)
   local path, size, id = path_of(meeting, meeting.rank), nil, nil
   read(path) -- which refuses a file of the user's
   write(path, REQUEST)
-  local _ <close> = files.removed_on_close(path)
+  local _ <close> = on_close(os.remove, path)
   local function is_answered()
     size, id = (read(path) or ""):match(ANSWER_PATTERN)
     return id
@@ -188,7 +189,7 @@ function shared_file.meet_on_this_host(job, meeting)
     )
   end
   meeting.path = folder .. "/meeting"
-  local _ <close> = meeting.rank == 0 and files.removed_on_close(folder)
+  local _ <close> = meeting.rank == 0 and on_close(os.remove, folder)
   return shared_file.meet(meeting)
 end
 

@@ -4,6 +4,7 @@ local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
 local kernels = require "cuda.math.kernels"
+local on_close = require "cuda.support.on_close"
 local program = require "cuda.kernels.program"
 local scope = require "cuda.arrays.scope"
 local variables = require "cuda.streams.variables"
@@ -140,13 +141,6 @@ local function run_body(what, functions, work)
   end
 end
 
--- A fused function's work must not be put off past the end of a body.
-local TapeRestorer = {
-  __close = function(self)
-    core.swap_tape(self.tape)
-  end,
-}
-
 ---@param decision cuda.Decision
 ---@param flag cuda.Array
 ---@param body function
@@ -157,8 +151,8 @@ local function capture(decision, flag, body, otherwise)
     decision.handle, decision.else_handle = handle, else_handle
     decide(decision, repeats and FIRST_ROUND or BRANCH, flag)
   end
-  local restorer <close> = setmetatable({}, TapeRestorer)
-  restorer.tape = core.swap_tape(nil)
+  -- A fused function's work must not be put off past the end of a body.
+  local _ <close> = on_close(core.swap_tape, core.swap_tape(nil))
   core.capture_conditional(decision.what, repeats, test, body, otherwise)
 end
 

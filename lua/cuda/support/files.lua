@@ -1,4 +1,5 @@
 --- Whole-file reading and writing, and paths.
+local on_close = require "cuda.support.on_close"
 local system = require("cuda.core").system
 
 local files = {}
@@ -19,19 +20,6 @@ function files.read(path)
   return bytes, cause and path .. ": " .. cause
 end
 
-local Remover = {
-  __close = function(self)
-    os.remove(self.path)
-  end,
-}
-
---- For a to-be-closed variable.
----@param path string of a file or an empty folder
----@return { path: string }
-function files.removed_on_close(path)
-  return setmetatable({ path = path }, Remover)
-end
-
 ---@alias cuda.Writer fun(file: file*): any, string? a false result is a failure
 
 --- Writes and closes `file`, which by then has the name `temporary`, and renames it. Whatever goes
@@ -43,14 +31,12 @@ end
 ---@return boolean? ok
 ---@return string? cause
 local function write_and_rename(file, temporary, path, write)
-  local _ <close> = setmetatable({}, {
-    __close = function()
-      if io.type(file) == "file" then
-        file:close()
-      end
-      os.remove(temporary)
-    end,
-  })
+  local _ <close> = on_close(function()
+    if io.type(file) == "file" then
+      file:close()
+    end
+    os.remove(temporary)
+  end)
   local ok, cause = write(file)
   if ok then
     ok, cause = file:close()

@@ -4,6 +4,7 @@
 --- runtime/streams/stopwatch.h opens the gate, and brings in the work of other streams.
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
+local on_close = require "cuda.support.on_close"
 local program = require "cuda.kernels.program"
 
 local timer = {}
@@ -83,19 +84,13 @@ function timer.new(what, options, needs_work)
   return self
 end
 
-local Lap = {
-  __close = function(self)
-    core.abandon_lap(self.number)
-  end,
-}
-
 --- Calls the function between the two events, and waits for its work.
 ---@param subject cuda.Subject
 ---@return boolean may_have_work
 ---@return boolean? was_held
 function Timer:lap(subject)
   local number = core.start_lap(self.stream, self.start, self.is_open)
-  local _ <close> = setmetatable({ number = number }, Lap)
+  local _ <close> = on_close(core.abandon_lap, number)
   local began = core.system.monotonic()
   self.stream:run(subject.work, self.stream)
   subject.host_seconds =

@@ -2,15 +2,13 @@
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local on_close = require "cuda.support.on_close"
+local optional = require "cuda.support.optional"
 
 -- luv 1.44 runs its callbacks on the thread that loaded it, and crashes if that has yielded.
 if not package.loaded.luv and not select(2, coroutine.running()) then
   errors.raise 'luv must not be loaded by a coroutine: require "cuda.luv" at the top of the program'
 end
-local found, uv = pcall(require, "luv")
-if not found then
-  errors.raise_as("other", "cuda.luv needs luv: install the rock luv, or Debian's lua-luv\n%s", uv)
-end
+local uv = optional("cuda.luv", "luv", "luv")
 
 local luv = {}
 

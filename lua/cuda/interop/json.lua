@@ -1,5 +1,5 @@
 --- JSON by lua-cjson, which is loaded on first use, with the check of repeated keys that it lacks.
-local errors = require "cuda.support.errors"
+local optional = require "cuda.support.optional"
 
 local json = {}
 
@@ -15,17 +15,7 @@ local codec
 ---@return cuda.JsonCodec
 function json.open(what)
   if not codec then
-    local found, cjson = errors.attempt(require, "cjson")
-    if not found then
-      errors.raise_as(
-        "other",
-        "%s needs lua-cjson: install it with `apt install lua-cjson` or "
-          .. "`luarocks install lua-cjson` (%s)",
-        what,
-        tostring(cjson):gsub(":\n\tno .*", ""):gsub("%s+", " ")
-      )
-    end
-    local instance = cjson.new()
+    local instance = optional(what, "cjson", "lua-cjson").new()
     instance.decode_invalid_numbers(false)
     instance.decode_max_depth(DEEPEST)
     codec = instance

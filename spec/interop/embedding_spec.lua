@@ -67,6 +67,11 @@ describe("#device a host", function()
     local folder <close> = support.folder()
     support.succeeds { "localedef", "-i", "de_DE", "-f", "ISO-8859-1", folder.path .. "/de_DE" }
     passes("decimal_comma", { LOCPATH = folder.path })
+    local source = [[assert(os.setlocale "de_DE")
+      cuda.host_array("float32", { 1 / 4, 3 / 2 }):show()
+      print(require("cuda.testing.comparison").array_equal({ 1 / 4 }, { 3 / 2 }))]]
+    local output = support.run(source, { LOCPATH = folder.path })
+    support.contains(output, "from 0.25 to 1.5", "[1] expected 0.25, got 1.5 (off by 1.25)")
   end)
 
   it("launches from coroutines that yield with work in flight", function()

@@ -4,6 +4,7 @@ local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local flags = require "cuda.compiler.flags"
+local format = require "cuda.support.format"
 local probe = require "cuda.compiler.probe"
 local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
@@ -55,8 +56,7 @@ local function check_macro_value(value, what)
   elseif math.type(value) == "integer" then
     return tostring(value)
   elseif math.type(value) == "float" and math.abs(value) < math.huge then
-    local text = ("%.17g"):format(value):gsub("[^%w+-]+", ".") -- whatever the locale's decimal mark
-    return text
+    return format.decimal("%.17g", value)
   elseif type(value) ~= "string" then
     errors.expected(what, "a string, a finite number or a boolean", value)
   end

@@ -1,5 +1,9 @@
 --- What standard output can show, and how colours are written to it.
 local core = require "cuda.core"
+local environment = require "cuda.support.environment"
+local format = require "cuda.support.format"
+
+local variable = environment.variable
 
 local terminal = {}
 
@@ -16,19 +20,6 @@ local SPARE_LINES = 4
 ---@field true_color boolean
 ---@field unicode boolean
 
---- The first of these environment variables that is not empty.
----@param ... string
----@return string
-local function variable(...)
-  for _, name in ipairs { ... } do
-    local value = os.getenv(name)
-    if value and value ~= "" then
-      return value
-    end
-  end
-  return ""
-end
-
 ---@param measured integer?
 ---@param name string of an environment variable
 ---@param default integer
@@ -37,7 +28,7 @@ local function extent(measured, name, default)
   if measured and measured > 0 then
     return measured
   end
-  return tonumber(variable(name):match "^[1-9]%d?%d?%d?$" or default) --[[@as integer]]
+  return tonumber((variable(name) or ""):match "^[1-9]%d?%d?%d?$" or default) --[[@as integer]]
 end
 
 ---@param options { width: integer?, height: integer?, color: boolean? }
@@ -46,16 +37,17 @@ function terminal.screen(options)
   local columns, lines = core.terminal_size()
   local color = options.color
   if color == nil then
-    color = columns ~= nil and variable "NO_COLOR" == "" and variable "TERM" ~= "dumb"
+    color = columns ~= nil and not variable "NO_COLOR" and variable "TERM" ~= "dumb"
   end
   local width = options.width or extent(columns, "COLUMNS", 80)
   local height = options.height or extent(lines, "LINES", 24) - SPARE_LINES
+  local locale = variable "LC_ALL" or variable "LC_CTYPE" or variable "LANG" or ""
   return {
     width = math.min(math.max(width, terminal.LEAST_WIDTH), terminal.MOST),
     height = math.min(math.max(height, terminal.LEAST_HEIGHT), terminal.MOST),
     color = color,
     true_color = variable "COLORTERM" == "truecolor" or variable "COLORTERM" == "24bit",
-    unicode = variable("LC_ALL", "LC_CTYPE", "LANG"):lower():find "utf%-?8" ~= nil,
+    unicode = locale:lower():find "utf%-?8" ~= nil,
   }
 end
 
@@ -120,8 +112,7 @@ end
 function terminal.labels(low, high)
   local function label(value, digits)
     local is_whole = value % 1 == 0 and math.abs(value) < 1e9
-    local text = (is_whole and "%.0f" or "%." .. digits .. "g"):format(value == 0 and 0 or value)
-    return (text:gsub(",", "."))
+    return format.decimal(is_whole and "%.0f" or "%." .. digits .. "g", value == 0 and 0 or value)
   end
   local digits = 4
   while low ~= high and digits < 17 and label(low, digits - 1) == label(high, digits - 1) do

@@ -3,6 +3,7 @@
 local check = require "cuda.support.check"
 local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
+local format = require "cuda.support.format"
 local json = require "cuda.interop.json"
 
 local HOST = 1
@@ -124,8 +125,7 @@ end
 ---@param nanoseconds integer
 ---@return string
 local function as_microseconds(nanoseconds)
-  local text = ("%.5f"):format((nanoseconds + 0.01) / 1000)
-  return (text:gsub("[^%d-]+", ".")) -- whatever the locale's decimal mark
+  return format.decimal("%.5f", (nanoseconds + 0.01) / 1000)
 end
 
 ---@param slice cuda.profiling.Slice

@@ -35,6 +35,15 @@ function format.cause(problem)
   return (tostring(problem):gsub("^[^\n]-:%d+: ", ""))
 end
 
+--- One number, with a decimal point whatever the locale. C++ and JSON know no other mark, and a comma
+--- could not be told from those between values.
+---@param conversion string such as "%.5f"
+---@param value number
+---@return string
+function format.decimal(conversion, value)
+  return (conversion:format(value):gsub("[^%w+-]+", "."))
+end
+
 --- Such as "1-2i".
 ---@param re string
 ---@param im string
@@ -60,8 +69,7 @@ function format.element(value, dtype)
   elseif value ~= value then
     return "nan"
   end
-  local text = ("%." .. core.dtypes[dtype].printed_digits .. "g"):format(value)
-  return (text:gsub(",", ".")) -- a decimal comma could not be told from the commas between values
+  return format.decimal("%." .. core.dtypes[dtype].printed_digits .. "g", value)
 end
 
 ---@param value any

@@ -143,12 +143,16 @@ local function difference_in_values(expected, actual, tolerance)
       elements.value(actual, index)
     )
   end
+  local limits = (" beyond rtol = %s, atol = %s"):format(
+    format.decimal("%g", rtol),
+    format.decimal("%g", atol)
+  )
   local lines = {
     ("%d of %s %s%s:"):format(
       found.count,
       format.count(#actual, "element"),
       found.count == 1 and "differs" or "differ",
-      rtol + atol > 0 and (" beyond rtol = %g, atol = %g"):format(rtol, atol) or ""
+      rtol + atol > 0 and limits or ""
     ),
   }
   for _, index in ipairs(found) do
@@ -163,7 +167,7 @@ local function difference_in_values(expected, actual, tolerance)
   lines[#lines + 1] = ("Worst: %s (%s)"):format(
     entry(found.worst),
     found.worst_error ~= found.worst_error and "NaN matches only NaN, in array_near with equal_nan"
-      or ("off by %.7g"):format(found.worst_error)
+      or "off by " .. format.decimal("%.7g", found.worst_error)
   )
   return table.concat(lines, "\n")
 end

@@ -25,12 +25,12 @@ local function real_text(value, dtype)
   end
   local code = core.dtypes[dtype].size == 8 and "d" or "f"
   for digits = 6, 16 do
-    local text = ("%." .. digits .. "g"):format(value)
+    local text = format.decimal("%." .. digits .. "g", value)
     if string.pack(code, tonumber(text) or value) == string.pack(code, value) then
       return text
     end
   end
-  return ("%.17g"):format(value)
+  return format.decimal("%.17g", value)
 end
 
 --- With as many digits as tell the value from its neighbours.

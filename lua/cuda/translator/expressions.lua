@@ -1,5 +1,6 @@
 --- The C++ for each node. lua_cuda/internal/numbers.cuh has the operations that C++ lacks.
 local core = require "cuda.core"
+local format = require "cuda.support.format"
 local ir = require "cuda.translator.ir"
 local intervals = require "cuda.translator.intervals"
 
@@ -102,7 +103,7 @@ local function literal(node)
     local bits = ("<i8"):unpack(("<d"):pack(value))
     return ("(%s)__longlong_as_double(0x%xull)"):format(C_TYPES[node.type], bits)
   end
-  local text = ("%.17g"):format(value):gsub("[^%w+-]+", ".") -- whatever the locale's decimal mark
+  local text = format.decimal("%.17g", value)
   text = text .. (text:find "[.e]" and "" or ".0") .. (node.type == "float32" and "f" or "")
   return text:find "^%-" and "(" .. text .. ")" or text
 end

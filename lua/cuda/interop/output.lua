@@ -1,14 +1,15 @@
---- A file that arrays are saved to, in any format. A failure raises, and leaves the old file.
+--- A user's file that is being saved, in any format. A failure raises, and leaves the old file.
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local in_pieces = require "cuda.interop.pieces"
+local tables = require "cuda.support.tables"
 
 ---@class cuda.Output
 ---@field what string the public function
 ---@field path string
----@field private file file*
+---@field file file*
 ---@field private writer cuda.FileWriter
 local Output = {}
 Output.__index = Output
@@ -41,11 +42,11 @@ end
 ---@return table<string, any>
 ---@return string[]
 function Output.check_named(map, what, check_item)
-  local checked, names = check.map(check_item)(map, what), {}
-  for name in pairs(checked) do
-    names[#names + 1] = Output.check_text(name, what .. ": a name")
+  local checked = check.map(check_item)(map, what)
+  local names = tables.sorted_keys(checked)
+  for _, name in ipairs(names) do
+    Output.check_text(name, what .. ": a name")
   end
-  table.sort(names)
   return checked, names
 end
 

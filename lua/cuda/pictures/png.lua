@@ -1,9 +1,9 @@
 --- Array:save_png.
+local Output = require "cuda.interop.output"
 local check = require "cuda.support.check"
 local colors = require "cuda.pictures.colors"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
-local files = require "cuda.support.files"
 local picture = require "cuda.pictures.picture"
 local scope = require "cuda.arrays.scope"
 
@@ -61,12 +61,9 @@ local function save(array, path, options)
     errors.raise_as("other", "save_png: %s", reason)
   end
   local pixels, palette = to_pixels(array, options)
-  local saved, problem = files.save(path, function(file)
-    return core.write_png(file, pixels, palette)
+  Output.save("save_png", path, function(output)
+    output:require(core.write_png(output.file, pixels, palette))
   end)
-  if not saved then
-    errors.raise_as("other", "save_png: %s", problem)
-  end
 end
 
 ---@param array cuda.Array

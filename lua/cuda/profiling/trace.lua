@@ -1,13 +1,14 @@
 --- Profile:save_trace, in Chrome's trace format. That has processes with threads in them, which
 --- here are the host and each device, with their tracks.
-local check = require "cuda.support.check"
+local Output = require "cuda.interop.output"
 local errors = require "cuda.support.errors"
-local files = require "cuda.support.files"
 local format = require "cuda.support.format"
 local json = require "cuda.interop.json"
 
 local HOST = 1
 local FIRST_DEVICE = 2
+
+local OPENING = '{"displayTimeUnit":"ns","otherData":{"dropped":%d},"traceEvents":['
 
 --- A bar on a track. Its times are whole nanoseconds, which compare exactly.
 ---@class cuda.profiling.Slice
@@ -172,23 +173,14 @@ return function(profile, path)
   if type(profile) ~= "table" or not (profile.records and profile.ranges) then
     errors.expected("save_trace", "a profile, as in profile:save_trace(path)", profile)
   end
-  check.text(path, "save_trace: path")
-  local codec = json.open "save_trace"
-  local saved, problem = files.save(path, function(file)
-    local function write(...)
-      local ok, cause = file:write(...)
-      return ok or errors.raise_as("other", "save_trace: %s: %s", path, cause)
-    end
-    write('{"displayTimeUnit":"ns","otherData":{"dropped":', profile.dropped, '},"traceEvents":[')
-    local separator = "\n"
+  Output.save("save_trace", path, function(output)
+    local codec, separator = json.open "save_trace", "\n"
+    output:write(OPENING:format(profile.dropped))
     emit_events(profile, function(event, slice)
       local object = codec.encode(event)
-      write(separator, slice and with_times(slice, object) or object)
+      output:write(separator .. (slice and with_times(slice, object) or object))
       separator = ",\n"
     end)
-    return write "\n]}\n"
+    output:write "\n]}\n"
   end)
-  if not saved then
-    errors.raise_as("other", "save_trace: %s", problem)
-  end
 end

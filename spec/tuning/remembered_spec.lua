@@ -108,6 +108,6 @@ describe("#fake cache_key", function()
 
   it("refuses candidates that another process could not know again", function()
     local sweep = { space = { f = { print } }, setup = print, cache_key = "a" }
-    support.refuses("hold only numbers, strings, booleans and tables", cuda.tune, sweep)
+    support.refuses("of a cache_key: expected only booleans, numbers, strings", cuda.tune, sweep)
   end)
 end)

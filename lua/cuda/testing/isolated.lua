@@ -3,36 +3,14 @@ local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
+local literal = require "cuda.support.literal"
 
-local DEFAULT_TIMEOUT, DEEPEST = 60, 50
+local DEFAULT_TIMEOUT = 60
 
 local BOOTSTRAP = [[
 local request = load(io.read "a", "=request", "t", {})()
 package.path, package.cpath = request.path, request.cpath
 require "cuda.testing.child"(request)]]
-
----@param value any
----@param what string
----@param depth integer?
----@return string
-local function literal(value, what, depth)
-  local kind, items = type(value), {}
-  depth = depth or 1
-  if kind == "string" or kind == "number" or kind == "boolean" then
-    return ("%q"):format(value)
-  elseif kind ~= "table" then
-    errors.expected(what, "only booleans, numbers, strings and tables", value)
-  elseif depth > DEEPEST then
-    errors.raise("%s: nested more than %d deep: is the table cyclic?", what, DEEPEST)
-  end
-  for key, item in pairs(value) do
-    items[#items + 1] = ("[%s]=%s"):format(
-      literal(key, what, depth + 1),
-      literal(item, what, depth + 1)
-    )
-  end
-  return "{" .. table.concat(items, ",") .. "}"
-end
 
 local SCHEMA =
   { timeout_seconds = check.non_negative, args = check.list(literal), interpreter = check.text }

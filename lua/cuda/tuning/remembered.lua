@@ -5,35 +5,9 @@
 local cache = require "cuda.compiler.cache"
 local core = require "cuda.core"
 local device = require "cuda.device"
-local errors = require "cuda.support.errors"
+local literal = require "cuda.support.literal"
 
 local remembered = {}
-
-local MOST_DEPTH = 8
-
---- Text that is the same for equal values in every process, and differs for any others.
----@param value any
----@param depth integer
----@return string
-local function spell(value, depth)
-  local kind = type(value)
-  if kind == "string" or kind == "number" or kind == "boolean" then
-    return ("%q"):format(value)
-  elseif kind ~= "table" or depth > MOST_DEPTH then
-    errors.raise(
-      "tune: with a cache_key, candidates hold only numbers, strings, booleans and tables of "
-        .. "those up to %d deep, got %s",
-      MOST_DEPTH,
-      core.describe(value)
-    )
-  end
-  local fields = {}
-  for key, item in next, value do
-    fields[#fields + 1] = spell(key, depth + 1) .. "=" .. spell(item, depth + 1)
-  end
-  table.sort(fields)
-  return "{" .. table.concat(fields, ",") .. "}"
-end
 
 ---@param candidates any[]
 ---@param settings table<string, any>
@@ -44,11 +18,12 @@ function remembered.key(candidates, settings)
   local _, _, driver_version = core.driver()
   local sweep = {
     winner_of = settings.cache_key,
+    candidates = candidates,
     card = { card.name, card.uuid, stream.multiprocessors },
     versions = { device.VERSION, driver_version },
     flush_l2 = settings.flush_l2 or false,
   }
-  local text = spell(sweep, 0) .. spell(candidates, 0)
+  local text = literal(sweep, "tune: the candidates of a cache_key")
   return cache.enabled() and core.system.digest(text) or nil
 end
 

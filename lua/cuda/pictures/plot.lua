@@ -138,10 +138,8 @@ return function(array, options, screen)
   end
   local last = #array > 1 and tostring(#array) or ""
   lines[#lines + 1] = table.concat(axis)
-  lines[#lines + 1] = (indent .. " 1" .. (" "):rep(math.max(width - 1 - #last, 1)) .. last):gsub(
-    " +$",
-    ""
-  )
+  local numbers = indent .. " 1" .. (" "):rep(math.max(width - 1 - #last, 1)) .. last
+  lines[#lines + 1] = numbers:gsub(" +$", "")
 
   local key = {}
   for _, special in ipairs(colors.NON_FINITE) do

@@ -3,6 +3,7 @@ local cells = require "cuda.pictures.cells"
 local colors = require "cuda.pictures.colors"
 local core = require "cuda.core"
 local picture = require "cuda.pictures.picture"
+local tables = require "cuda.support.tables"
 local terminal = require "cuda.pictures.terminal"
 
 local raster = {}
@@ -177,7 +178,7 @@ function raster.heat_map(array, options, screen)
   end
   local lines, key =
     draw(pixels, down, across, screen), legend(range, whole.non_finite, by_place, screen)
-  return table.move(key, 1, #key, #lines + 1, lines), whole
+  return tables.extend(lines, key), whole
 end
 
 --- Each pixel is the mean of its cell, over black. Without colour it is drawn by its brightness.

@@ -13,12 +13,7 @@ local tables = require "cuda.support.tables"
 ---@param ask fun(object: any, attribute: integer): integer?
 ---@return fun(object: any): table
 local function reader(owner, names, ask)
-  local all = {}
-  for _, group in pairs(names) do
-    for name, number in pairs(group) do
-      all[name] = number
-    end
-  end
+  local all = tables.merged(names.numbers, names.flags)
   local refuse, each = errors.unknown_member(owner, all), tables.field_pairs(all)
 
   local function list(attributes)

@@ -19,9 +19,16 @@ local function of_type(lua_type, expected)
 end
 
 check.boolean = of_type("boolean", "true or false")
+check.number = of_type("number", "a number")
 check.table = of_type("table", "a table")
 check.string = of_type("string", "a string")
 check.callable = of_type("function", "a function")
+
+--- For a value that later code checks, or that may be anything.
+---@type cuda.Check
+function check.anything(value)
+  return value
+end
 
 --- A string that C can take whole.
 ---@type cuda.Check

@@ -1,6 +1,7 @@
 --- Whole-file reading and writing, and paths.
 local on_close = require "cuda.support.on_close"
 local system = require("cuda.core").system
+local tables = require "cuda.support.tables"
 
 local files = {}
 
@@ -167,8 +168,7 @@ function files.matching(folder, pattern)
     return order[a] > order[b]
   end)
   for _, name in ipairs(names) do
-    local paths = files.matching(folder .. "/" .. name, rest)
-    table.move(paths, 1, #paths, #found + 1, found)
+    tables.extend(found, files.matching(folder .. "/" .. name, rest))
   end
   return found
 end

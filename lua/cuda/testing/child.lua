@@ -6,7 +6,10 @@ local REPORT = "/proc/self/fd/3"
 
 --- A kernel's fault, and what it printed, show only once something waits for it.
 local function finish_gpu_work()
-  for ordinal = 0, core.started_driver_version() > 0 and core.driver() - 1 or -1 do
+  if core.started_driver_version() == 0 then
+    return
+  end
+  for ordinal = 0, core.driver() - 1 do
     core.Device(ordinal):sync()
   end
 end

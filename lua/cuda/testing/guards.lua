@@ -31,10 +31,7 @@ local guard_of, label_of = {}, {}
 local made = 0
 
 -- The array's constructor and `fill` check the values.
-local function unchecked(value)
-  return value
-end
-local SCHEMA = { shape = unchecked, poison = unchecked }
+local SCHEMA = { shape = check.anything, poison = check.anything }
 
 --- Takes `poison` out of the options, leaving what an array constructor accepts.
 ---@return cuda.Array model

@@ -3,16 +3,11 @@ local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 
----@type cuda.Check
-local function number(value, what)
-  return type(value) == "number" and value or errors.expected(what, "a number", value)
-end
-
 local SCHEMA = {
   shape = check.one_or_list(check.integer(0, math.maxinteger)),
   seed = check.integer(math.mininteger, math.maxinteger),
-  low = number,
-  high = number,
+  low = check.number,
+  high = check.number,
 }
 
 --- A host array of uniform random values, the same for the same seed. Each part of a complex

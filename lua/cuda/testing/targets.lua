@@ -59,25 +59,22 @@ function targets.it(name, needs, body)
     needs, body = nil, needs --[[@as function]]
   end
   check.text(name, "testing.it: name")
-  if type(body) ~= "function" then
-    errors.expected("testing.it: body", "a function", body)
-  end
+  check.callable(body, "testing.it: body")
   local busted = package.loaded.busted
   if not (busted and busted.it) then
     errors.raise "testing.it works only under busted; elsewhere use kernel:simulate"
   end
   local has_gpu, reason = requirements.meets(needs)
   local where = has_gpu and "on the GPU" or "in the simulator"
-  return busted.it(
-    ("%s (%s)"):format(name, where),
-    function() -- a tail call, for the test's own line
-      if reason then
-        requirements.check_gpu_is_optional(reason)
-        count_simulated(busted, reason)
-      end
-      body(new_target(not has_gpu))
+  local function test()
+    if reason then
+      requirements.check_gpu_is_optional(reason)
+      count_simulated(busted, reason)
     end
-  )
+    body(new_target(not has_gpu))
+  end
+  -- A tail call, so that busted takes the user's line for the test's.
+  return busted.it(("%s (%s)"):format(name, where), test)
 end
 
 return targets

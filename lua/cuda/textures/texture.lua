@@ -45,9 +45,7 @@ local SCHEMA = {
     demand(value[1] == nil, 'address: name the axes, as in { x = "wrap", y = "clamp" }')
     return check.options(value, what, { x = check_mode, y = check_mode, z = check_mode })
   end,
-  border = check.one_or_list(function(value, what)
-    return type(value) == "number" and value or errors.expected(what, "a number", value)
-  end),
+  border = check.one_or_list(check.number),
 }
 
 ---@param dtype string
@@ -138,6 +136,23 @@ end
 
 --- The border is given as a stored texel, and the driver takes it as what sampling gives.
 ---@param dtype string
+---@param value number of one channel
+---@param as_float boolean?
+---@return string
+local function sampled_bytes(dtype, value, as_float)
+  if not is_integer(dtype) then
+    local rounded <close> = core.host_array(dtype, { value })
+    return ("f"):pack(rounded[1])
+  end
+  local info = core.dtypes[dtype]
+  local integer = check.integer(info.least, info.most)(value, "Texture: border")
+  if as_float then
+    return ("f"):pack(math.max(integer / info.most, -1))
+  end
+  return ("I4"):pack(integer & 0xffffffff)
+end
+
+---@param dtype string
 ---@param channels integer
 ---@param given table
 ---@return string
@@ -149,21 +164,8 @@ local function packed_border(dtype, channels, given)
     #values,
     channels
   )
-  local texel <close> = core.host_array(dtype, 1)
   for channel = 1, channels do
-    local value = values[channel] or values[1]
-    if is_integer(dtype) then
-      local bits, is_signed = 8 * core.dtypes[dtype].size, core.dtypes[dtype].category == "signed"
-      local most = (1 << (is_signed and bits - 1 or bits)) - 1
-      value = check.integer(is_signed and -most - 1 or 0, most)(value, "Texture: border")
-      bytes = bytes
-        .. (
-          given.as_float and ("f"):pack(math.max(value / most, -1))
-          or ("I4"):pack(value & 0xffffffff)
-        )
-    else
-      bytes = bytes .. ("f"):pack(texel:fill(value)[1])
-    end
+    bytes = bytes .. sampled_bytes(dtype, values[channel] or values[1], given.as_float)
   end
   return bytes
 end

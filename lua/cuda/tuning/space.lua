@@ -7,9 +7,7 @@ local space = {}
 
 local MOST_COMBINATIONS = 1000000
 
-space.check_list = check.list(function(value)
-  return value
-end)
+space.check_list = check.list(check.anything)
 
 ---@type cuda.Check
 function space.check(value, what)

@@ -140,15 +140,15 @@ return function(candidates, settings)
   local line <close> = progress.new()
   collectgarbage() -- or garbage that goes later would add to the budget
   local budget = settings.max_bytes or clock.stream.device:memory_info() / 4
-  local self, results =
-    setmetatable({
-      settings = settings,
-      timer = clock,
-      progress = line,
-      heat = {},
-      newcomers = 0,
-      ceiling = core.live_bytes() + budget,
-    }, Sweep), {}
+  local self = setmetatable({
+    settings = settings,
+    timer = clock,
+    progress = line,
+    heat = {},
+    newcomers = 0,
+    ceiling = core.live_bytes() + budget,
+  }, Sweep)
+  local results = {}
   for i, candidate in ipairs(candidates) do
     line:show("setting up candidate %d of %d", i, #candidates)
     results[i] = { candidate = candidate }

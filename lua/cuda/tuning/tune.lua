@@ -73,11 +73,8 @@ end
 ---@return cuda.TuneResult[] results
 return function(first, work, given)
   local is_table_form = type(first) == "table" and rawget(first, 1) == nil and not (work or given)
-  local candidates, settings = (is_table_form and read_table_form or read_list_form)(
-    first,
-    work,
-    given
-  )
+  local read = is_table_form and read_table_form or read_list_form
+  local candidates, settings = read(first, work, given)
   local key = settings.cache_key and remembered.key(candidates, settings)
   local recalled = key and recall(key, candidates, settings)
   if recalled then

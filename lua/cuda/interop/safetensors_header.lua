@@ -138,13 +138,32 @@ local function read_metadata(input, value)
   return value
 end
 
----@param input cuda.Input
----@param tensors cuda.StoredTensor[] which this puts in the file's order
----@param size integer bytes after the header
-local function check_coverage(input, tensors, size)
+--- Unless a tensor is empty or the file is damaged, each begins where just one other ends. Following
+--- that chain is much quicker than a sort.
+---@param tensors cuda.StoredTensor[]
+---@return cuda.StoredTensor[]
+local function in_file_order(tensors)
+  local by_first, chain = {}, {}
+  for _, tensor in ipairs(tensors) do
+    by_first[tensor.first] = tensor
+  end
+  local link = by_first[0]
+  while link and link.after > link.first do
+    chain[#chain + 1], link = link, by_first[link.after]
+  end
+  if #chain == #tensors then
+    return chain
+  end
   table.sort(tensors, function(a, b)
     return a.first < b.first or a.first == b.first and a.after < b.after
   end)
+  return tensors
+end
+
+---@param input cuda.Input
+---@param tensors cuda.StoredTensor[] in the file's order
+---@param size integer bytes after the header
+local function check_coverage(input, tensors, size)
   local covered = 0
   for i, tensor in ipairs(tensors) do
     if tensor.first > covered then
@@ -181,6 +200,7 @@ function header.read(input)
   if repeated then
     input:refuse("the header has the name %s twice", Input.quote(repeated))
   end
+  tensors = in_file_order(tensors)
   check_coverage(input, tensors, input.size - start)
   return tensors, metadata, start
 end

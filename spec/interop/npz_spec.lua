@@ -70,6 +70,25 @@ describe("load_npz", function()
     refuses("no array is named 'd/'", cuda.load_npz, path, { names = { "d/" } })
   end)
 
+  it("reads an archive that is padded to whole blocks, as NumPy does", function()
+    local folder <close> = support.folder()
+    local expected = { "a|int8|3|010203", "b|int8|3|010203" }
+    local commented = DEFLATED:sub(1, -3) .. string.pack("<s2", "a comment")
+    for _, bytes in ipairs { STORED .. "\0", commented .. ("\0"):rep(-#commented % 10240) } do
+      local path = folder:write("a", bytes)
+      assert.same(expected, named.describe(cuda.load_npz(path)))
+      assert.same(expected, named.python("numpy", "describe", "stored", path))
+    end
+    refuses("truncated", cuda.load_npz, folder:write("a", commented:sub(1, -2)))
+    refuses("truncated", cuda.load_npz, folder:write("a", STORED .. ("\0"):rep(1 << 16)))
+  end)
+
+  it("takes no archive inside a member for the file's own, once that is cut off", function()
+    local folder <close> = support.folder()
+    local outer = archive_of("stored", { "inner.npy", npy_of(#STORED, STORED) })
+    refuses("does not reach its end", cuda.load_npz, folder:write("a", outer:sub(1, -30)))
+  end)
+
   it("refuses a file cut at any byte", function()
     local folder <close> = support.folder()
     for length = 2, #DEFLATED - 1 do

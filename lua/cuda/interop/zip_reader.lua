@@ -19,20 +19,25 @@ local BEST_RATIO = 1032 -- deflate takes at least 2 bits for 258 bytes
 local ENCRYPTED, SIZES_FOLLOW_DATA = 1 << 0, 1 << 3
 local PACKINGS = { [records.METHODS.stored] = "stored", [records.METHODS.deflated] = "deflated" }
 
---- The ending is the last record whose comment reaches the end of the file.
+--- The ending is the last record whose comment reaches the end of the file. Failing that, it is the
+--- last whose comment fits, as some writers pad an archive to whole blocks.
 ---@param input cuda.Input
 ---@return table ending
 ---@return integer position
 local function find_ending(input)
   local start = math.max(input.size - records.ending.size - records.LONGEST_TEXT, 0)
   local tail = input:read_at(start, input.size - start)
-  for at = #tail - records.ending.size + 1, 1, -1 do
+  local found, position, is_exact = nil, 0, false
+  for at in tail:gmatch("()" .. records.ending.signature) do
     local ending = records.ending.unpack(tail, at)
-    if ending and at + records.ending.size + ending.comment_length == #tail + 1 then
-      return ending, start + at - 1
+    local padding = ending and #tail + 1 - at - records.ending.size - ending.comment_length
+    if padding == 0 or padding and padding > 0 and not is_exact then
+      found, position, is_exact = ending, start + at - 1, padding == 0
     end
   end
-  if input:read_at(0, math.min(input.size, 2)) == "PK" then
+  if found then
+    return found, position
+  elseif input:read_at(0, math.min(input.size, 2)) == "PK" then
     input:refuse "the file is truncated or damaged: it does not end with a ZIP directory"
   end
   return input:refuse_format "an .npz archive", 0

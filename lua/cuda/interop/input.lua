@@ -18,6 +18,7 @@ local without_position = require("cuda.support.format").cause
 ---@field path string
 ---@field size integer
 ---@field part string? the name of the array that is being read
+---@field private kind cuda.MemoryKind?
 ---@field private file file*
 ---@field private reader cuda.FileReader
 ---@field private made cuda.Array[]
@@ -42,8 +43,12 @@ end
 
 ---@param what string
 ---@param path any
+---@param kind cuda.MemoryKind? of the arrays to be made
 ---@return cuda.Input
-function Input.open(what, path)
+function Input.open(what, path, kind)
+  if kind and kind ~= "host" then
+    core.refuse_capture(what, ("load a %s array"):format(kind))
+  end
   local status = core.system.stat(check.text(path, what .. ": path"))
   if status and status.type ~= "file" then
     errors.raise_as("other", "%s: %s: not a regular file", what, path)
@@ -52,7 +57,8 @@ function Input.open(what, path)
   if not file then
     return errors.raise_as("other", "%s: %s", what, problem)
   end
-  local input = { what = what, path = path, size = file:seek "end", file = file, made = {} }
+  local input = { what = what, path = path, kind = kind, file = file, made = {} }
+  input.size = file:seek "end"
   input.reader = core.file_reader(file, input.size)
   return setmetatable(input, Input)
 end
@@ -155,10 +161,9 @@ function Input:bytes_of(layout)
 end
 
 ---@param layout cuda.StoredLayout
----@param kind cuda.MemoryKind?
 ---@return cuda.Array # with no values yet
-function Input:new_array(layout, kind)
-  local made, array = errors.attempt(core.array_to_fill, kind, layout.dtype, layout.shape)
+function Input:new_array(layout)
+  local made, array = errors.attempt(core.array_to_fill, self.kind, layout.dtype, layout.shape)
   if not made then
     local cause = without_position(array)
     errors.raise_as(core.error_kind(array) or "other", "%s: %s", self:place(), cause)
@@ -176,10 +181,9 @@ end
 
 --- Reads the section's next bytes into a new row-major array.
 ---@param layout cuda.StoredLayout
----@param kind cuda.MemoryKind?
 ---@return cuda.Array
-function Input:read_array(layout, kind)
-  local array, swapped = self:new_array(layout, kind), layout.big_endian and layout.dtype or nil
+function Input:read_array(layout)
+  local array, swapped = self:new_array(layout), layout.big_endian and layout.dtype or nil
   if layout.column_major and #layout.shape > 1 then
     local reversed = {}
     for axis = 1, #layout.shape do

@@ -46,10 +46,10 @@ end
 ---@return cuda.Array
 function npy.load(path, options)
   options = check.options(options, "load_npy", { kind = Input.check_kind })
-  local input <close> = Input.open("load_npy", path)
+  local input <close> = Input.open("load_npy", path, options.kind)
   input:begin(0, input.size)
   local layout = npy.read_header(input, input.size) or input:refuse_format "a .npy file"
-  return input:read_array(layout, options.kind)
+  return input:read_array(layout)
 end
 
 --- All that comes before the elements.

@@ -32,9 +32,8 @@ end
 
 ---@param input cuda.Input
 ---@param member cuda.ZipMember
----@param kind cuda.MemoryKind?
 ---@return cuda.Array
-local function read_member(input, member, kind)
+local function read_member(input, member)
   zip.begin(input, member)
   local layout, surplus = npy.read_header(input, member.size)
   if not layout then
@@ -42,7 +41,7 @@ local function read_member(input, member, kind)
   elseif surplus > 0 then
     input:refuse("its stated size is %d bytes more than its shape needs", surplus)
   end
-  local array = input:read_array(layout, kind)
+  local array = input:read_array(layout)
   zip.finish(input, member)
   return array
 end
@@ -52,7 +51,7 @@ end
 ---@return table<string, cuda.Array>
 function npz.load(path, options)
   options = check.options(options, "load_npz", Input.OPTIONS)
-  local input <close> = Input.open("load_npz", path)
+  local input <close> = Input.open("load_npz", path, options.kind)
   local entries, arrays = input:choose(list_arrays(input), options.names), {}
   for _, entry in ipairs(entries) do
     input.part = entry.name
@@ -60,7 +59,7 @@ function npz.load(path, options)
   end
   for _, entry in ipairs(entries) do
     input.part = entry.name
-    arrays[entry.name] = read_member(input, entry.member, options.kind)
+    arrays[entry.name] = read_member(input, entry.member)
   end
   return arrays
 end

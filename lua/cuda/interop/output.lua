@@ -100,6 +100,9 @@ function Output:write_array(array)
   if array.is_contiguous and array.kind ~= "device" then
     self:require(self.writer:write(array))
   else
+    if array.kind ~= "host" then
+      core.refuse_capture(self.what, ("read a %s array"):format(array.kind))
+    end
     in_pieces(array, function(part, room)
       self:require(self.writer:write(room:copy_from(part)))
     end)

@@ -29,7 +29,7 @@ end
 ---@return table<string, string> metadata
 function safetensors.load(path, options)
   options = check.options(options, "load_safetensors", Input.OPTIONS)
-  local input <close> = Input.open("load_safetensors", path)
+  local input <close> = Input.open("load_safetensors", path, options.kind)
   local tensors, metadata, start = header.read(input)
   tensors = input:choose(tensors, options.names)
   for _, tensor in ipairs(tensors) do
@@ -44,7 +44,7 @@ function safetensors.load(path, options)
     local targets = {}
     for i, tensor in ipairs(run) do
       input.part = tensor.name
-      targets[i] = input:new_array(tensor, options.kind)
+      targets[i] = input:new_array(tensor)
       arrays[tensor.name] = targets[i]
     end
     input.part = nil

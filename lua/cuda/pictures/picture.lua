@@ -54,6 +54,8 @@ function picture.check(array, what, least_rank, options)
     )
   elseif options.colormap and (channels > 1 or #shape == 1) then
     errors.raise("%s: a colormap is for the shape {height, width}, not %s", what, shape)
+  elseif array.kind ~= "host" then
+    core.refuse_capture(what, ("read a %s array"):format(array.kind))
   end
   return #shape == 3 and channels == 1 and array[{ {}, {}, 1 }] or array
 end

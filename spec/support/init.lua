@@ -12,6 +12,12 @@ support.fake_path = support.build .. "/fake_driver.so"
 
 if os.getenv "LUA_CUDA_DRIVER" == support.fake_path then
   support.fake = assert(package.loadlib(support.fake_path, "luaopen_fake_driver"))()
+  -- It runs no array math, whose verdict would be any old memory, so only the host compares arrays.
+  package.preload["cuda.testing.on_device"] = function()
+    return function()
+      return false
+    end
+  end
 end
 
 support.RESULT = { OUT_OF_MEMORY = 2, ILLEGAL_ADDRESS = 700, LAUNCH_FAILED = 719, UNKNOWN = 999 }

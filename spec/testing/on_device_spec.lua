@@ -110,11 +110,24 @@ describe("comparing two device arrays", function()
     support.contains(comparison.array_equal(a, b), "expected 1, got 2")
   end)
 
+  it("#fake launches array math for both sorts of comparison", function()
+    local output = support.run [[
+      package.preload["cuda.testing.on_device"] = nil
+      local comparison, a = require "cuda.testing.comparison", cuda.device_array("int8", 2)
+      for _, tolerance in ipairs { {}, { atol = 0.5 } } do
+        local before = fake.calls "cuLaunchKernelEx"
+        comparison.array_near(a, a, tolerance)
+        print(fake.calls "cuLaunchKernelEx" - before >= 2)
+      end]]
+    assert.equal("true\ntrue\n", output)
+  end)
+
   it("#fake works across devices, and with no compiler", function()
     local far = cuda.Device(1).default_stream:run(device, "int32", { 2 })
     support.contains(comparison.array_equal(device("int32", { 1 }), far), "expected 1, got 2")
     local printed = support.run(
-      [[local a = cuda.device_array("int8", 2)
+      [[package.preload["cuda.testing.on_device"] = nil
+        local a = cuda.device_array("int8", 2)
         print(require("cuda.testing.comparison").array_equal(a, a))]],
       { CUDA_PATH = "/nonexistent" }
     )

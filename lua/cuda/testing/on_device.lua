@@ -50,19 +50,6 @@ local is_near = operation.define {
   end,
 }
 
----@type boolean?
-local runs_kernels
-
---- A stand-in for the driver may take launches and run none, and then a result is any old memory.
----@return boolean
-local function check_kernels_run()
-  if runs_kernels == nil then
-    local flag <close> = core.device_array("bool", 1)
-    runs_kernels = flag:logical_not({ out = flag })[1]
-  end
-  return runs_kernels
-end
-
 ---@param expected cuda.Array
 ---@param actual cuda.Array
 ---@param tolerance cuda.Tolerance
@@ -87,12 +74,10 @@ end
 ---@param tolerance cuda.Tolerance
 ---@return boolean
 return function(expected, actual, tolerance)
-  -- These reads raise what a fetch would, such as the failure of a kernel that wrote an array. What
-  -- is left to fail is array math's own need for a compiler and for memory, and the host needs neither.
+  -- Reading an element raises what fetching the arrays would, such as the failure of a kernel that
+  -- wrote one. After that, array math can only lack a compiler or memory, so the host takes over.
   local _, _ = expected[1], actual[1]
-  local ran, matched = errors.attempt(function()
-    return check_kernels_run() and all_match(expected, actual, tolerance)
-  end)
+  local ran, matched = errors.attempt(all_match, expected, actual, tolerance)
   if not ran and core.error_kind(matched) == "kernel" then
     error(matched, 0)
   end

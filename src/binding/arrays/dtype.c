@@ -22,10 +22,8 @@ enum dtype dtype_field(lua_State *L, int table, const char *key) {
 
 static void push_complex(lua_State *L, struct value value) {
   lua_createtable(L, 0, 2);
-  lua_pushnumber(L, value.re);
-  lua_setfield(L, -2, "re");
-  lua_pushnumber(L, value.im);
-  lua_setfield(L, -2, "im");
+  set_number(L, "re", value.re);
+  set_number(L, "im", value.im);
   push_state_value(L, VALUE_COMPLEX_METATABLE);
   lua_setmetatable(L, -2);
 }
@@ -140,7 +138,6 @@ void raise_bad_element(lua_State *L, int index, enum dtype dtype, const char *wh
               dtypes[dtype].most, got);
 }
 
-/* These set a field of the table on top of the stack. NULL and zero leave it nil. */
 static void set_unless_zero(lua_State *L, const char *key, lua_Integer value) {
   if (value != 0)
     set_integer(L, key, value);
@@ -155,7 +152,7 @@ static void push_dtype_info(lua_State *L, enum dtype dtype) {
   const struct dtype_info *info = &dtypes[dtype];
   lua_createtable(L, 0, 8);
   set_text(L, "category", categories[info->category]);
-  set_unless_zero(L, "size", (lua_Integer)info->size);
+  set_integer(L, "size", (lua_Integer)info->size);
   set_text(L, "component", dtype_is_complex(dtype) ? dtype_names[info->component] : NULL);
   set_text(L, "numpy", info->numpy);
   set_text(L, "c_types", info->c_types);
@@ -164,16 +161,11 @@ static void push_dtype_info(lua_State *L, enum dtype dtype) {
   set_unless_zero(L, "precision", info->precision);
   set_unless_zero(L, "printed_digits", info->printed_digits);
   set_unless_zero(L, "signalling_nan", info->signalling_nan);
-  lua_pushinteger(L, info->least);
-  lua_setfield(L, -2, "least");
-  lua_pushinteger(L, info->most);
-  lua_setfield(L, -2, "most");
-  lua_pushboolean(L, info->lacks_infinity);
-  lua_setfield(L, -2, "lacks_infinity");
-  lua_pushnumber(L, info->rtol);
-  lua_setfield(L, -2, "rtol");
-  lua_pushnumber(L, info->atol);
-  lua_setfield(L, -2, "atol");
+  set_integer(L, "least", info->least);
+  set_integer(L, "most", info->most);
+  set_boolean(L, "lacks_infinity", info->lacks_infinity);
+  set_number(L, "rtol", info->rtol);
+  set_number(L, "atol", info->atol);
 }
 
 void dtype_open(lua_State *L) {

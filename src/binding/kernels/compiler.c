@@ -1,5 +1,6 @@
 /* NVRTC and nvJitLink, as thinly as they can be bound: the policy is in lua/cuda/compiler. */
 #include "binding/support/check.h"
+#include "binding/support/fields.h"
 #include "binding/support/guard.h"
 #include "cuda/toolkit.h"
 
@@ -161,8 +162,7 @@ static int core_nvrtc_compile(lua_State *L) {
   if (result == NVRTC_SUCCESS) {
     set_compiled(L, nvrtc, program, expressions, expression_count);
   } else {
-    lua_pushstring(L, nvrtc->GetErrorString(result));
-    lua_setfield(L, -2, "failure");
+    set_text(L, "failure", nvrtc->GetErrorString(result));
   }
   release_guard(&compilation->guard);
   return 1;
@@ -199,8 +199,7 @@ static int core_jitlink(lua_State *L) {
     result = jitlink->Complete(linker);
 
   lua_newtable(L);
-  lua_pushinteger(L, result);
-  lua_setfield(L, -2, "result");
+  set_integer(L, "result", result);
   if (linker) {
     SET_OUTPUT(L, "errors", true, linker, jitlink->GetErrorLogSize, jitlink->GetErrorLog);
     SET_OUTPUT(L, "log", true, linker, jitlink->GetInfoLogSize, jitlink->GetInfoLog);

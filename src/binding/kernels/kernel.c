@@ -2,6 +2,7 @@
 #include "binding/kernels/kernel.h"
 
 #include "binding/streams/current.h"
+#include "binding/support/fields.h"
 #include "binding/support/scratch.h"
 #include "include/lua_cuda/internal/report.h"
 
@@ -10,20 +11,6 @@
 static const char *const kind_names[] = {"scalar",     "pointer",    "vector",  "dim3",   "struct",
                                          "tensor_map", "work_queue", "texture", "mdspan", "list",
                                          "view",       "bytes",      NULL};
-
-lua_Integer integer_field(lua_State *L, const char *name, lua_Integer least, lua_Integer most) {
-  lua_getfield(L, -1, name);
-  lua_Integer value = check_integer(L, -1, name, least, most);
-  lua_pop(L, 1);
-  return value;
-}
-
-bool boolean_field(lua_State *L, const char *name) {
-  lua_getfield(L, -1, name);
-  bool value = lua_toboolean(L, -1);
-  lua_pop(L, 1);
-  return value;
-}
 
 static void read_view_axes(lua_State *L, struct parameter *view) {
   lua_Integer room =
@@ -45,9 +32,7 @@ struct parameter read_parameter(lua_State *L) {
   if (lua_getfield(L, description, "texture") == LUA_TTABLE)
     parameter.texture = read_texture_need(L);
   lua_pop(L, 1);
-  lua_getfield(L, description, "kind");
-  parameter.kind = check_name(L, -1, "kind", kind_names);
-  lua_pop(L, 1);
+  parameter.kind = choice_field(L, "kind", kind_names);
   if (parameter.kind == PARAMETER_VIEW)
     read_view_axes(L, &parameter);
   lua_getfield(L, description, "dtypes");
@@ -91,15 +76,9 @@ static struct kernel *push_kernel(lua_State *L, const struct parameter *paramete
   return kernel;
 }
 
-static const char *anchored_text(lua_State *L, int record, const char *name) {
-  lua_getfield(L, record, name);
-  const char *text = check_text(L, -1, name);
-  lua_pop(L, 1);
-  return text;
-}
-
-static void read_optional_size(lua_State *L, int record, const char *name, uint32_t size[3]) {
-  if (lua_getfield(L, record, name) == LUA_TTABLE)
+/* These two read the kernel's record, on top of the stack. */
+static void read_optional_size(lua_State *L, const char *name, uint32_t size[3]) {
+  if (lua_getfield(L, -1, name) == LUA_TTABLE)
     for (int axis = 0; axis < 3; axis++) {
       lua_geti(L, -1, axis + 1);
       size[axis] = (uint32_t)lua_tointeger(L, -1);
@@ -108,14 +87,12 @@ static void read_optional_size(lua_State *L, int record, const char *name, uint3
   lua_pop(L, 1);
 }
 
-static void read_own_shape(lua_State *L, int record, struct kernel *kernel) {
-  read_optional_size(L, record, "own_block", kernel->own_block);
-  read_optional_size(L, record, "assumed_cluster", kernel->assumed_cluster);
-  lua_getfield(L, record, "grid_counts_clusters");
-  kernel->grid_counts_clusters = lua_toboolean(L, -1);
-  if (lua_getfield(L, record, "shared_bytes") != LUA_TNIL)
-    kernel->own_shared = (uint32_t)check_integer(L, -1, "shared_bytes", 0, INT32_MAX);
-  lua_pop(L, 2);
+static void read_own_shape(lua_State *L, struct kernel *kernel) {
+  read_optional_size(L, "own_block", kernel->own_block);
+  read_optional_size(L, "assumed_cluster", kernel->assumed_cluster);
+  kernel->grid_counts_clusters = boolean_field(L, "grid_counts_clusters");
+  if (boolean_field(L, "shared_bytes"))
+    kernel->own_shared = (uint32_t)integer_field(L, "shared_bytes", 0, INT32_MAX);
 }
 
 static int core_kernel(lua_State *L) {
@@ -131,10 +108,10 @@ static int core_kernel(lua_State *L) {
     lua_pop(L, 1);
   }
   struct kernel *kernel = push_kernel(L, parameters, count);
-  kernel->name = anchored_text(L, RECORD, "name");
-  kernel->symbol = anchored_text(L, RECORD, "symbol");
-  read_own_shape(L, RECORD, kernel);
   lua_pushvalue(L, RECORD);
+  kernel->name = text_field(L, "name");
+  kernel->symbol = text_field(L, "symbol");
+  read_own_shape(L, kernel);
   kernel->has_small_grid = boolean_field(L, "has_small_grid");
   kernel->can_fail = boolean_field(L, "can_fail");
   kernel->is_operation = boolean_field(L, "is_operation");

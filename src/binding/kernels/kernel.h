@@ -44,10 +44,6 @@ struct parameter {
 /* Reads the description on top of the stack, which signature.lua made. */
 struct parameter read_parameter(lua_State *L);
 
-/* A field of the table on top of the stack. */
-lua_Integer integer_field(lua_State *L, const char *name, lua_Integer least, lua_Integer most);
-bool boolean_field(lua_State *L, const char *name);
-
 /* Reading arguments never runs Lua or its collector, so one launch at a time uses this room. */
 struct kernel {
   struct object object;      /* the program */

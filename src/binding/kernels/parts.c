@@ -1,18 +1,13 @@
 #include "binding/kernels/parts.h"
 
+#include "binding/support/fields.h"
+
 #define MOST_BITS (8LL * MOST_PARAMETER_BYTES)
 
 static void *new_anchored(lua_State *L, int anchors, size_t size) {
   void *memory = memset(lua_newuserdatauv(L, size, 0), 0, size);
   lua_rawseti(L, anchors, (lua_Integer)lua_rawlen(L, anchors) + 1);
   return memory;
-}
-
-static const char *text_field(lua_State *L, const char *name) {
-  lua_getfield(L, -1, name);
-  const char *text = check_text(L, -1, name);
-  lua_pop(L, 1);
-  return text;
 }
 
 static const struct mdspan *build_mdspan(lua_State *L, int anchors) {
@@ -30,11 +25,8 @@ static const struct mdspan *build_mdspan(lua_State *L, int anchors) {
                              (int)integer_field(L, "stride_at", -1, MOST_PARAMETER_BYTES)};
     lua_pop(L, 1);
   }
-  lua_getfield(L, description, "order");
-  mdspan->order = check_name(L, -1, "order", orders);
-  lua_getfield(L, description, "index");
-  mdspan->index = check_dtype(L, -1);
-  lua_settop(L, description);
+  mdspan->order = choice_field(L, "order", orders);
+  mdspan->index = dtype_field(L, description, "index");
   return mdspan;
 }
 

@@ -2,6 +2,7 @@
 
 #include "binding/kernels/launch.h"
 #include "binding/lua_kernels/view_parameter.h"
+#include "binding/support/fields.h"
 
 enum kind { KIND_INTEGER, KIND_NUMBER, KIND_BOOLEAN, KIND_ARRAY, KIND_QUEUE, KIND_TABLE };
 
@@ -219,30 +220,24 @@ void push_variant_key(lua_State *L, const struct call *call, int ordinal) {
 /* Pushes a cuda.ArgumentType, without a table's fields. */
 static void push_type(lua_State *L, const struct item *item) {
   lua_newtable(L);
-  lua_pushstring(L, kind_names[item->type.kind]);
-  lua_setfield(L, -2, "kind");
-  lua_pushboolean(L, item->type.is_small);
-  lua_setfield(L, -2, "is_small");
+  set_text(L, "kind", kind_names[item->type.kind]);
+  set_boolean(L, "is_small", item->type.is_small);
   if (item->key_index) {
     lua_pushvalue(L, item->key_index);
     lua_setfield(L, -2, "key");
   }
   if (item->type.kind != KIND_ARRAY)
     return;
-  lua_pushstring(L, dtype_names[item->type.dtype]);
-  lua_setfield(L, -2, "dtype");
-  lua_pushinteger(L, item->type.rank);
-  lua_setfield(L, -2, "rank");
-  lua_pushboolean(L, item->type.is_contiguous);
-  lua_setfield(L, -2, "is_contiguous");
+  set_text(L, "dtype", dtype_names[item->type.dtype]);
+  set_integer(L, "rank", item->type.rank);
+  set_boolean(L, "is_contiguous", item->type.is_contiguous);
 }
 
 void push_variant(lua_State *L, const struct call *call) {
   lua_newtable(L);
   set_size(L, "block", call->config->block);
   set_size(L, "cluster", call->config->cluster);
-  lua_pushboolean(L, grid_is_small(call->config));
-  lua_setfield(L, -2, "has_small_grid");
+  set_boolean(L, "has_small_grid", grid_is_small(call->config));
   lua_newtable(L);
   const struct item *item = call->items, *end = item + call->item_count;
   for (int position = 1; item < end; position++, item += 1 + item->field_count) {

@@ -1,6 +1,7 @@
 /* The functions on floats that Lua's math lacks. CUDA has each under its name in C, for both float
    and double, so a kernel and plain Lua can call the same ones. */
 #include "binding/support/check.h"
+#include "binding/support/fields.h"
 
 #include <math.h>
 
@@ -50,12 +51,9 @@ FLOAT_FUNCTIONS(DEFINE)
 static void add_row(lua_State *L, const char *name, const char *c_name, int arity, bool is_test,
                     lua_CFunction compute) {
   lua_createtable(L, 0, 4);
-  lua_pushstring(L, c_name);
-  lua_setfield(L, -2, "c_name");
-  lua_pushinteger(L, arity);
-  lua_setfield(L, -2, "arity");
-  lua_pushboolean(L, is_test);
-  lua_setfield(L, -2, "is_test");
+  set_text(L, "c_name", c_name);
+  set_integer(L, "arity", arity);
+  set_boolean(L, "is_test", is_test);
   push_function(L, compute);
   lua_setfield(L, -2, "compute");
   lua_setfield(L, -2, name);

@@ -2,6 +2,7 @@
 
 #include "binding/kernels/launch.h"
 #include "binding/lua_kernels/call.h"
+#include "binding/support/fields.h"
 
 /* The user values. KERNELS maps a variant's key to its Kernel, and is nil once closed. */
 enum { RECORD = 1, KERNELS };
@@ -15,8 +16,7 @@ static int core_lua_kernel(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
   lua_settop(L, 1);
   int parameter_count = (int)integer_field(L, "parameter_count", 0, MOST_ITEMS);
-  lua_getfield(L, 1, "name");
-  const char *name = check_text(L, -1, "name");
+  const char *name = text_field(L, "name");
   struct lua_kernel *self = push_object(L, TYPE_LUA_KERNEL, sizeof *self, KERNELS);
   *self = (struct lua_kernel){name, parameter_count};
   lua_pushvalue(L, 1);

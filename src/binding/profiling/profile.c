@@ -59,8 +59,7 @@ static void set_origin(lua_State *L, const struct queuing_call *call) {
   if (origin->operation)
     set_text(L, "operation", origin->operation);
   if (call->replays_graph) {
-    lua_pushboolean(L, true);
-    lua_setfield(L, -2, "in_graph");
+    set_boolean(L, "in_graph", true);
   }
 }
 
@@ -105,8 +104,7 @@ static int core_finish_profile(lua_State *L) {
   lua_createtable(L, 0, 4);
   set_time(L, "duration", recording->start, recording->end);
   set_integer(L, "dropped", (lua_Integer)recording->dropped);
-  lua_pushboolean(L, recording->misses_rounds);
-  lua_setfield(L, -2, "misses_rounds");
+  set_boolean(L, "misses_rounds", recording->misses_rounds);
   lua_createtable(L, (int)recording->work_count, 0);
   for (size_t i = 0; i < recording->work_count; i++) {
     push_work(L, recording, &recording->work[i]);

@@ -1,17 +1,25 @@
-/* Setting the fields of the table on top of the stack. */
+/* Reading and setting the fields of the table on top of the stack. */
 #ifndef LUA_CUDA_BINDING_SUPPORT_FIELDS_H
 #define LUA_CUDA_BINDING_SUPPORT_FIELDS_H
 
-#include <lua.h>
+#include "binding/support/check.h"
 
-static inline void set_integer(lua_State *L, const char *name, lua_Integer value) {
-  lua_pushinteger(L, value);
-  lua_setfield(L, -2, name);
-}
+lua_Integer integer_field(lua_State *L, const char *name, lua_Integer least, lua_Integer most);
 
-static inline void set_text(lua_State *L, const char *name, const char *text) {
-  lua_pushstring(L, text);
-  lua_setfield(L, -2, name);
-}
+/* Whether the field is neither nil nor false. */
+bool boolean_field(lua_State *L, const char *name);
+
+/* The text lasts as long as the table holds it. */
+const char *text_field(lua_State *L, const char *name);
+
+/* The place in `choices` of the field's string. */
+int choice_field(lua_State *L, const char *name, const char *const *choices);
+
+void set_integer(lua_State *L, const char *name, lua_Integer value);
+void set_number(lua_State *L, const char *name, lua_Number value);
+void set_boolean(lua_State *L, const char *name, bool value);
+
+/* NULL sets nil. */
+void set_text(lua_State *L, const char *name, const char *text);
 
 #endif

@@ -25,16 +25,15 @@ static int system_stat(lua_State *L) {
   if (stat(check_path(L), &status) != 0)
     return luaL_fileresult(L, 0, check_path(L));
   lua_createtable(L, 0, 6);
-  lua_pushstring(L, S_ISDIR(status.st_mode)   ? "folder"
-                    : S_ISREG(status.st_mode) ? "file"
-                                              : "other");
-  lua_setfield(L, -2, "type");
+  set_text(L, "type",
+           S_ISDIR(status.st_mode)   ? "folder"
+           : S_ISREG(status.st_mode) ? "file"
+                                     : "other");
   set_integer(L, "size", status.st_size);
   set_integer(L, "modified", nanoseconds(status.st_mtim));
   set_integer(L, "changed", nanoseconds(status.st_ctim));
   set_integer(L, "mode", status.st_mode & 07777);
-  lua_pushboolean(L, status.st_uid == geteuid());
-  lua_setfield(L, -2, "mine");
+  set_boolean(L, "mine", status.st_uid == geteuid());
   return 1;
 }
 

@@ -1,6 +1,7 @@
 /* The scans behind cuda.testing's assertions. They read contiguous arrays that the host can
  * address. */
 #include "binding/arrays/array.h"
+#include "binding/support/fields.h"
 
 #include <float.h>
 #include <math.h>
@@ -44,14 +45,10 @@ static int push_findings(lua_State *L, const struct findings *findings) {
     lua_pushinteger(L, findings->first[i]);
     lua_rawseti(L, -2, i + 1);
   }
-  lua_pushinteger(L, findings->count);
-  lua_setfield(L, -2, "count");
-  lua_pushinteger(L, findings->last);
-  lua_setfield(L, -2, "last");
-  lua_pushinteger(L, findings->worst);
-  lua_setfield(L, -2, "worst");
-  lua_pushnumber(L, findings->worst_error);
-  lua_setfield(L, -2, "worst_error");
+  set_integer(L, "count", findings->count);
+  set_integer(L, "last", findings->last);
+  set_integer(L, "worst", findings->worst);
+  set_number(L, "worst_error", findings->worst_error);
   return 1;
 }
 

@@ -1,6 +1,7 @@
 #include "binding/textures/needs.h"
 
 #include "binding/kernels/kernel.h"
+#include "binding/support/fields.h"
 
 static uint8_t count_field(lua_State *L, const char *name) {
   return boolean_field(L, name) ? (uint8_t)integer_field(L, name, 1, UINT8_MAX) : 0;
@@ -10,11 +11,9 @@ struct texture_need read_texture_need(lua_State *L) {
   static const char *const role_names[] = {"none", "texture", "surface", "either", NULL};
   struct texture_need need = {.rank = count_field(L, "rank"),
                               .channels = count_field(L, "channels")};
+  need.roles = (uint8_t)choice_field(L, "role", role_names);
+  need.text = text_field(L, "text");
   int description = lua_gettop(L);
-  lua_getfield(L, description, "role");
-  need.roles = (uint8_t)check_name(L, -1, "role", role_names);
-  lua_getfield(L, description, "text");
-  need.text = check_text(L, -1, "text");
   if (lua_getfield(L, description, "dtypes") == LUA_TNIL)
     need.accepted = ~0u;
   else

@@ -2,8 +2,9 @@
 #include "binding/textures/texture.h"
 
 #include "binding/device.h"
-#include "binding/kernels/kernel.h"
 #include "binding/streams/current.h"
+#include "binding/support/fields.h"
+#include "runtime/memory/transfer.h"
 
 /* A texture's user values. The second says why it can have no surface, if it cannot. */
 enum { OWN_SURFACE = 1, SURFACE_PROBLEM };
@@ -23,13 +24,6 @@ void get_texture_shape(const struct texture_format *format, struct shape *shape)
     shape->extents[shape->rank++] = format->channels;
 }
 
-static int name_field(lua_State *L, const char *key, const char *const *names) {
-  lua_getfield(L, -1, key);
-  int place = check_name(L, -1, key, names);
-  lua_pop(L, 1);
-  return place;
-}
-
 /* These two read the cuda.TexturePlan on top of the stack. */
 static struct texture_format read_format(lua_State *L) {
   struct texture_format format = {.dtype = dtype_field(L, lua_gettop(L), "dtype"),
@@ -44,12 +38,12 @@ static struct texture_format read_format(lua_State *L) {
 }
 
 static struct sampling read_sampling(lua_State *L) {
-  struct sampling sampling = {.filter = (CUfilter_mode)name_field(L, "filter", filter_names),
+  struct sampling sampling = {.filter = (CUfilter_mode)choice_field(L, "filter", filter_names),
                               .normalized = boolean_field(L, "normalized"),
                               .as_float = boolean_field(L, "as_float")};
   lua_getfield(L, -1, "address");
   for (int axis = 0; axis < TEXTURE_MOST_AXES; axis++)
-    sampling.address[axis] = (CUaddress_mode)name_field(L, axis_names[axis], address_names);
+    sampling.address[axis] = (CUaddress_mode)choice_field(L, axis_names[axis], address_names);
   lua_getfield(L, -2, "border");
   size_t size = 0;
   const char *border = luaL_checklstring(L, -1, &size);

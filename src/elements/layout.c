@@ -26,6 +26,13 @@ void layout_row_major(struct layout *layout, const struct shape *shape) {
   row_major_strides(shape, layout->strides);
 }
 
+void layout_strided(struct layout *layout, const struct shape *shape, const long long *strides) {
+  layout_row_major(layout, shape);
+  for (int axis = 0; shape->length > 0 && axis < shape->rank; axis++)
+    if (shape->extents[axis] > 1)
+      layout->strides[axis] = strides[axis];
+}
+
 void layout_recount(struct layout *layout) {
   layout->shape.length = 1;
   for (int axis = 0; axis < layout->shape.rank; axis++)

@@ -23,6 +23,10 @@ struct layout {
 void row_major_strides(const struct shape *shape, long long *strides);
 void layout_row_major(struct layout *layout, const struct shape *shape);
 
+/* With strides from outside. One means nothing along an axis of one, or with no elements, and may
+   be garbage there, so the row-major stride stands in for it. */
+void layout_strided(struct layout *layout, const struct shape *shape, const long long *strides);
+
 /* Sets the length, after extents have changed. */
 void layout_recount(struct layout *layout);
 

@@ -73,13 +73,7 @@ void check_broadcast(lua_State *L, struct layout *layout, const struct shape *sh
 }
 
 void push_shape(lua_State *L, int rank, const lua_Integer *extents) {
-  lua_createtable(L, rank, 0);
-  for (int axis = 0; axis < rank; axis++) {
-    lua_pushinteger(L, extents[axis]);
-    lua_rawseti(L, -2, axis + 1);
-  }
-  push_state_value(L, VALUE_SHAPE_METATABLE);
-  lua_setmetatable(L, -2);
+  push_integers(L, rank, extents, VALUE_SHAPE_METATABLE);
 }
 
 bool is_shape_table(lua_State *L, int index) {

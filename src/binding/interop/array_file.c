@@ -52,11 +52,7 @@ static struct file_writer *check_writer(lua_State *L) {
 
 /* Returns the value on top of the stack, unless there is a problem. */
 static int return_unless(lua_State *L, const char *problem) {
-  if (!problem)
-    return 1;
-  lua_pushnil(L);
-  lua_pushstring(L, problem);
-  return 2;
+  return problem ? return_failure(L, problem) : 1;
 }
 
 static int return_true_unless(lua_State *L, const char *problem) {

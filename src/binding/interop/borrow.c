@@ -21,15 +21,6 @@ void read_foreign_shape(lua_State *L, const char *what, int rank, const void *ex
                   push_shape_text(L, shape->rank, shape->extents));
 }
 
-/* A stride means nothing along an axis of one, or with no elements, and may be garbage there. */
-static void read_layout(const struct borrowing *borrowing, const struct shape *shape,
-                        struct layout *layout) {
-  layout_row_major(layout, shape);
-  for (int axis = 0; borrowing->strides && shape->length > 0 && axis < shape->rank; axis++)
-    if (shape->extents[axis] > 1)
-      layout->strides[axis] = borrowing->strides[axis];
-}
-
 static void check_address(lua_State *L, const struct borrowing *borrowing, enum dtype dtype,
                           const struct shape *shape) {
   if (!borrowing->address && shape->length > 0)
@@ -77,7 +68,10 @@ void push_borrowed_array(lua_State *L, const struct borrowing *borrowing, enum d
   struct layout layout;
   finish_shape(L, shape, dtype);
   check_address(L, borrowing, dtype, shape);
-  read_layout(borrowing, shape, &layout);
+  if (borrowing->strides)
+    layout_strided(&layout, shape, borrowing->strides);
+  else
+    layout_row_major(&layout, shape);
   struct reach reach = check_reach(L, borrowing, dtype, &layout);
   struct array *array = push_strided_array(L, dtype, &layout);
   array->offset = reach.below;

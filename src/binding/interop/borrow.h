@@ -19,7 +19,7 @@ struct borrowing {
   void (*release)(void *owner);
   void *owner;
   const struct placement *placement; /* NULL when the owner does not say */
-  const int64_t *strides;            /* in elements; NULL for row-major order */
+  const long long *strides;          /* in elements; NULL for row-major order */
   bool read_only;
 };
 

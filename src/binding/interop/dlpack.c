@@ -113,7 +113,7 @@ static int core_from_dlpack(lua_State *L) {
   enum dtype dtype = check_tensor_dtype(L, tensor);
   struct shape shape;
   read_foreign_shape(L, "from_dlpack", tensor->rank, tensor->extents, &shape);
-  int64_t strides[MAX_RANK];
+  long long strides[MAX_RANK];
   for (int axis = 0; tensor->strides && axis < tensor->rank; axis++)
     strides[axis] = signed_stride(tensor->strides[axis], dtype);
   uintptr_t address = 0;

@@ -2,6 +2,7 @@
 #include "binding/support/check.h"
 #include "binding/support/fields.h"
 #include "binding/support/guard.h"
+#include "binding/support/lists.h"
 #include "cuda/toolkit.h"
 
 #include <errno.h>
@@ -24,19 +25,6 @@ static void destroy_compilation(struct guard *guard) {
 
 static void destroy_linkage(struct guard *guard) {
   ((struct linkage *)guard)->jitlink.Destroy(&guard->pointer);
-}
-
-/* Pushes scratch memory with the strings of the list at `index`, which keeps them alive. */
-static const char **push_texts(lua_State *L, int index, const char *what, int *count) {
-  luaL_checktype(L, index, LUA_TTABLE);
-  *count = (int)lua_rawlen(L, index);
-  const char **texts = lua_newuserdatauv(L, (size_t)*count * sizeof *texts, 0);
-  for (int i = 0; i < *count; i++) {
-    lua_rawgeti(L, index, i + 1);
-    texts[i] = check_text(L, -1, what);
-    lua_pop(L, 1);
-  }
-  return texts;
 }
 
 /* The library's path is the first argument. */

@@ -1,5 +1,7 @@
 #include "binding/kernels/launch_config.h"
 
+#include "binding/support/lists.h"
+
 #include <inttypes.h>
 
 struct threads {
@@ -223,13 +225,7 @@ static const struct launch_config *own_config(lua_State *L) {
 }
 
 static int push_extents(lua_State *L, const lua_Integer size[3]) {
-  lua_createtable(L, 3, 0);
-  for (int axis = 0; axis < 3; axis++) {
-    lua_pushinteger(L, size[axis]);
-    lua_rawseti(L, -2, axis + 1);
-  }
-  push_state_value(L, VALUE_SIZE_METATABLE);
-  lua_setmetatable(L, -2);
+  push_integers(L, 3, size, VALUE_SIZE_METATABLE);
   return 1;
 }
 

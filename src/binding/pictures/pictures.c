@@ -62,17 +62,11 @@ static int core_to_pixels(lua_State *L) {
   return 1;
 }
 
-static int push_failure(lua_State *L, const char *cause) {
-  lua_pushnil(L);
-  lua_pushstring(L, cause);
-  return 2;
-}
-
 /* Gives true, or nil and the cause. */
 static int core_open_png(lua_State *L) {
   struct library library;
   if (!png_open(&library))
-    return push_failure(L, library.problem);
+    return return_failure(L, library.problem);
   lua_pushboolean(L, true);
   return 1;
 }
@@ -81,7 +75,7 @@ static int core_open_png(lua_State *L) {
 static int core_write_png(lua_State *L) {
   struct library library;
   if (!png_open(&library))
-    return push_failure(L, library.problem);
+    return return_failure(L, library.problem);
   const uint8_t *palette =
       lua_isnoneornil(L, 3) ? NULL : check_bytes(L, 3, (size_t)3 * PNG_PALETTE_COLORS);
   const struct array *array = check_picture(L, 2);
@@ -95,7 +89,7 @@ static int core_write_png(lua_State *L) {
   FILE *file = check_file(L, 1);
   char message[PNG_MESSAGE_SIZE];
   if (!png_write(file, &pixels, message))
-    return push_failure(L, ferror(file) ? strerror(errno) : message);
+    return return_failure(L, ferror(file) ? strerror(errno) : message);
   lua_pushboolean(L, true);
   return 1;
 }

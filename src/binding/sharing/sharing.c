@@ -41,7 +41,6 @@ static int core_share_array(lua_State *L) {
   return 4;
 }
 
-/* A stride means nothing along an axis of one, or with no elements. */
 static void check_layout(lua_State *L, int index, enum dtype dtype, struct layout *layout) {
   struct shape shape, strides;
   check_shape_list(L, index, &shape, 0);
@@ -49,10 +48,7 @@ static void check_layout(lua_State *L, int index, enum dtype dtype, struct layou
   if (strides.rank != shape.rank)
     raise_error(L, "open_array: the token has %d extents and %d strides", shape.rank, strides.rank);
   finish_shape(L, &shape, dtype);
-  layout_row_major(layout, &shape);
-  for (int axis = 0; shape.length > 0 && axis < shape.rank; axis++)
-    if (shape.extents[axis] > 1)
-      layout->strides[axis] = strides.extents[axis];
+  layout_strided(layout, &shape, strides.extents);
 }
 
 static void check_fit(lua_State *L, const struct layout *layout, enum dtype dtype,

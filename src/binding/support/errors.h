@@ -23,6 +23,13 @@ void place_new_work(lua_State *L, struct runtime *runtime);
 /* "<what>: expected <expected>, got <the value at index>" */
 _Noreturn void raise_expected(lua_State *L, int index, const char *what, const char *expected);
 
+/* For a function that fails as those of Lua's io library do: gives nil and the cause. */
+static inline int return_failure(lua_State *L, const char *cause) {
+  lua_pushnil(L);
+  lua_pushstring(L, cause);
+  return 2;
+}
+
 static inline struct runtime *runtime_of(lua_State *L) {
   struct runtime *runtime = state_of(L)->runtime;
   if (!runtime)

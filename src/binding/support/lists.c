@@ -68,3 +68,26 @@ void check_no_proxy(lua_State *L, int index, const char *what) {
   if (is_proxy(L, lua_absindex(L, index)))
     raise_error(L, "%s: %s", what, PROXY);
 }
+
+const char **push_texts(lua_State *L, int index, const char *what, int *count) {
+  luaL_checktype(L, index, LUA_TTABLE);
+  *count = (int)lua_rawlen(L, index);
+  const char **texts = lua_newuserdatauv(L, ((size_t)*count + 1) * sizeof *texts, 0);
+  for (int i = 0; i < *count; i++) {
+    lua_rawgeti(L, index, i + 1);
+    texts[i] = check_text(L, -1, what);
+    lua_pop(L, 1);
+  }
+  texts[*count] = NULL;
+  return texts;
+}
+
+void push_integers(lua_State *L, int count, const lua_Integer *items, enum state_value metatable) {
+  lua_createtable(L, count, 0);
+  for (int i = 0; i < count; i++) {
+    lua_pushinteger(L, items[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+  push_state_value(L, metatable);
+  lua_setmetatable(L, -2);
+}

@@ -1,6 +1,6 @@
 /* Runs a child to its end, with no shell. Nothing raises between starting the child and reaping it,
    so none is left behind. */
-#include "binding/support/check.h"
+#include "binding/support/lists.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -34,30 +34,17 @@ static int spawn(pid_t *child, char *const *words, char *const *variables, const
 
 /* Leaves the child unreaped: until then, no other group can take its number. */
 static enum ending await_child(const struct runtime *runtime, pid_t child, double timeout) {
-  uintptr_t calm = runtime_interrupt_mark(runtime);
+  uintptr_t mark_at_start = runtime_interrupt_mark(runtime);
   for (double start = monotonic_seconds();;) {
     siginfo_t info = {0};
     if (waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid)
       return ENDED;
     if (monotonic_seconds() - start >= timeout)
       return TIMED_OUT;
-    if (runtime_interrupt_mark(runtime) != calm)
+    if (runtime_interrupt_mark(runtime) != mark_at_start)
       return INTERRUPTED;
     nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
   }
-}
-
-/* The strings of the list at `index`, then NULL, with room for `spare` more. Pushes the array. */
-static char **push_strings(lua_State *L, int index, const char *what, size_t spare) {
-  luaL_checktype(L, index, LUA_TTABLE);
-  size_t count = lua_rawlen(L, index), size = (count + spare + 1) * sizeof(char *);
-  char **strings = (char **)memset(lua_newuserdatauv(L, size, 0), 0, size);
-  for (size_t i = 0; i < count; i++) {
-    lua_rawgeti(L, index, (lua_Integer)i + 1);
-    strings[i] = (char *)check_text(L, lua_gettop(L), what);
-    lua_pop(L, 1);
-  }
-  return strings;
 }
 
 static bool sets_same_variable(const char *one, const char *other) {
@@ -65,34 +52,40 @@ static bool sets_same_variable(const char *one, const char *other) {
 }
 
 /* The NAME=VALUE settings at `index`, and those of this process for all other names. */
-static char **push_environment(lua_State *L, int index) {
-  size_t inherited = 0;
+static const char **push_environment(lua_State *L, int index) {
+  int given = 0;
+  const char **settings = push_texts(L, index, "variable", &given);
+  size_t inherited = 0, count = (size_t)given;
   while (environ && environ[inherited])
     inherited++;
-  char **variables = push_strings(L, index, "variable", inherited);
-  size_t given = lua_rawlen(L, index), count = given;
+  const char **variables = lua_newuserdatauv(L, (count + inherited + 1) * sizeof *variables, 0);
+  for (int i = 0; i < given; i++)
+    variables[i] = settings[i];
   for (size_t i = 0; i < inherited && environ[i]; i++) {
     bool replaced = false;
-    for (size_t j = 0; j < given; j++)
-      replaced = replaced || sets_same_variable(variables[j], environ[i]);
+    for (int j = 0; j < given; j++)
+      replaced = replaced || sets_same_variable(settings[j], environ[i]);
     if (!replaced)
       variables[count++] = environ[i];
   }
+  variables[count] = NULL;
   return variables;
 }
 
 static int core_run_process(lua_State *L) {
   lua_settop(L, 7);
   const char *what = check_text(L, 1, "what");
-  char **words = push_strings(L, 2, "word", 0), **variables = push_environment(L, 3);
-  luaL_argcheck(L, words[0], 2, "no program");
+  int word_count = 0;
+  const char **words = push_texts(L, 2, "word", &word_count), **variables = push_environment(L, 3);
+  luaL_argcheck(L, word_count > 0, 2, "no program");
   double timeout = check_timeout(L, 4);
   int output = fileno(check_file(L, 6));
   int descriptors[DESCRIPTOR_COUNT] = {fileno(check_file(L, 5)), output, output,
                                        lua_isnil(L, 7) ? -1 : fileno(check_file(L, 7))};
   const struct runtime *runtime = runtime_of(L);
   pid_t child = 0;
-  int status = 0, failure = spawn(&child, words, variables, descriptors);
+  int status = 0,
+      failure = spawn(&child, (char *const *)words, (char *const *)variables, descriptors);
   if (failure)
     raise_as(L, ERROR_OTHER, "%s: cannot start %s: %s", what, words[0], strerror(failure));
   enum ending ending = await_child(runtime, child, timeout);

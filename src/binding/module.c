@@ -7,6 +7,7 @@
 #define PARTS(X)                                                                                   \
   X(errors)                                                                                        \
   X(error_kinds)                                                                                   \
+  X(callers)                                                                                       \
   X(locals)                                                                                        \
   X(describe)                                                                                      \
   X(suggest)                                                                                       \
@@ -44,7 +45,6 @@
   X(texture_copies)                                                                                \
   X(work_queue)                                                                                    \
   X(float_functions)                                                                               \
-  X(callers)                                                                                       \
   X(stream)                                                                                        \
   X(partition)                                                                                     \
   X(current)                                                                                       \

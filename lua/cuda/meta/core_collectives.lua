@@ -13,4 +13,3 @@
 ---@field try_collective fun(...: any): boolean # takes the first six parts of a cuda.collectives.Call
 ---@field check_collective fun(...: any): cuda.core.Treatment, cuda.core.Treatment
 ---@field run_collectives fun(name: string, calls: cuda.collectives.Call[])
----@field capture_number fun(): integer

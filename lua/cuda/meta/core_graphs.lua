@@ -18,6 +18,10 @@ function core.capture_conditional(what, repeats, test, body, otherwise) end
 ---@return string claims as in lua_cuda/internal/condition.h
 function core.captured_so_far(what) end
 
+--- Tells one capture from another; 0 outside any.
+---@return integer
+function core.capture_number() end
+
 ---@param graph cuda.Graph
 ---@param path string
 ---@param verbose boolean?

@@ -259,18 +259,10 @@ static int core_run_collectives(lua_State *L) {
   return 0;
 }
 
-/* Tells one capture from another; 0 outside any. */
-static int core_capture_number(lua_State *L) {
-  const struct runtime *runtime = runtime_of(L);
-  lua_pushinteger(L, runtime->capture ? (lua_Integer)runtime->capture_count : 0);
-  return 1;
-}
-
 void collectives_open(lua_State *L) {
   static const luaL_Reg functions[] = {{"try_collective", core_try_collective},
                                        {"check_collective", core_check_collective},
                                        {"run_collectives", core_run_collectives},
-                                       {"capture_number", core_capture_number},
                                        {NULL, NULL}};
   set_functions(L, functions);
 }

@@ -186,9 +186,17 @@ static int core_captured_so_far(lua_State *L) {
   return 2;
 }
 
+/* Tells one capture from another; 0 outside any. */
+static int core_capture_number(lua_State *L) {
+  const struct runtime *runtime = runtime_of(L);
+  lua_pushinteger(L, runtime->capture ? (lua_Integer)runtime->capture_count : 0);
+  return 1;
+}
+
 void capture_open(lua_State *L) {
   static const luaL_Reg functions[] = {{"capture_conditional", core_capture_conditional},
                                        {"captured_so_far", core_captured_so_far},
+                                       {"capture_number", core_capture_number},
                                        {NULL, NULL}};
   static const luaL_Reg stream_methods[] = {{"capture", stream_capture}, {NULL, NULL}};
   static const luaL_Reg graph_methods[] = {{"update", graph_update}, {NULL, NULL}};

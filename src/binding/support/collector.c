@@ -1,8 +1,5 @@
 #include "binding/support/collector.h"
 
-#include "binding/math/fusing.h"
-#include "runtime/reclaim.h"
-
 #include <string.h>
 
 #define LEAST_GROWTH_PER_STEP ((size_t)16 << 20)
@@ -15,7 +12,8 @@ static void note_weights(const struct state *state, size_t *after) {
   memcpy(after, state->runtime->live_weight, sizeof state->runtime->live_weight);
 }
 
-static void collect_fully(lua_State *L, struct state *state) {
+void collect_fully(lua_State *L) {
+  struct state *state = state_of(L);
   lua_gc(L, LUA_GCCOLLECT);
   note_weights(state, state->weight_after_cycle);
   note_weights(state, state->weight_after_step);
@@ -30,9 +28,10 @@ static void step_collector(lua_State *L, struct state *state, size_t bytes) {
   note_weights(state, state->weight_after_step);
 }
 
-/* How far the weight has grown past what the last collection left, and a share of that. */
-static size_t excess(size_t weight, size_t left, size_t share, size_t allowance) {
-  size_t allowed = left + left / share + allowance;
+/* The weight may grow from what the last collection `left`, by a fraction of that and by a fixed
+   allowance. Gives how far it has gone beyond. */
+static size_t excess(size_t weight, size_t left, size_t denominator, size_t allowance) {
+  size_t allowed = left + left / denominator + allowance;
   return weight > allowed ? weight - allowed : 0;
 }
 
@@ -66,25 +65,11 @@ static void pace_by(lua_State *L, struct state *state, enum weight_sort sort) {
     return;
   step_collector(L, state, past + LEAST_GROWTH_PER_STEP);
   if (past_cycle(state, sort) > allowed / 2) /* or the next step would be due too soon */
-    collect_fully(L, state);
+    collect_fully(L);
 }
 
 void pace_collector(lua_State *L) {
   struct state *state = state_of(L);
   for (enum weight_sort sort = 0; sort < WEIGHT_SORTS && state->runtime; sort++)
     pace_by(L, state, sort);
-}
-
-bool prepare_retry(lua_State *L, bool *has_made_room) {
-  struct runtime *runtime = runtime_of(L);
-  if (runtime->obstacle) {
-    clear_obstacle(L, runtime->obstacle);
-    return true;
-  }
-  if (*has_made_room || runtime->result != CUDA_ERROR_OUT_OF_MEMORY)
-    return false;
-  *has_made_room = true;
-  runtime_leave(runtime);
-  collect_fully(L, state_of(L));
-  return reclaim_for_retry(runtime);
 }

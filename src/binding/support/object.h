@@ -4,6 +4,7 @@
 
 #include "binding/support/check.h"
 #include "binding/support/collector.h"
+#include "binding/support/retry.h"
 #include "runtime/resource.h"
 
 /* The first member of every userdata that holds a resource. NULL when closed. */

@@ -1,4 +1,4 @@
-/* How the simulator learns which lines of a kernel are running. */
+/* How the Lua layer learns which of the user's lines called it. */
 #include "binding/support/errors.h"
 
 /* Gives "file:line" of the nth frame outside the module, or nothing if there are fewer. */

@@ -81,7 +81,7 @@ core.hooks.read_masked = on_demand("cuda.math.indexing.masks", "read")
 core.hooks.write_masked = on_demand("cuda.math.indexing.masks", "write")
 core.hooks.put_off_astype = on_demand "cuda.math.fusion.cast"
 core.hooks.compute_pending = on_demand "cuda.math.fusion.compute"
-core.set_adviser(on_demand("cuda.support.familiar_names", "advise"))
+core.hooks.advise = on_demand("cuda.support.familiar_names", "advise")
 core.shape_metatable.__tostring = format.list
 core.size_metatable.__tostring = format.list
 function core.complex_metatable.__tostring(value)

@@ -84,12 +84,9 @@ function core.class_of(value) end
 --- The end of an error message, which names a key that is spelt much like `name`, or else all.
 ---@param name string
 ---@param names table<string, any>
----@param topic string? for the adviser, whose answer comes first
+---@param topic string? for the hook `advise`, whose answer comes first
 ---@return string
 function core.suggest(name, names, topic) end
-
----@param adviser fun(topic: string, name: string): string?
-function core.set_adviser(adviser) end
 
 --- Starts the driver.
 ---@return integer device_count

@@ -55,7 +55,6 @@ enum state_value {
   VALUE_WALK_METATABLE,
   VALUE_STEPS_IN_USE, /* by id, as pending work may outlive the plan that recorded it */
   VALUE_HOOKS,        /* core.hooks: the functions that the Lua layer gives the core to call */
-  VALUE_ADVISER,      /* a function that knows the names of other libraries */
   VALUE_NEWER_ERRORS,
   VALUE_OLDER_ERRORS,
   VALUE_LOCALS, /* a table by coroutine for each local, in order */

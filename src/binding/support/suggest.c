@@ -75,7 +75,7 @@ const char *suggest(lua_State *L, const char *word, const char *const *names) {
 
 const char *advise(lua_State *L, const char *topic, const char *word) {
   luaL_checkstack(L, 3, NULL);
-  push_state_value(L, VALUE_ADVISER);
+  push_hook(L, "advise");
   if (lua_isfunction(L, -1)) {
     lua_pushstring(L, topic);
     lua_pushstring(L, word);
@@ -118,15 +118,6 @@ static int core_suggest(lua_State *L) {
   return 1;
 }
 
-static int core_set_adviser(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TFUNCTION);
-  lua_settop(L, 1);
-  lua_setiuservalue(L, STATE_INDEX, VALUE_ADVISER);
-  return 0;
-}
-
 void suggest_open(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"suggest", core_suggest}, {"set_adviser", core_set_adviser}, {NULL, NULL}};
-  set_functions(L, functions);
+  set_functions(L, (luaL_Reg[]){{"suggest", core_suggest}, {NULL, NULL}});
 }

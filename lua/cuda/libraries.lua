@@ -74,7 +74,8 @@ local function preload_linker()
   core.preload(toolkit.linker(toolkit.get()))
 end
 
---- A library finds a driver for itself, and no other than ours knows our streams and memory.
+--- A library opens libcuda.so.1 for itself. If we use another driver, our streams and memory would
+--- mean nothing to it.
 function loader.require_our_driver()
   if not core.libraries_share_driver() then
     errors.raise_as("other", "it works only with libcuda.so.1, and LUA_CUDA_DRIVER names another")

@@ -92,7 +92,7 @@ struct dtype_info {
 
   /* For the test kit. */
   double rtol, atol;      /* the defaults of torch.testing.assert_close */
-  int64_t signalling_nan; /* the bits of one, once a tag is put in the low six */
+  int64_t signalling_nan; /* its bits, but for the low six, which hold a tag that is not 0 */
 };
 
 /* Room for an element of any dtype. */
@@ -120,8 +120,8 @@ static inline bool dtype_is_float(enum dtype dtype) {
 /* DTYPE_COUNT when none has the name. */
 enum dtype dtype_named(const char *text, size_t size);
 
-/* Elements may be unaligned. load_float takes any real dtype; the others, those of their own sort.
- */
+/* Elements may be unaligned. load_float takes any real dtype, store_float only floats, and the
+   other two only integers and bool. */
 double load_float(enum dtype dtype, const void *element);
 int64_t load_integer(enum dtype dtype, const void *element);
 void store_float(enum dtype dtype, double value, void *element);

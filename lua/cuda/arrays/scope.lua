@@ -7,7 +7,8 @@ local scope = {}
 -- No set keeps an array alive, so a long loop in a scope holds no garbage.
 local WEAK_KEYS = { __mode = "k" }
 
---- A scope that made no more arrays than this serves again, as its set is still quick to walk.
+--- A closed scope is kept for the next, unless it made more arrays than this: a set that has grown
+--- stays slow to walk.
 local MOST_TO_REUSE = 64
 
 local swap_scope, close = core.swap_scope, core.classes.Array.methods.close

@@ -138,8 +138,8 @@ local function read_metadata(input, value)
   return value
 end
 
---- Unless a tensor is empty or the file is damaged, each begins where just one other ends. Following
---- that chain is much quicker than a sort.
+--- Unless a tensor is empty or the file is damaged, each begins where just one other ends.
+--- Following that chain is much quicker than a sort.
 ---@param tensors cuda.StoredTensor[]
 ---@return cuda.StoredTensor[]
 local function in_file_order(tensors)

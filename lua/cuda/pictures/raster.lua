@@ -16,7 +16,8 @@ local MOST_ENLARGEMENT, LEAST_PIXELS, LONGEST_BAR = 8, 8, 27
 --- How one axis is drawn: as `cells` cells, each `times` pixels long.
 ---@alias cuda.pictures.Axis { cells: integer, times: integer }
 
---- Proportions give way where that saves merging elements, or keeps a thin array from vanishing.
+--- The picture is stretched where that gives each element a pixel of its own, or keeps a thin array
+--- from vanishing.
 ---@param extent integer
 ---@param scale number pixels for each element
 ---@param room integer

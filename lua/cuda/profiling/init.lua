@@ -64,7 +64,8 @@ end
 
 Session.__close, Session.__gc = abandon, abandon
 
---- Lua closes nothing in a coroutine that dies of an error, or that is never resumed.
+--- Refuses to nest profiles. The last one may only seem to be running, as Lua closes nothing in a
+--- coroutine that died of an error or was dropped, so such a one is ended first.
 local function require_no_session()
   if latest.session and coroutine.status(latest.session.thread) == "dead" then
     abandon(latest.session)

@@ -4,7 +4,8 @@ local tables = require "cuda.support.tables"
 
 local names = {}
 
---- A Lua kernel's symbol cannot be told from that of an extern "C" kernel, so each is listed.
+--- Their names, by symbol. A Lua kernel's symbol looks like that of any extern "C" kernel, so each
+--- is listed here when it is made.
 ---@type table<string, string>
 names.of_lua_kernels = tables.bounded(4096)
 

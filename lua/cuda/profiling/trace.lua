@@ -8,6 +8,9 @@ local json = require "cuda.interop.json"
 local HOST = 1
 local FIRST_DEVICE = 2
 
+-- A viewer takes a thread with its process's number for the main one, so these stay above those.
+local FIRST_THREAD = 1001
+
 local OPENING = '{"displayTimeUnit":"ns","otherData":{"dropped":%d},"traceEvents":['
 
 --- A bar on a track. Its times are whole nanoseconds, which compare exactly.
@@ -140,7 +143,7 @@ end
 ---@param profile cuda.Profile
 ---@param emit fun(event: table, slice: cuda.profiling.Slice?)
 local function emit_events(profile, emit)
-  local is_named, last_thread = {}, 1000 -- above every process, lest one be taken for its main thread
+  local is_named, last_thread = {}, FIRST_THREAD - 1
   for _, track in ipairs(tracks_of(profile)) do
     local process, rows, threads = track.process, {}, {}
     if not is_named[process] then

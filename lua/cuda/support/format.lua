@@ -35,8 +35,8 @@ function format.cause(problem)
   return (tostring(problem):gsub("^[^\n]-:%d+: ", ""))
 end
 
---- One number, with a decimal point whatever the locale. C++ and JSON know no other mark, and a comma
---- could not be told from those between values.
+--- One number, with a decimal point whatever the locale. C++ and JSON know no other mark, and a
+--- comma could not be told from those between values.
 ---@param conversion string such as "%.5f"
 ---@param value number
 ---@return string

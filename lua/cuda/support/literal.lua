@@ -17,7 +17,10 @@ local function spell(value, what, depth)
     errors.raise("%s: nested more than %d deep: is the table cyclic?", what, DEEPEST)
   end
   for key, item in pairs(value) do
-    items[#items + 1] = ("[%s]=%s"):format(spell(key, what, depth + 1), spell(item, what, depth + 1))
+    items[#items + 1] = ("[%s]=%s"):format(
+      spell(key, what, depth + 1),
+      spell(item, what, depth + 1)
+    )
   end
   table.sort(items)
   return "{" .. table.concat(items, ",") .. "}"

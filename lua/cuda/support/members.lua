@@ -4,7 +4,8 @@ local members = {}
 --- What a module adds, by class. A field is a function of the object.
 ---@alias cuda.Members table<string, { methods: table?, fields: table?, metatable: table? }>
 
---- Where each stand-in is a metamethod, which its function then replaces.
+--- For each stand-in that is a metamethod, its place. The real function takes that place once it is
+--- loaded, which saves a call in every `a + b`.
 ---@type table<function, { metatable: table, event: string }>
 local events = setmetatable({}, { __mode = "k" })
 

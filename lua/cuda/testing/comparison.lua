@@ -81,7 +81,7 @@ local function from_table(values, preferred, what)
     elseif core.error_kind(array) ~= "argument" then
       error(array, 0)
     elseif dtype ~= "complex128" or core.dtypes[preferred].component then
-      problem = array -- it speaks of complex numbers only if the other side has them
+      problem = array -- advice on complex numbers would mislead, unless the other side has them
     end
   end
   return errors.raise("%s: %s", what, format.cause(problem))

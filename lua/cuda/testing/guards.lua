@@ -10,8 +10,8 @@ local guards = {}
 
 local BAND_BYTES = 4096 -- keeps the allocation's alignment
 
--- A marker has a tag in its low six bits. For floats it is the dtype's signalling NaN:
--- reading it spoils the result, and any arithmetic on it changes its bits.
+-- The bands and the poison are a marker, with a tag in its low six bits that tells them apart. A
+-- float's marker is a signalling NaN: reading it spoils the result, and arithmetic changes it.
 local INTEGER_MARKER = 0xa5a5a5a5a5a5a580
 local POISON_TAG, BAND_TAGS = 0x25, 31
 

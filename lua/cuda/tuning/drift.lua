@@ -1,7 +1,7 @@
 --- Takes the card's changing speed out of samples that were taken in turns.
 ---
---- Turns alone leave each median at the mercy of the one or two rounds that it comes from, and a
---- card that throttles changes its speed by several percent from round to round.
+--- A card that throttles changes its speed by several percent from round to round. Taking turns is
+--- not enough, as two subjects' medians may come from different rounds.
 local summary = require "cuda.tuning.summary"
 local tables = require "cuda.support.tables"
 

@@ -24,7 +24,7 @@ local MOST_IN_A_HEAT = 256
 ---@field progress cuda.Progress
 ---@field heat cuda.Entrant[] led by the last heat's winner, if there is one
 ---@field newcomers integer how many of those have yet to race
----@field ceiling number of core.live_bytes
+---@field ceiling number the core.live_bytes past which a heat is full
 ---@field first_refusal cuda.Refusal?
 local Sweep = {}
 Sweep.__index = Sweep
@@ -75,7 +75,8 @@ function Sweep:score(finishers)
   local medians, winner, scale = drift.steady_medians(finishers), finishers[1], nil
   for i, entrant in ipairs(finishers) do
     local result = tables.merge(entrant.result, summary.of(entrant, self.settings, medians[i]))
-    scale = scale or result.ratio and result.ratio / result.median or 1 -- the last winner is first
+    -- The last heat's winner comes first, and keeps its ratio. That makes the heats comparable.
+    scale = scale or result.ratio and result.ratio / result.median or 1
     result.dropped = result.runs < self.settings.runs or nil
     result.ratio = result.median * scale
     winner = result.ratio < winner.result.ratio and entrant or winner

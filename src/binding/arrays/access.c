@@ -79,7 +79,7 @@ static lua_Integer check_flat_index(lua_State *L) {
   return index;
 }
 
-/* Whether the key is an array, and so a matter for Lua. A boolean was surely meant to be one. */
+/* Whether the key is a mask, which array math handles. A boolean key is most likely a == b. */
 static bool has_mask(lua_State *L) {
   if (lua_isboolean(L, 2))
     raise_error(L,

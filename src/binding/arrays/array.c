@@ -129,7 +129,7 @@ static int array_close(lua_State *L) {
   struct array *array = check_array(L, 1, NULL);
   if (memory_to_revoke(L, array))
     clear_obstacle(L, memory_to_revoke(L, array));
-  if (memory_to_revoke(L, array))
+  if (memory_to_revoke(L, array)) /* asked again, as a finalizer may have closed the array */
     allocation_revoke(memory_to_revoke(L, array));
   return release_object(L, &array->object);
 }
@@ -187,8 +187,8 @@ static int get_device(lua_State *L) {
   return device != NULL;
 }
 
-/* Nothing tracks a raw address, so its use must find no zeroing and no pending read still to come.
- */
+/* Nothing orders the uses of a raw address. So first the array's zeroing must end, and any work
+   that a fused function has put off must read it. */
 static void *raw_address(lua_State *L, const char *what) {
   const struct array *array = check_array(L, 1, NULL);
   resolve_contiguous(L, array, what);

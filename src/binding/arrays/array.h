@@ -10,8 +10,9 @@ struct array {
   struct object object;
   size_t offset; /* of the first element, which a negative stride puts above others */
   enum dtype dtype;
-  bool contiguous, read_only, unsynchronized;
-  bool revokes; /* closing it takes borrowed memory away from its views too */
+  bool contiguous, read_only;
+  bool unsynchronized; /* host access through it waits for no stream */
+  bool revokes;        /* closing it takes borrowed memory away from its views too */
   int rank;
   lua_Integer length;
   lua_Integer extents[]; /* then the strides, in elements */

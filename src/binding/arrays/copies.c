@@ -12,7 +12,7 @@ struct side {
   const struct layout *layout;
 };
 
-/* With an element, it is a fill, and has no source. */
+/* A copy; or with an element in place of the source, a fill. */
 struct job {
   struct side target, source;
   const void *element;
@@ -39,7 +39,7 @@ static void close_view(const struct side *side, const struct view *view) {
     resource_release(&view->origin.allocation->resource);
 }
 
-/* A NULL stream is host access, which in a capture becomes "captured". */
+/* A NULL stream means host access. In a capture, a write that names no stream joins the graph. */
 static bool choose_stream(lua_State *L, const struct job *job, struct stream **stream) {
   const struct allocation *target = job->target.array ? resolve_array(L, job->target.array) : NULL;
   bool is_queued = job->ordering.is_operation && target && target->kind != MEMORY_HOST;
@@ -55,7 +55,7 @@ static bool choose_stream(lua_State *L, const struct job *job, struct stream **s
 static bool try_job(lua_State *L, const struct job *job) {
   struct stream *stream = NULL;
   struct view target, source;
-  if (job->source.array) /* nothing may raise once bytes are wrapped */
+  if (job->source.array) /* raises now, as later it would leak the wrapper of the target's bytes */
     resolve_array(L, job->source.array);
   if (!choose_stream(L, job, &stream) || !open_view(L, &job->target, job->source.array, &target))
     return false;
@@ -212,7 +212,8 @@ static int array_to_bytes(lua_State *L) {
   return 1;
 }
 
-/* Both sorts of integer count as one. */
+/* Orders dtypes from bool through integers and floats to complex numbers. An array may be assigned
+   values from its own step or an earlier one. */
 static enum dtype_category breadth(enum dtype dtype) {
   enum dtype_category category = dtypes[dtype].category;
   return category == CATEGORY_UNSIGNED ? CATEGORY_SIGNED : category;

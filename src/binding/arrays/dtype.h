@@ -10,8 +10,7 @@
 enum dtype check_dtype(lua_State *L, int index);
 enum dtype dtype_field(lua_State *L, int table, const char *key);
 
-/* A complex element is a new table, so the collector may run, but only after the element is read.
- */
+/* A complex element is a new table, so the collector may run, though only after the read. */
 void push_element(lua_State *L, enum dtype dtype, const void *element);
 
 /* False when the value is of the wrong type or does not fit. Never allocates or raises. */

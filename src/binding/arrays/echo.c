@@ -18,6 +18,5 @@ static int core_await_writers(lua_State *L) {
 }
 
 void echo_open(lua_State *L) {
-  push_function(L, core_await_writers);
-  lua_setfield(L, -2, "await_writers");
+  set_functions(L, (luaL_Reg[]){{"await_writers", core_await_writers}, {NULL, NULL}});
 }

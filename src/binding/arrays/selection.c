@@ -10,7 +10,8 @@ struct axis {
   int place;
 };
 
-/* It pushes text, maybe before the arguments are evaluated, so their indices must be absolute. */
+/* This pushes the shape's text, in any order with its arguments. So a stack index among those must
+   be absolute. */
 #define REFUSE(L, axis, format, ...)                                                               \
   raise_error(L, "array index: " format " for axis %d of shape %s", __VA_ARGS__, (axis)->number,   \
               push_shape_text(L, (axis)->array->rank, (axis)->array->extents))

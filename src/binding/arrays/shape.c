@@ -13,7 +13,7 @@ const char *push_shape_text(lua_State *L, int rank, const lua_Integer *extents) 
   return lua_tostring(L, -1);
 }
 
-/* Zeros are left out of the check, so that every stride fits too. */
+/* An extent of 0 counts as 1 in the check, or the strides of an empty array could overflow. */
 void finish_shape(lua_State *L, struct shape *shape, enum dtype dtype) {
   lua_Integer bytes = (lua_Integer)dtypes[dtype].size;
   bool empty = false;

@@ -137,8 +137,7 @@ static char *elements_of(lua_State *L, const struct array *array) {
 }
 
 static int array_to_table(lua_State *L) {
-  const struct array *array = check_array(L, 1, NULL);
-  resolve_array(L, array);
+  const struct array *array = check_own_array(L);
   check_no_more(L, 1, "to_table");
   double complex_bytes = dtype_is_complex(array->dtype) ? BYTES_PER_COMPLEX : 0;
   check_host_room(L,

@@ -25,7 +25,7 @@ static void describe_export(struct exported *exported, const struct array *array
   int64_t *extents = exported->extents_then_strides, *strides = extents + array->rank;
   struct layout layout;
   get_layout(array, &layout);
-  if (array->contiguous) /* a consumer may refuse even an odd stride that means nothing */
+  if (array->contiguous) /* a consumer may check even the stride of an axis of one */
     row_major_strides(&layout.shape, layout.strides);
   for (int axis = 0; axis < array->rank; axis++) {
     extents[axis] = layout.shape.extents[axis];

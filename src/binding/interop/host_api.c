@@ -114,8 +114,8 @@ static int call_clear_obstacle(lua_State *L) {
   return 0;
 }
 
-/* With no finalizers, as one could close an array that the host has already checked. For that
-   reason too, a lack of memory gets no retry. */
+/* Takes the place of WITH_RETRY. The collector is stopped, as a finalizer could close an array that
+   the host has already checked. For that reason too, a lack of memory gets no retry. */
 static bool ran_pending_work(lua_State *L) {
   struct allocation *obstacle = runtime_of(L)->obstacle;
   if (!obstacle)

@@ -7,7 +7,8 @@
 #include "binding/textures/argument.h"
 #include "runtime/kernels/packed.h"
 
-/* For the steps of every launch, which members share. */
+/* For the steps of every launch. Members of structs take them too, and with that second caller the
+   compiler would not inline them. */
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
 const char *push_described(const struct argument *argument, const char *field) {
@@ -89,7 +90,7 @@ static _Noreturn void refuse_pointer(const struct argument *argument,
          lua_isnil(L, argument->index) ? " (a null pointer is cuda.null)" : "");
 }
 
-/* Leaves the runtime at once, as a later argument may be refused. */
+/* Gives the host its context back at once, as a later argument may raise an error. */
 static bool settle(const struct argument *argument, struct allocation *allocation) {
   bool settled = allocation_settle(allocation, argument->ordered_on);
   runtime_leave(allocation->resource.runtime);

@@ -33,8 +33,8 @@ struct parameter {
   bool takes_bytes;            /* a cuda.struct or a string will do too */
   bool takes_complex;          /* a pair that { re = 1, im = 2 } can fill */
   bool has_either_sign;        /* an integer whose unsigned values will do too */
-  bool refuses_maps;           /* the code would fault on one; the description says why */
-  bool is_small;               /* an integer or a view that the code takes to be so */
+  bool refuses_maps;           /* the code would fault on a tensor map, as `map_problem` says */
+  bool is_small;               /* an integer or a view that the code handles in 32 bits */
   bool has_strides;            /* a view or a pointer that takes a strided array */
   uint8_t rank;                /* of a view */
   const struct parts *parts;   /* of a struct, list or mdspan, once a launch has needed them */
@@ -70,7 +70,7 @@ struct kernel {
   struct parameter parameters[];
 };
 
-/* No launch has a block of zero threads. */
+/* No launch has a block of zero threads, so the next one's configuration will differ. */
 static inline void forget_plan(struct kernel *kernel) { kernel->planned.block[0] = 0; }
 
 bool bind_new_function(struct kernel *kernel, struct device *device);

@@ -22,14 +22,15 @@ static bool launch_with_queue(struct kernel *kernel, struct stream *stream) {
                            kernel->values, kernel->uses, kernel->use_count);
 }
 
-/* Only an error runs the collector in here. */
+/* Nothing in here can run a finalizer, but for raising an error. So what it resolves stays valid.
+ */
 static bool try_launch(lua_State *L, const struct launch_call *call,
                        const struct object *named_stream) {
   struct kernel *kernel = call->kernel;
   struct stream *stream = stream_of_launch(L, named_stream);
   if (!stream || !bind_function(L, kernel, stream->device))
     return false;
-  runtime_leave(stream->device->runtime); /* as an argument may be refused */
+  runtime_leave(stream->device->runtime); /* as reading an argument may raise an error */
   if (!read_arguments(L, call, stream) || !use_plan_for(kernel, call->config))
     return false;
   if (kernel->plan.is_empty)

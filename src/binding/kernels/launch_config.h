@@ -6,7 +6,7 @@
 #include "runtime/kernels/launch_config.h"
 
 /* May run the collector, though it allocates nothing. Without `needs_grid`, a missing grid is all
- * zeros. */
+   zeros. */
 const struct launch_config *check_launch_config(lua_State *L, int index,
                                                 struct launch_config *storage, bool needs_grid);
 

@@ -24,7 +24,7 @@ static void get_parts(lua_State *L, const struct launch_call *call, int position
   const struct parts *parts = build_parts(L, anchors);
   lua_getiuservalue(L, call->kernel_index, 1);
   lua_insert(L, anchors);
-  lua_rawset(L, anchors); /* the record maps the anchors to the layout, and so keeps both */
+  lua_rawset(L, anchors); /* record[anchors] = layout, which keeps both alive */
   call->kernel->parameters[position].parts = parts;
   lua_settop(L, top);
 }

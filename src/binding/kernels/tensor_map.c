@@ -1,5 +1,4 @@
-/* The TensorMap type. lua/cuda/kernels/tensor_map.lua checks the tiling first, to name each limit.
- */
+/* The TensorMap type. kernels/tensor_map.lua checks the tiling first, to name each limit. */
 #include "runtime/kernels/tensor_map.h"
 
 #include "binding/arrays/array.h"
@@ -28,13 +27,13 @@ static void set_byte_strides(struct tiling *tiling, const struct array *array) {
   }
 }
 
-/* (array, box, element strides, then the driver's codes for swizzle, promotion and fill) */
 static struct packed *try_map(lua_State *L, const struct array *array,
                               const struct tiling *tiling) {
   struct span memory = resolve_origin(L, array);
   return tensor_map_new(&memory, tiling);
 }
 
+/* (array, box, element strides, then the driver's codes for swizzle, promotion and fill) */
 static int core_tensor_map(lua_State *L) {
   const struct array *array = check_array(L, 1, "TensorMap");
   luaL_argcheck(L, array->rank >= 1 && array->rank <= TENSOR_MAP_MAX_RANK, 1, "bad rank");

@@ -9,8 +9,7 @@
 
 #define WHAT "picture"
 
-/* A real array that the processor can read now, with two axes or with 3 or 4 channels on a third.
- */
+/* A real array that the host can read now, with two axes or with 3 or 4 channels on a third. */
 static const struct array *check_picture(lua_State *L, int index) {
   const struct array *array = check_array(L, index, WHAT);
   bool has_channels = array->rank == 3 && (array->extents[2] == 3 || array->extents[2] == 4);

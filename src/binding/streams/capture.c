@@ -28,8 +28,8 @@ static bool call_unyielding(lua_State *L, int function, int count) {
   return lua_pcall(L, count, 0, handler) == LUA_OK;
 }
 
-/* Pushes what call_unyielding takes, ahead of the time when a lack of memory could not be raised.
- */
+/* Pushes the function and the handler for call_unyielding. That allocates, so it comes before the
+   capture begins, which a raised error would leave open. */
 static void push_unyielding(lua_State *L, lua_CFunction function) {
   push_function(L, function);
   lua_pushcfunction(L, explain_yield);
@@ -69,7 +69,8 @@ static int run_captured(lua_State *L) {
   return adopt(L, graph, what, capture_end(runtime));
 }
 
-/* With no current stream, work goes to the capture's origin. With no tape, it goes at once. */
+/* Meanwhile the coroutine has no current stream, so its work goes to the stream that captures, and
+   no tape, so a fused function around the capture puts none of that work off. */
 static struct object *push_captured(lua_State *L, int stream, int function, const char *what) {
   push_function(L, run_captured);
   lua_pushvalue(L, stream);

@@ -1,5 +1,4 @@
-/* Streams that are confined to some multiprocessors. lua/cuda/streams/partitions.lua picks which.
- */
+/* Streams that are confined to some multiprocessors, which streams/partitions.lua picks. */
 #include "binding/streams/partition.h"
 
 #include "runtime/kernels/occupancy.h"

@@ -4,13 +4,15 @@
 
 #include "binding/support/state.h"
 
-/* Pushes a userdata that calls `release` on its pointer when closed or collected, so that a raised
-   error leaks nothing. release_guard does it now. */
 struct guard {
-  void *pointer;
+  void *pointer; /* NULL while it holds nothing */
   void (*release)(struct guard *guard);
 };
+
+/* Pushes a userdata of `size` bytes that starts with a guard, and releases it when closed or
+   collected. */
 void *push_guard(lua_State *L, size_t size, void (*release)(struct guard *guard));
+
 void release_guard(struct guard *guard);
 
 #endif

@@ -26,9 +26,11 @@ struct class {
    class's tables are listed in core.classes, where the Lua layer adds to them. */
 void define_class(lua_State *L, const struct class *class);
 
-/* The usual __index, for a type that has its own in front of it. */
+/* The usual __index and __newindex, for a type whose own handle only some keys. */
 int object_index(lua_State *L);
 int object_newindex(lua_State *L);
+
+/* The usual `close`. */
 int object_close(lua_State *L);
 
 /* Closes an object that has been checked. Returns 0. */

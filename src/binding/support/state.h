@@ -71,7 +71,7 @@ struct state {
   int newer_error_count;
   int32_t last_step_id, steps_cleared_at;
   lua_Integer last_tape;
-  bool may_have_lost_results; /* a fused function failed to compute its own, which are garbage */
+  bool may_have_lost_results; /* a fused function failed, and left garbage that is pending */
   bool is_profiling;
   const void *metatables[TYPE_COUNT];
   describer describers[TYPE_COUNT];

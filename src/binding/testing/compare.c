@@ -1,5 +1,5 @@
 /* The scans behind cuda.testing's assertions. They read contiguous arrays that the host can
- * address. */
+   address. */
 #include "binding/arrays/array.h"
 #include "binding/support/fields.h"
 
@@ -52,7 +52,7 @@ static int push_findings(lua_State *L, const struct findings *findings) {
   return 1;
 }
 
-/* A finalizer may close the array at Lua's next allocation, and the result is then invalid. */
+/* As with resolve, the result is invalid once Lua allocates. */
 static struct operand await_operand(lua_State *L, const struct array *array) {
   struct span span = resolve_contiguous(L, array, "comparison");
   if (span.allocation->kind == MEMORY_DEVICE)

@@ -74,6 +74,5 @@ static int core_random_array(lua_State *L) {
 }
 
 void random_open(lua_State *L) {
-  push_function(L, core_random_array);
-  lua_setfield(L, -2, "random_array");
+  set_functions(L, (luaL_Reg[]){{"random_array", core_random_array}, {NULL, NULL}});
 }

@@ -1,4 +1,4 @@
-/* lua/cuda/textures/texture.lua checks the options first, to name each limit. */
+/* The Texture and Surface types. textures/texture.lua checks the options, to name each limit. */
 #include "binding/textures/texture.h"
 
 #include "binding/device.h"

@@ -1,17 +1,13 @@
 local cuda = require "cuda"
+local fails = require "spec.support.kit_failure"
 local support = require "spec.support"
 local testing = require "cuda.testing"
 local host, refuses = cuda.host_array, support.refuses
 
 local NAN, INF = 0 / 0, math.huge
 
-local function fails(parts, name, ...)
-  local arguments = table.pack(...)
-  local ok, problem = pcall(function()
-    assert[name](table.unpack(arguments, 1, arguments.n))
-  end)
-  assert.is_false(ok)
-  support.contains(problem, "assertions_spec.lua:", table.unpack(parts))
+local function z(re, im)
+  return { re = re, im = im }
 end
 
 describe("array_equal", function()
@@ -145,140 +141,47 @@ describe("array_near", function()
   end)
 end)
 
-describe("testing.random", function()
-  it("repeats for a seed, on every machine", function()
-    assert.equal(0xe220a8397b1dcdaf, testing.random("uint64", { shape = 1 })[1])
-    local function make(seed)
-      return testing.random("float32", { shape = { 4, 5 }, seed = seed })
-    end
-    assert.same({ 4, 5 }, make(1).shape)
-    assert.array_equal(make(1), make(1))
-    assert.is_not.array_equal(make(1), make(2))
-  end)
-
-  it("covers its range and no more", function()
-    local function ends(dtype, low, high)
-      local values = testing.random(dtype, { shape = 5000, low = low, high = high }):to_table()
-      table.sort(values)
-      return { values[1], values[#values] }
-    end
-    assert.same({ -128, 127 }, ends "int8")
-    assert.same({ -2, 3 }, ends("int64", -2, 3))
-    assert.same({ 0, 255 / 256 }, ends "bfloat16")
-    assert.array_near({ -1, 3 }, ends("float64", -1, 3), { atol = 0.01 })
-    refuses("shape is missing", testing.random, "int8", {})
-    refuses("low is above high", testing.random, "int8", { shape = 1, low = 2, high = 1 })
-    refuses("not a finite range of float16", testing.random, "float16", { shape = 1, high = 1e5 })
-    refuses("from -128 to 127", testing.random, "int8", { shape = 1, high = 128 })
-  end)
-end)
-
-describe("#device a guarded array", function()
-  it("is a poisoned device array, of any dtype", function()
-    for _, dtype in ipairs {
-      "bool",
-      "int8",
-      "uint16",
-      "int64",
-      "float16",
-      "bfloat16",
-      "float32",
-      "float64",
-    } do
-      local a = testing.guarded(dtype, 2, 3)
-      assert.same({ "device", dtype, { 2, 3 }, 0 }, { a.kind, a.dtype, a.shape, a.address % 256 })
-      fails({ "6 of 6 elements never written: [1, 1], [1, 2]", "... [2, 3]" }, "fully_written", a)
-      a:fill(dtype == "bool" or 1)
-      assert.fully_written(a)
-      assert.intact(a)
-    end
-  end)
-
-  it("takes values, or a poison of the user's", function()
-    local a = testing.guarded("int32", { 1, 2 })
-    assert.array_equal({ 1, 2 }, a)
-    assert.array_equal({ 1, 2 }, testing.guarded(a))
-    fails({ "began with values" }, "fully_written", a)
-    local bytes = testing.guarded("uint8", { shape = 2, poison = 7 })
-    bytes[1] = 0xa5
-    fails({ "1 of 2 elements never written: [2]\nThe poison is 7." }, "fully_written", bytes)
-    refuses("poison goes with a shape", testing.guarded, "int8", { 1, 2, poison = 7 })
-    refuses("did you mean 'poison'", testing.guarded, "int8", { shape = 2, poisn = 7 })
-    refuses("a list such as { 2, 3 }", testing.guarded, "int8", { shape = { rows = 2 } })
-    fails({ "an array that testing.guarded returned" }, "intact", host("int8", 1))
-  end)
-
-  it("shows a write just past its end", function()
-    local a = testing.guarded("int32", 4)
-    support.slow_copy(a, cuda.device_array("int32", { 1, 2, 3, 4, 5 }))
-    fails({ "1 element written past the end", "0 to 3:\n  offset 4 holds 5" }, "intact", a)
-  end)
-end)
-
-describe("#gpu a planted bug", function()
-  local program = support.once(function()
-    return cuda.Program [[
-      __global__ void copy(float *out, const float *in, int first, int last) {
-        int i = first + (int)(blockIdx.x * blockDim.x + threadIdx.x);
-        if (i <= last) out[i] = in[i];
-      }
-      __global__ void add_one(double *out, int i) { out[i] += 1; }
-      __global__ void neighbour(unsigned *out, unsigned step) {
-        __shared__ unsigned mine;
-        unsigned rank = __clusterRelativeBlockRank(), size = __clusterSizeInBlocks();
-        mine = rank;
-        __cluster_barrier_arrive();
-        __cluster_barrier_wait();
-        out[rank] = *(unsigned *)__cluster_map_shared_rank(&mine, (rank + step) % size);
-        __cluster_barrier_arrive();
-        __cluster_barrier_wait();
-      }]]
-  end)
-
-  local function copied(grid, first, last)
-    local out, source = testing.guarded("float32", 100), testing.guarded("float32", 100):fill(2)
-    program():kernel "copy"({ grid = grid, block = 32 }, out, source, first, last)
-    return out
+describe("comparing", function()
+  for _, kind in ipairs { "host", "pinned", "device", "managed" } do
+    it((kind == "host" and "" or "#device ") .. "takes views of a " .. kind .. " array", function()
+      local matrix = cuda[kind .. "_array"]("float32", { { 1, 2, 3 }, { 4, 5, 6 } })
+      assert.array_equal({ { 1, 4 }, { 2, 5 }, { 3, 6 } }, matrix:transpose())
+      assert.array_near(matrix[{ 2, { 3, 1, -2 } }], { 6, 4 })
+      local repeated = matrix[{ 1 }]:broadcast_to(2, 3):transpose()
+      fails({ "3 of 6", "[1, 2] expected 1, got 4" }, "array_equal", repeated, matrix:transpose())
+    end)
   end
 
-  it("is absent from the right kernel", function()
-    assert.intact(copied(4, 0, 99))
-    assert.fully_written(copied(4, 0, 99))
+  it("takes complex numbers, in arrays and tables, and real ones beside them", function()
+    local waves = host("complex64", { z(0.1, 2), 3 })
+    assert.array_equal({ z(0.1, 2), 3 }, waves)
+    assert.array_near({ z(0.1, 2), 3 }, waves)
+    assert.array_equal(host("int8", { 3 }), waves:slice(2))
+    assert.array_equal({ z(3, 0) }, host("float16", { 3 }))
+    fails({ "expected 0.1-2i, got 0.1+2i (off by 4)" }, "array_equal", { z(0.1, -2), 3 }, waves)
+    fails({ "expected 0.1, got 0.1+2i" }, "array_equal", waves:real(), waves)
+    fails({ "[1] is 0+1e+39i", "overflows complex64" }, "array_equal", { z(0, 1e39), 3 }, waves)
+    fails({ "beyond 2^53" }, "array_equal", { z((1 << 62) + 1, 1) }, { z(1 << 62, 1) })
   end)
 
-  it("off by one is caught at either end", function()
-    fails({ "1 element written past the end", "offset 100 holds" }, "intact", copied(4, 0, 100))
-    fails({ "1 element written before the start", "offset -1 holds" }, "intact", copied(4, -1, 99))
-    local sums = testing.guarded("float64", { 1, 2 })
-    program():kernel "add_one"(support.ONE, sums, 2)
-    fails({ "offset 2 holds nan" }, "intact", sums)
+  it("measures a complex error, and the expected value, by their moduli", function()
+    local expected, actual = { z(30, 40) }, host("complex128", { z(33, 36) })
+    assert.array_near(expected, actual, { rtol = 0.101 })
+    fails({ "off by 5)" }, "array_near", expected, actual, { rtol = 0.099 })
   end)
 
-  it("a skipped tail is caught", function()
-    fails(
-      { "4 of 100 elements never written: [97], [98]" },
-      "fully_written",
-      copied(100 // 32, 0, 99)
-    )
+  it("matches an infinite part only with itself, and NaN only on request", function()
+    assert.array_near({ z(INF, 1) }, { z(INF, 1) })
+    fails({ "2 of 2" }, "array_near", { z(INF, 1), z(INF, 1) }, { z(INF, 2), z(1e308, 1) })
+    fails({ "equal_nan" }, "array_near", { z(1, NAN) }, { z(1, NAN) })
+    assert.array_near({ z(1, NAN) }, { z(NAN, 0) }, { equal_nan = true })
+    fails({ "1 of 1" }, "array_near", { z(1, NAN) }, { z(1, 0) }, { equal_nan = true })
   end)
 
-  it("a wrong peer rank is caught in every cluster shape where it matters", function()
-    local kernel = program():kernel "neighbour"
-    local configs = testing.cluster_shapes(kernel, { block = 1 })
-    assert.is_true(#configs >= 38, "every shape of up to 8 blocks")
-    for _, config in ipairs(configs) do
-      local size = config.cluster[1] * config.cluster[2] * config.cluster[3]
-      local out, expected = testing.guarded("uint32", size), {}
-      for rank = 0, size - 1 do
-        expected[rank + 1] = (rank + 1) % size
-      end
-      kernel(config, out, 1)
-      assert.array_equal(expected, out, tostring(config))
-      assert.intact(out)
-      if size > 2 then
-        kernel(config, out, size - 1)
-        fails({ ("[1] expected 1, got %d"):format(size - 1) }, "array_equal", expected, out)
-      end
-    end
+  it("rounds a table as an 8-bit float would, but not to its NaN", function()
+    local small = host("float8_e4m3", { 0.1, 448 })
+    assert.array_equal({ 0.1, 448 }, small)
+    fails({ "expected 0.1, got 0.1015625" }, "array_near", { 0.1, 448 }, small)
+    fails({ "[2] is 500, which overflows float8_e4m3" }, "array_equal", { 0.1, 500 }, small)
   end)
 end)

@@ -185,10 +185,7 @@ describe("an array", function()
   end)
 
   it("gives back every 16-bit float as it was stored", function()
-    local bits = new("uint16", 65536)
-    for i = 1, 65536 do
-      bits[i] = i - 1
-    end
+    local bits = cuda.range(0, 65535, { dtype = "uint16", kind = "host" })
     for _, dtype in ipairs { "float16", "bfloat16" } do
       local values = bits:view(dtype):to_table()
       local again, changed = new(dtype, values):view "uint16", 0

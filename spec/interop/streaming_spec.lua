@@ -8,10 +8,7 @@ local MiB = 1 << 20
 local PERIOD = 1009 -- a prime, so that a misplaced chunk shows
 
 local function pattern(mebibytes)
-  local row = cuda.host_array("int32", PERIOD)
-  for i = 1, PERIOD do
-    row[i] = i
-  end
+  local row = cuda.range(1, PERIOD, { dtype = "int32", kind = "host" })
   return row:broadcast_to(mebibytes * MiB // row.nbytes, PERIOD)
 end
 

@@ -2,6 +2,7 @@ local cuda = require "cuda"
 local support = require "spec.support"
 local textures = require "spec.support.textures"
 local numbered = textures.numbered
+require "cuda.testing"
 
 local SOURCE = [[
   #include <lua_cuda/texture.cuh>
@@ -84,11 +85,7 @@ local function probe(type, texture, points)
 end
 
 local function assert_near(expected, got, tolerance)
-  local text = ("expected %s, got %s"):format(table.concat(expected, " "), table.concat(got, " "))
-  assert.equal(#expected, #got, text)
-  for i = 1, #expected do
-    assert.is_true(math.abs(got[i] - expected[i]) <= tolerance, text)
-  end
+  assert.array_near(expected, got, { rtol = 0, atol = tolerance })
 end
 
 local function line(dtype, values, options)

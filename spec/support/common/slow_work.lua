@@ -7,7 +7,8 @@ local slow_work = {}
 local delayed_copy
 
 function slow_work.delayed_copy()
-  delayed_copy = delayed_copy or cuda.kernel [[
+  delayed_copy = delayed_copy
+    or cuda.kernel [[
     __global__ void delayed_copy(void *target, const void *source, size_t size, unsigned microseconds) {
       unsigned long long start, now;
       asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));

@@ -29,6 +29,12 @@ function support.ints(kind, values)
   return cuda[kind .. "_array"]("int32", values)
 end
 
+function support.device_ints(values)
+  return support.ints("device", values)
+end
+
+function support.nothing() end
+
 function support.hex(bytes)
   return (bytes:gsub(".", function(byte)
     return ("%02x"):format(byte:byte())
@@ -48,5 +54,9 @@ function support.once(make)
     return value
   end
 end
+
+support.idle = support.once(function()
+  return cuda.kernel "__global__ void idle() {}"
+end)
 
 return support

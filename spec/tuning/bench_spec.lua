@@ -1,11 +1,7 @@
 local cuda = require "cuda"
 local summary = require "cuda.tuning.summary"
 local support = require "spec.support"
-local refuses, fake = support.refuses, support.fake
-
-local idle = support.once(function()
-  return cuda.kernel "__global__ void idle() {}"
-end)
+local refuses, fake, idle = support.refuses, support.fake, support.idle
 
 local function launch(count)
   for _ = 1, math.type(count) and count or 1 do

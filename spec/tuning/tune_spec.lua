@@ -1,11 +1,7 @@
 local cuda = require "cuda"
 local support = require "spec.support"
 local tables = require "cuda.support.tables"
-local refuses, fake = support.refuses, support.fake
-
-local idle = support.once(function()
-  return cuda.kernel "__global__ void idle() {}"
-end)
+local refuses, fake, idle = support.refuses, support.fake, support.idle
 
 -- On the fake driver it takes `count` milliseconds.
 local function launcher(count)

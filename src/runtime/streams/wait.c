@@ -164,3 +164,14 @@ bool wait_for_resource(struct resource *tracker, bool writes) {
   resource_forget_finished(tracker);
   return races_host_follows_access(tracker, writes);
 }
+
+bool wait_for_writers(const struct resource *tracker, double timeout, bool *done) {
+  *done = true;
+  for (unsigned i = 0; *done && i < tracker->stamp_count; i++) {
+    struct stream *stream = tracker->stamps[i].stream;
+    *done = tracker->stamps[i].any.written <= stream->completed;
+    if (!*done && !stream->borrowed && !wait_for_stream(stream, timeout, done))
+      return false;
+  }
+  return true;
+}

@@ -27,6 +27,10 @@ bool stream_follow_thread(struct stream *stream);
 /* Waits until the host may read, or write, what `tracker` holds the stamps of. */
 bool wait_for_resource(struct resource *tracker, bool writes);
 
+/* Waits for its writers only, and up to `timeout` for each. A borrowed stream cannot be polled, so
+   unfinished work on one counts as late at once. */
+bool wait_for_writers(const struct resource *tracker, double timeout, bool *done);
+
 /* True when wait_for_resource would have nothing to do, not even stamps to forget. */
 static inline bool resource_is_quiet(const struct resource *tracker, bool writes) {
   if (tracker->stamp_count > INLINE_STAMPS)

@@ -28,12 +28,14 @@ local function find_ending(input)
   local start = math.max(input.size - records.ending.size - records.LONGEST_TEXT, 0)
   local tail = input:read_at(start, input.size - start)
   local found, position, is_exact = nil, 0, false
-  for at in tail:gmatch("()" .. records.ending.signature) do
+  local at = tail:find(records.ending.signature, 1, true)
+  while at do
     local ending = records.ending.unpack(tail, at)
     local padding = ending and #tail + 1 - at - records.ending.size - ending.comment_length
     if padding == 0 or padding and padding > 0 and not is_exact then
       found, position, is_exact = ending, start + at - 1, padding == 0
     end
+    at = tail:find(records.ending.signature, at + 1, true)
   end
   if found then
     return found, position

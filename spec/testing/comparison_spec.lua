@@ -170,6 +170,13 @@ describe("comparing", function()
     fails({ "off by 5)" }, "array_near", expected, actual, { rtol = 0.099 })
   end)
 
+  it("lets no relative tolerance excuse a difference from zero, real or complex", function()
+    for _, one in ipairs { 1, z(0, 1) } do
+      assert.array_near({ 0, one }, { 0, one }, { rtol = INF })
+      fails({ "1 of 2 elements differs" }, "array_near", { 0, one }, { one, one }, { rtol = INF })
+    end
+  end)
+
   it("matches an infinite part only with itself, and NaN only on request", function()
     assert.array_near({ z(INF, 1) }, { z(INF, 1) })
     fails({ "2 of 2" }, "array_near", { z(INF, 1), z(INF, 1) }, { z(INF, 2), z(1e308, 1) })

@@ -185,7 +185,8 @@ static void compare_complex(struct operand expected, struct operand actual, lua_
     }
     double error = hypot(part_error(wanted.re, got.re), part_error(wanted.im, got.im));
     double size = hypot(isinf(wanted.re) ? 0 : wanted.re, isinf(wanted.im) ? 0 : wanted.im);
-    if (error > tolerance.absolute + tolerance.relative * fmin(size, DBL_MAX) || isinf(error))
+    double allowed = tolerance.absolute + tolerance.relative * fmin(size, DBL_MAX); /* maybe NaN */
+    if (error > 0 && (!(error <= allowed) || isinf(error)))
       note(findings, at + 1, error);
   }
 }

@@ -3,6 +3,7 @@
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
+local format = require "cuda.support.format"
 local limits = require "cuda.textures.limits"
 
 --- What the core makes a texture from.
@@ -21,11 +22,11 @@ local limits = require "cuda.textures.limits"
 local AXES = { "x", "y", "z" }
 
 ---@param holds any
----@param format string
+---@param message string
 ---@param ... any
-local function demand(holds, format, ...)
+local function demand(holds, message, ...)
   if not holds then
-    errors.raise("Texture: " .. format, ...)
+    errors.raise("Texture: " .. message, ...)
   end
 end
 
@@ -83,7 +84,7 @@ end
 ---@return integer rank
 ---@return table extents
 local function split_shape(shape, channels)
-  local text, last = "{ " .. table.concat(shape, ", ") .. " }", shape[#shape]
+  local text, last = format.list(shape), shape[#shape]
   demand(
     channels == 1 or channels == 2 or channels == 4,
     "the hardware takes 1, 2 or 4 channels, not %d%s",

@@ -1,6 +1,7 @@
 -- What saving does to the file that was there. save_npy and `lua-cuda compile` share the code.
 local cuda = require "cuda"
 local files = require "cuda.support.files"
+local save_file = require "cuda.support.save_file"
 local support = require "spec.support"
 local system = require("cuda.core").system
 local refuses, succeeds = support.refuses, support.succeeds
@@ -120,7 +121,7 @@ describe("saving", function()
       support.skip "needs a file system with O_TMPFILE"
     end
     local path = folder:write("a", "old")
-    local source = ([[require("cuda.support.files").save(%q, function(file)
+    local source = ([[require("cuda.support.save_file")(%q, function(file)
       file:write(("x"):rep(1 << 20))
       os.execute "kill -KILL $PPID"
     end)]]):format(path)
@@ -135,7 +136,7 @@ describe("saving", function()
     finally(function()
       refusal:revert()
     end)
-    local ok, problem = files.save(path, function()
+    local ok, problem = save_file(path, function()
       return nil, system.list(folder.path)[1]
     end)
     assert.is_nil(ok)
@@ -151,15 +152,15 @@ describe("saving", function()
     if support.execute({ "strace", "-o", log, "true" }).status ~= 0 then
       support.skip "needs strace"
     end
-    local function calls(name)
-      local source = ([[require("cuda.support.files").%s(%q, function(file)
-        return file:write "new" end)]]):format(name, path)
+    local function calls(writer)
+      local source = ([[%s(%q, function(file)
+        return file:write "new" end)]]):format(writer, path)
       local traced = "--trace=/^(write|fsync|rename.*)$"
       local words = { "strace", "-qq", "-o", log, traced, support.lua, "-e", source }
       support.execute(words, support.environment { ASAN_OPTIONS = "detect_leaks=0" })
       return (files.read(log):gsub("%([^\n]*\n", " "):gsub("rename%w+", "rename"))
     end
-    assert.equal("write fsync rename fsync ", calls "save")
-    assert.equal("write rename ", calls "replace")
+    assert.equal("write fsync rename fsync ", calls 'require("cuda.support.save_file")')
+    assert.equal("write rename ", calls 'require("cuda.support.files").replace')
   end)
 end)

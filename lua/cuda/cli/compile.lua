@@ -1,7 +1,7 @@
 --- lua-cuda compile FILE [OPTIONS]
 local cuda = require "cuda"
 local errors = require "cuda.support.errors"
-local files = require "cuda.support.files"
+local save_file = require "cuda.support.save_file"
 local system = require("cuda.core").system
 
 local USAGE = "usage: lua-cuda compile FILE.cu [--arch sm_90] [--compiler nvrtc|nvcc]\n"
@@ -77,7 +77,7 @@ return function(arguments)
     local bytes = output:find "%.ptx$" and program.ptx
       or program.cubin
       or error(program.arch .. " gives only PTX: name a .ptx file", 0)
-    local written, problem = files.save(output, function(file)
+    local written, problem = save_file(output, function(file)
       return file:write(bytes)
     end)
     print(written and "Wrote " .. output or error("cannot write " .. problem, 0))

@@ -2,8 +2,8 @@
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
-local files = require "cuda.support.files"
 local in_pieces = require "cuda.interop.pieces"
+local save_file = require "cuda.support.save_file"
 local tables = require "cuda.support.tables"
 
 ---@class cuda.Output
@@ -54,7 +54,7 @@ end
 ---@param path any
 ---@param write fun(output: cuda.Output)
 function Output.save(what, path, write)
-  local saved, problem = files.save(check.text(path, what .. ": path"), function(file)
+  local saved, problem = save_file(check.text(path, what .. ": path"), function(file)
     local output = { what = what, path = path, file = file, writer = core.file_writer(file) }
     write(setmetatable(output, Output))
     return true

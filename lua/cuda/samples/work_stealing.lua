@@ -1,8 +1,8 @@
 --- Draws part of the Mandelbrot set in tiles, three ways. A few tiles cost a thousand times the
 --- rest, and each block must build a palette in shared memory before it can draw any.
 local cuda = require "cuda"
-local files = require "cuda.support.files"
 local sample = require "cuda.sample"
+local save_file = require "cuda.support.save_file"
 
 local SOURCE = [[
 #include <lua_cuda/cluster.cuh>
@@ -131,7 +131,7 @@ local function run(options)
     )
   )
   cuda.host_array("uint8", height, width, 3):copy_from(pixels):show()
-  assert(files.save(options.output, function(file)
+  assert(save_file(options.output, function(file)
     return file:write(("P6\n%d %d\n255\n"):format(width, height), pixels)
   end))
   print("Wrote " .. options.output)

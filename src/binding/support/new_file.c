@@ -1,4 +1,4 @@
-/* The system calls with which lua/cuda/support/files.lua puts a new file in an old one's place.
+/* The system calls with which support/save_file.lua puts a new file in an old one's place.
    Each gives a result, or nil and the cause. */
 #include "binding/support/check.h"
 #include "binding/support/scratch.h"

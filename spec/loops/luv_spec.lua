@@ -80,25 +80,26 @@ describe("#device #alone cuda.luv", function()
     assert.is_false(event:done())
   end)
 
-  it("#fake takes as long to queue many waits newest first as oldest first", function()
+  it("#fake takes as long to queue many waits in any order as oldest first", function()
     local loop, stream, events, count = loops.luv(), cuda.Stream(), {}, 10000
-    local function seconds_to_wait(first, last, step)
+    local function seconds_in_steps_of(step)
       support.slow_copy(checked.int(), checked.int(1), stream)
       local hold <close> = support.hold()
       for i = 1, count do
         events[i] = stream:record(events[i] or cuda.Event { timing = false })
       end
       local start = os.clock()
-      for i = first, last, step do
-        coroutine.wrap(loop.await)(events[i])
+      for i = 1, count do
+        coroutine.wrap(loop.await)(events[i * step % count + 1])
       end
       local seconds = os.clock() - start
       hold.release()
       loop.run()
       return seconds
     end
-    local oldest_first, newest_first = seconds_to_wait(1, count, 1), seconds_to_wait(count, 1, -1)
-    assert.is_true(newest_first < 5 * oldest_first, newest_first .. " against " .. oldest_first)
+    local oldest_first = seconds_in_steps_of(1)
+    local slowest = math.max(seconds_in_steps_of(-1), seconds_in_steps_of(6181))
+    assert.is_true(slowest < 3 * oldest_first, slowest .. " against " .. oldest_first)
   end)
 
   it("works on after the program has closed every handle", function()

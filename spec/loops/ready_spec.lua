@@ -167,20 +167,29 @@ describe("#device #alone an event's descriptor", function()
     end
   end)
 
-  it("is not held up by a later event that was asked first", function()
-    local stream = cuda.Stream()
-    local early = { stream:record(), stream:record(), stream:record() }
+  it("is not held up by later events, in whatever order they are asked or closed", function()
+    local stream, events, shuffled, EARLY = cuda.Stream(), {}, {}, 20
+    local function record(first, last)
+      for i = first, last do
+        events[i] = stream:record()
+        table.insert(shuffled, math.random(i), events[i])
+      end
+    end
+    math.randomseed(1)
+    record(1, EARLY)
     write_slowly(checked.int(), 1, stream, 300)
     local _ <close> = support.hold()
-    local late = { stream:record(), stream:record(), stream:record(), stream:record() }
-    for _, event in ipairs { late[2], late[4], late[1], late[3], early[3], early[1], early[2] } do
+    record(EARLY + 1, 2 * EARLY)
+    for i, event in ipairs(shuffled) do
       event:pollfd()
+      if i % 4 == 0 then
+        shuffled[i - 2]:close()
+      end
     end
-    for _, event in ipairs(early) do
-      assert.is_true(host.is_readable(event:pollfd(), SECONDS))
-    end
-    for _, event in ipairs(late) do
-      assert.is_false(host.is_readable(event:pollfd(), 0))
+    for i, event in ipairs(events) do
+      if not event.closed then
+        assert.equal(i <= EARLY, host.is_readable(event:pollfd(), i <= EARLY and SECONDS or 0))
+      end
     end
   end)
 

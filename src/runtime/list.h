@@ -35,4 +35,9 @@ static inline void list_move(struct link *link, struct link *list) {
   list->previous = link;
 }
 
+static inline void list_move_all(struct link *from, struct link *to) {
+  while (!list_empty(from))
+    list_move(from->next, to);
+}
+
 #endif

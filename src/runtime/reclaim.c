@@ -130,19 +130,14 @@ bool reclaim_for_retry(struct runtime *runtime) {
   return freed;
 }
 
-static void move_all(struct link *from, struct link *to) {
-  while (!list_empty(from))
-    list_move(from->next, to);
-}
-
 void reclaim_by_force(struct runtime *runtime) {
   shares_withdraw_all(runtime);
   LIST_EACH (at, &runtime->streams) {
     unpark(CONTAINER(at, struct stream, in_runtime), true);
   }
   pools_evict(runtime, 0);
-  move_all(&runtime->dropped, &runtime->live);
-  move_all(&runtime->deferred, &runtime->live);
+  list_move_all(&runtime->dropped, &runtime->live);
+  list_move_all(&runtime->deferred, &runtime->live);
   runtime->destroying = true;
   while (!list_empty(&runtime->live)) {
     struct resource *resource = first_resource(&runtime->live);

@@ -8,13 +8,12 @@
 #include "runtime/streams/report.h"
 #include "runtime/streams/stopwatch.h"
 #include "runtime/streams/wait.h"
+#include "runtime/streams/watcher.h"
 
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #define DEFAULT_IDLE_LIMIT ((size_t)1 << 30)
@@ -116,21 +115,6 @@ void *runtime_calloc(struct runtime *runtime, size_t count, size_t size) {
 bool runtime_outside_capture(struct runtime *runtime, const char *action) {
   return !runtime->capture ||
          FAIL(runtime, "cannot %s during a graph capture: do it before or after", action);
-}
-
-int start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
-  sigset_t all, old;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &old);
-  int problem = pthread_create(thread, NULL, run, argument);
-  pthread_sigmask(SIG_SETMASK, &old, NULL);
-  return problem;
-}
-
-double monotonic_seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
 size_t host_memory_size(void) {

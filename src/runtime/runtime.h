@@ -7,8 +7,8 @@
 
 #include "cuda/driver.h"
 #include "runtime/list.h"
+#include "runtime/threads.h"
 
-#include <pthread.h>
 #include <stdint.h>
 
 /* What cuda.error_kind reports. */
@@ -137,10 +137,6 @@ static inline uintptr_t runtime_interrupt_mark(const struct runtime *runtime) {
   return runtime->watch ? runtime->watch(runtime->watched) : 0;
 }
 
-/* pthread_create, for a thread that leaves all signals to the host's threads. */
-int start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
-
-double monotonic_seconds(void);
 size_t host_memory_size(void);
 
 #endif

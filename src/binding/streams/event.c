@@ -2,7 +2,6 @@
 #include "binding/device.h"
 #include "binding/streams/current.h"
 #include "binding/streams/waking.h"
-#include "runtime/sharing/shared_event.h"
 #include "runtime/streams/wait.h"
 
 static int core_event(lua_State *L) {
@@ -15,9 +14,7 @@ static int core_event(lua_State *L) {
 static int sync_within(lua_State *L, double timeout) {
   struct event *event = resolve_self(L, TYPE_EVENT);
   bool done = false;
-  require_ok(L, runtime_of(L), NULL,
-             event->share ? shared_event_wait(event, timeout, &done)
-                          : wait_for_event(event, timeout, &done));
+  require_ok(L, runtime_of(L), NULL, wait_for_event(event, timeout, &done));
   lua_pushboolean(L, done);
   return 1;
 }

@@ -6,12 +6,7 @@
 
 static int event_pollfd(lua_State *L) {
   int descriptor = -1;
-  struct event *event = resolve_self(L, TYPE_EVENT);
-  if (event->share) { /* another process may have recorded it again */
-    alarm_suspend(event);
-    alarm_resume(event);
-  }
-  bool opened = alarm_descriptor(event, &descriptor);
+  bool opened = alarm_descriptor(resolve_self(L, TYPE_EVENT), &descriptor);
   if (!opened && runtime_of(L)->error_kind == ERROR_OTHER) {
     lua_gc(L, LUA_GCCOLLECT); /* garbage may hold descriptors */
     opened = alarm_descriptor(resolve_self(L, TYPE_EVENT), &descriptor);
@@ -66,14 +61,14 @@ static int core_issue_ticket(lua_State *L) {
 
 static int core_ticket_descriptor(lua_State *L) {
   int descriptor = -1;
-  require_ok(L, runtime_of(L), "await", watcher_ticket_descriptor(runtime_of(L), &descriptor));
+  require_ok(L, runtime_of(L), "await", tickets_descriptor(runtime_of(L), &descriptor));
   lua_pushinteger(L, descriptor);
   return 1;
 }
 
 static int core_take_ticket(lua_State *L) {
   struct runtime *runtime = state_of(L)->runtime;
-  lua_pushinteger(L, runtime ? (lua_Integer)watcher_take_ticket(runtime) : 0);
+  lua_pushinteger(L, runtime ? (lua_Integer)tickets_take(runtime) : 0);
   return 1;
 }
 

@@ -6,10 +6,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 /* NCCL's buffers take at least this much, on the host and the device together. */
 #define COMMUNICATOR_WEIGHT ((size_t)64 << 20)
+
+#define MEETING_NAP_SECONDS 0.5e-3
 
 #define IN_INNER_GRAPH SIZE_MAX /* in place of a section */
 
@@ -182,7 +183,7 @@ static bool await_meeting(struct communicator *communicator) {
       keeper_fail(keeper, "interrupted!");
       return FAIL_AS(runtime, ERROR_INTERRUPTED, "interrupted!");
     }
-    nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
+    sleep_for(MEETING_NAP_SECONDS);
   }
   return communicator_check(communicator);
 }

@@ -1,6 +1,6 @@
 #include "runtime/collectives/keeper.h"
 
-#include "runtime/device.h"
+#include "runtime/threads.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <time.h>
 
 #define LOOKS_PER_TIMEOUT 40
 #define SHORTEST_NAP_SECONDS 1e-3
@@ -42,24 +41,18 @@ void keeper_fail(struct keeper *keeper, const char *format, ...) {
 
 /* False once the keeper is released. */
 static bool nap(struct keeper *keeper) {
-  double whole = 0, seconds = fmin(keeper->timeout / LOOKS_PER_TIMEOUT, LONGEST_NAP_SECONDS);
-  double fraction = modf(monotonic_seconds() + fmax(seconds, SHORTEST_NAP_SECONDS), &whole);
-  struct timespec until = {(time_t)whole, (long)(fraction * 1e9)};
+  double seconds = fmin(keeper->timeout / LOOKS_PER_TIMEOUT, LONGEST_NAP_SECONDS);
   pthread_mutex_lock(&keeper->lock);
   if (!keeper->is_released)
-    pthread_cond_timedwait(&keeper->release, &keeper->lock, &until);
+    condition_wait_for(&keeper->release, &keeper->lock, fmax(seconds, SHORTEST_NAP_SECONDS));
   bool goes_on = !keeper->is_released;
   pthread_mutex_unlock(&keeper->lock);
   return goes_on;
 }
 
-static void pause_briefly(void) { nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL); }
-
-/* Unless its mode is relaxed, the thread's calls would ruin a host's capture in global mode. */
 static void begin_thread(const struct keeper *keeper) {
   prctl(PR_SET_NAME, "lua-cuda-nccl");
-  cu.CtxSetCurrent(keeper->seats[0].context);
-  cu.ThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
+  thread_enter_context(keeper->seats[0].context);
 }
 
 /* In a group, NCCL gives the handles at once and waits only at the end, so the timer can abort. */
@@ -223,7 +216,7 @@ static void *run_timer(void *argument) {
   }
   bool has_aborted = stand_by(keeper);
   while (!keeper->has_handles)
-    pause_briefly();
+    sleep_for(SHORTEST_NAP_SECONDS);
   if (!has_aborted)
     begin_ending(keeper, keeper->has_met && !keeper->failure ? nccl.CommDestroy : nccl.CommAbort);
   if (!problem)
@@ -236,10 +229,7 @@ static void *run_timer(void *argument) {
 }
 
 int keeper_start(struct keeper *keeper) {
-  pthread_condattr_t monotonic;
-  pthread_condattr_init(&monotonic);
-  pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-  pthread_cond_init(&keeper->release, &monotonic);
+  condition_init(&keeper->release);
   pthread_mutex_init(&keeper->lock, NULL);
   pthread_mutex_init(&keeper->marks_lock, NULL);
   keeper->calls.begun = 1;
@@ -255,7 +245,7 @@ int keeper_start(struct keeper *keeper) {
 
 static void await_endings(void) {
   while (!driver_lost_to_fork && ending_count > 0 && monotonic_seconds() < ending_deadline)
-    pause_briefly();
+    sleep_for(SHORTEST_NAP_SECONDS);
 }
 
 /* Handlers run newest first, so this one precedes those that take down NCCL and the driver. */

@@ -1,9 +1,8 @@
 #include "runtime/memory/bulk_copy.h"
 
-#include "runtime/runtime.h"
+#include "runtime/threads.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>

@@ -107,13 +107,15 @@ bool shared_event_precede(struct event *event, struct stream *stream) {
 bool shared_event_wait(struct event *event, double timeout, bool *done) {
   double left = timeout, end = monotonic_seconds() + timeout;
   do {
-    if (!check_usable(event) || !wait_for_event(event, fmin(left, LOOK_SECONDS), done))
+    if (!check_usable(event) ||
+        !wait_for_handle(event->stream, event->handle, fmin(left, LOOK_SECONDS), done))
       return false;
     left = end - monotonic_seconds();
   } while (!*done && left > 0);
   if (!*done)
     return true;
-  bool own_is_done = false; /* if so, that raises a failed check from before it */
+  /* If our own last record has passed too, polling it raises any check that failed before it. */
+  bool own_is_done = false;
   return follow_signals(event->resource.runtime, NULL) &&
          (!event->own_record->stream || wait_for_event(event->own_record, 0, &own_is_done));
 }

@@ -1,8 +1,8 @@
 /* Events that several processes can record and wait for.
 
    The last record may be another process's, so such an event vouches for none of our submissions.
-   It has no points, and its stream is an empty one that only gives its alarm a list. Each of our
-   records is also made on `own_record`, a plain event, which does vouch. */
+   It has no points, and its stream is an empty one that only gives the watcher a place for it. Each
+   of our records is also made on `own_record`, a plain event, which does vouch. */
 #ifndef LUA_CUDA_SHARED_EVENT_H
 #define LUA_CUDA_SHARED_EVENT_H
 

@@ -2,8 +2,8 @@
 #ifndef LUA_CUDA_EVENT_H
 #define LUA_CUDA_EVENT_H
 
+#include "runtime/streams/alarm.h"
 #include "runtime/streams/stream.h"
-#include "runtime/streams/watcher.h"
 
 /* A submission, and all before it on its stream. */
 struct point {

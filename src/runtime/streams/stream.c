@@ -49,7 +49,6 @@ static struct stream *take_struct(struct device *device) {
   if (stream) {
     stream->device = device;
     list_init(&stream->in_runtime);
-    list_init(&stream->alarms);
     list_init(&stream->in_watcher);
     list_init(&stream->parked);
     list_init(&stream->in_streams_with_parked);

@@ -47,7 +47,7 @@ struct stream {
   struct lane lane, captured_lane;
 
   /* Shared with the thread of watcher.h. */
-  struct link alarms; /* of its events, in the order that they pass */
+  struct heap_node *watched_events; /* by their alarms, with the first to pass on top */
   struct link in_watcher;
   _Atomic(uint64_t) seen_by_watcher; /* a submission that is done */
 

@@ -1,22 +1,17 @@
 #include "runtime/streams/wait.h"
 
+#include "runtime/sharing/shared_event.h"
 #include "runtime/streams/capture.h"
 #include "runtime/streams/report.h"
 #include "runtime/streams/stopwatch.h"
 
 #include <math.h>
-#include <time.h>
 
 /* The driver's own waits spin and ignore signals. Ours spin as long as a nap would show in a
    timing, then nap for a small share of the time already spent. */
 #define SPIN_SECONDS 0.02
 #define NAP_SHARE 0.005
 #define LONGEST_NAP_SECONDS 0.001
-
-static void nap(double waited) {
-  double seconds = fmin(waited * NAP_SHARE, LONGEST_NAP_SECONDS);
-  nanosleep(&(struct timespec){.tv_nsec = (long)(seconds * 1e9)}, NULL);
-}
 
 /* Polls the event, or without one the stream. */
 static bool poll_until(struct device *device, CUstream stream, CUevent event, double timeout,
@@ -40,7 +35,7 @@ static bool poll_until(struct device *device, CUstream stream, CUevent event, do
     if (runtime_interrupt_mark(runtime) != calm)
       return FAIL_AS(runtime, ERROR_INTERRUPTED, "interrupted! (the GPU goes on with its work)");
     if (waited > SPIN_SECONDS)
-      nap(waited);
+      sleep_for(fmin(waited * NAP_SHARE, LONGEST_NAP_SECONDS));
   }
 }
 
@@ -65,12 +60,14 @@ bool wait_for_results(struct stream *stream, double timeout, bool *done) {
                      stream_check_failures(stream, stream->submitted)));
 }
 
-static bool wait_for_handle(struct stream *stream, CUevent event, double timeout, bool *done) {
+bool wait_for_handle(struct stream *stream, CUevent event, double timeout, bool *done) {
   return poll_until(stream->device, NULL, event, timeout, done) &&
          (!*done || !stream->may_print || CALL(stream->device, EventSynchronize, event));
 }
 
 bool wait_for_event(struct event *event, double timeout, bool *done) {
+  if (event->share)
+    return shared_event_wait(event, timeout, done);
   *done = event->is_past;
   if (*done)
     return races_host_follows(event->resource.runtime, event->clock);

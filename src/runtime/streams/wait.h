@@ -17,6 +17,9 @@ bool wait_for_results(struct stream *stream, double timeout, bool *done);
 bool wait_for_event(struct event *event, double timeout, bool *done);
 bool wait_for_device(struct device *device);
 
+/* Waits for the driver's event, which is on `stream`, and concludes nothing from it. */
+bool wait_for_handle(struct stream *stream, CUevent event, double timeout, bool *done);
+
 /* Waits for an event that was recorded after submission `number`. */
 bool wait_for_mark(struct stream *stream, CUevent event, uint64_t number);
 

@@ -1,37 +1,36 @@
-/* Wakes event loops: a thread that watches events, and makes descriptors readable as they pass.
+/* A runtime's thread that polls events, and rings each one's alarm when it has passed.
 
    A host function in the stream would hold up the stream's later work, and is never called after a
    fault. A thread asleep in the driver can wait for one event only. So one thread polls. */
 #ifndef LUA_CUDA_WATCHER_H
 #define LUA_CUDA_WATCHER_H
 
-#include "runtime/runtime.h"
+#include "runtime/streams/event.h"
 
-struct event;
+struct watcher {
+  pthread_t thread;
+  const struct device *entered; /* whose context is current on the thread */
 
-/* Whom an event is to wake. It rings when the event passes, fails, or is closed. */
-struct alarm {
-  bool is_used;        /* until then the rest is unset, and the thread knows nothing of it */
-  int descriptor;      /* the event's own, or -1 */
-  struct link tickets; /* that have yet to be called */
-  struct link in_stream;
+  pthread_mutex_t lock; /* guards what follows, every alarm, and each stream's `watched_events` */
+  pthread_cond_t news;
+  struct link streams; /* that have watched events */
+  double last_change;
+  bool is_dozing; /* in more than the shortest nap */
+  bool is_stopping;
+  struct tickets tickets;
 };
 
-/* The event's own descriptor, made when first asked for. */
-bool alarm_descriptor(struct event *event, int *descriptor);
+/* Makes `runtime->watcher`, unless there is one. */
+bool watcher_start(struct runtime *runtime);
 
-/* Tickets let any number of waits share one descriptor, which is readable while a ticket has been
-   called and not yet taken. Their numbers start at 1, and taking gives 0 when there is none. */
-bool alarm_issue_ticket(struct event *event, uint64_t *ticket);
-bool watcher_ticket_descriptor(struct runtime *runtime, int *descriptor);
-uint64_t watcher_take_ticket(struct runtime *runtime);
+/* A forked child has no thread, may find the lock held, and shares its parent's descriptors. */
+static inline bool watcher_is_running(const struct watcher *watcher) {
+  return watcher && !driver_lost_to_fork;
+}
 
-/* Around recording an event again, so that its alarm follows the new record. */
-void alarm_suspend(struct event *event);
-void alarm_resume(struct event *event);
-
-/* Rings it for the last time, and closes its descriptor. Never calls the driver. */
-void alarm_close(struct event *event);
+/* With the lock held. An event that there is no point in polling has its alarm rung at once. */
+void watcher_add(struct watcher *watcher, struct event *event);
+void watcher_remove(struct event *event);
 
 /* Ends the thread, after ringing every alarm. Alarms can still be closed until the free. */
 void watcher_stop(struct runtime *runtime);

@@ -67,7 +67,8 @@ struct runtime {
   uint64_t record_count;   /* of events */
 
   struct races *races; /* while races between streams are checked for */
-  uint64_t race_time;  /* runs on between such checks, as streams and events keep their clocks */
+  /* These run on between such checks, as streams and events keep their clocks. */
+  uint64_t race_time, lane_count;
 
   struct program *copier; /* the kernel for strided copies, once the binding has compiled it */
   bool missed_copier;

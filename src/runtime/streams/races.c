@@ -66,17 +66,22 @@ void races_free(struct runtime *runtime) {
 
 void lane_close(struct lane *lane) {
   clock_assign(&lane->clock, NULL);
-  lane->id = 0;
+  lane->is_open = false;
 }
 
+/* Once the host follows all of a closed lane, so does any new work, which can therefore carry that
+   lane on. This keeps the clocks small in a program that goes through many streams. */
 static struct lane *lane_of(struct stream *stream) {
   struct runtime *runtime = stream->device->runtime;
   uint64_t capture_id = runtime->capture ? runtime->capture_count : 0;
   struct lane *lane = capture_id ? &stream->captured_lane : &stream->lane;
-  if (!lane->id || lane->capture_id != capture_id) {
-    lane_close(lane);
-    *lane = (struct lane){++runtime->race_time, capture_id, NULL};
-  }
+  if (lane->is_open && lane->capture_id == capture_id)
+    return lane;
+  lane_close(lane);
+  if (!lane->latest.lane || !clock_covers(runtime->races->host, lane->latest))
+    lane->latest = (struct tick){++runtime->lane_count, 0};
+  lane->is_open = true;
+  lane->capture_id = capture_id;
   return lane;
 }
 
@@ -122,7 +127,7 @@ static bool check_use(const struct lane *lane, const struct use *use) {
   struct runtime *runtime = use->resource->runtime;
   LIST_EACH (at, &use->resource->tracker->touches) {
     const struct touch *earlier = TOUCH_AT(at);
-    if (earlier->capture_id == lane->capture_id && earlier->tick.lane != lane->id &&
+    if (earlier->capture_id == lane->capture_id && earlier->tick.lane != lane->latest.lane &&
         (surely_writes(use) || surely_writes(&earlier->use)) &&
         !clock_covers(lane->clock, earlier->tick) &&
         !clock_covers(runtime->races->host, earlier->tick) &&
@@ -136,32 +141,35 @@ static bool check_use(const struct lane *lane, const struct use *use) {
   return true;
 }
 
-/* Whether `earlier` can no longer race with anything, or order it, once `latest` is noted. */
+/* Whether `earlier` can no longer race with anything, or order it, once `latest` is noted: all new
+   work follows it, or `latest` follows it and does the same to the same bytes. */
 static bool is_outdated(const struct touch *earlier, const struct touch *latest) {
   const struct use *was = &earlier->use, *now = &latest->use;
   if (earlier->capture_id ? earlier->capture_id != latest->capture_id
                           : clock_covers(now->resource->runtime->races->host, earlier->tick))
     return true;
-  return earlier->tick.lane == latest->tick.lane && was->writes == now->writes &&
-         was->ordered == now->ordered && was->may_only_read == now->may_only_read &&
-         regions_equal(&was->region, &now->region);
+  return earlier->capture_id == latest->capture_id && earlier->device == latest->device &&
+         was->writes == now->writes && was->ordered == now->ordered &&
+         was->may_only_read == now->may_only_read && regions_equal(&was->region, &now->region) &&
+         clock_covers(latest->clock, earlier->tick);
 }
 
-static bool note_use(struct stream *stream, const struct use *use, struct tick tick) {
+static bool note_use(struct stream *stream, const struct use *use) {
   struct runtime *runtime = stream->device->runtime;
   struct link *touches = &use->resource->tracker->touches;
   struct touch *touch = add_touch(touches, use);
   if (!touch)
     return false;
   touch->device = stream->device;
-  touch->capture_id = lane_of(stream)->capture_id;
-  touch->tick = tick;
-  clock_assign(&touch->clock, lane_of(stream)->clock);
+  const struct lane *lane = lane_of(stream);
+  touch->capture_id = lane->capture_id;
+  touch->tick = lane->latest;
+  clock_assign(&touch->clock, lane->clock);
   list_move(&touch->in_races, &runtime->races->touches);
   LIST_EACH (at, touches)
     if (TOUCH_AT(at) != touch && is_outdated(TOUCH_AT(at), touch))
       free_touch(TOUCH_AT(at));
-  /* The graph keeps the tracker from now, as the submission may yet fail. */
+  /* The graph's copy points to the tracker, so it must retain that even if the submission fails. */
   return !runtime->capture || use->region.width == 0 ||
          (capture_retain(use->resource->tracker) &&
           add_touch(&runtime->capture->graph->touches, use));
@@ -174,37 +182,35 @@ static bool follow_all(struct lane *lane, const struct use *uses, size_t count) 
   return true;
 }
 
-static bool advance(struct stream *stream, struct tick *tick) {
+static bool advance(struct stream *stream) {
   struct runtime *runtime = stream->device->runtime;
   struct lane *lane = lane_of(stream);
-  *tick = (struct tick){lane->id, ++runtime->race_time};
-  return clock_advance(runtime, &lane->clock, *tick);
+  lane->latest.time = ++runtime->race_time;
+  return clock_advance(runtime, &lane->clock, lane->latest);
 }
 
 bool races_admit(struct stream *stream, const struct use *uses, size_t count) {
   struct runtime *runtime = stream->device->runtime;
   if (!runtime->races || count == 0 || (runtime->capture && !stream->capture_bit))
     return true;
-  struct tick tick;
   bool admitted = follow_all(lane_of(stream), uses, count);
   for (size_t i = 0; admitted && i < count; i++)
     admitted = check_use(lane_of(stream), &uses[i]);
-  admitted = admitted && advance(stream, &tick);
+  admitted = admitted && advance(stream);
   for (size_t i = 0; admitted && i < count; i++)
-    admitted = note_use(stream, &uses[i], tick);
+    admitted = note_use(stream, &uses[i]);
   return admitted;
 }
 
 bool races_admit_replay(struct stream *stream, const struct graph *graph) {
   if (!stream->device->runtime->races)
     return true;
-  struct tick tick;
   bool admitted = follow_all(lane_of(stream), graph->uses, graph->use_count);
   LIST_EACH (at, &graph->touches)
     admitted = admitted && check_use(lane_of(stream), &TOUCH_AT(at)->use);
-  admitted = admitted && advance(stream, &tick);
+  admitted = admitted && advance(stream);
   LIST_EACH (at, &graph->touches)
-    admitted = admitted && note_use(stream, &TOUCH_AT(at)->use, tick);
+    admitted = admitted && note_use(stream, &TOUCH_AT(at)->use);
   return admitted;
 }
 
@@ -241,12 +247,12 @@ bool races_mark_writes(struct clock **mark, const struct resource *tracker) {
   return follow_conflicts(mark, tracker, false);
 }
 
-bool races_stream_follows(struct stream *stream, const struct clock *mark) {
+bool races_stream_follows(struct stream *stream, struct clock *mark) {
   struct runtime *runtime = stream->device->runtime;
   return !runtime->races || clock_join(runtime, &lane_of(stream)->clock, mark);
 }
 
-bool races_host_follows(struct runtime *runtime, const struct clock *mark) {
+bool races_host_follows(struct runtime *runtime, struct clock *mark) {
   return !runtime->races || clock_join(runtime, &runtime->races->host, mark);
 }
 
@@ -256,13 +262,14 @@ bool races_host_follows_access(struct resource *tracker, bool writes) {
     return true;
   if (!follow_conflicts(&races->host, tracker, writes))
     return false;
-  LIST_EACH (at, &tracker->touches) /* or a loop over the elements would pass them each time */
+  /* Without this, a loop that reads each element would look through them all each time. */
+  LIST_EACH (at, &tracker->touches)
     if (clock_covers(races->host, TOUCH_AT(at)->tick))
       free_touch(TOUCH_AT(at));
   return true;
 }
 
-/* By the touches, as some of the device's streams may be gone. */
+/* It joins the clocks of the touches, as some of the device's streams may be gone. */
 bool races_host_follows_device(const struct device *device) {
   struct races *races = device->runtime->races;
   if (!races)

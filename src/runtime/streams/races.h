@@ -15,10 +15,13 @@ struct graph;
 
 /* A stream's work as the mode sees it. What it captures is another lane, for each capture. */
 struct lane {
-  uint64_t id, capture_id;
+  bool is_open;
+  struct tick latest;
+  uint64_t capture_id;
   struct clock *clock;
 };
 
+/* For a stream that is destroyed. The next one in its struct may carry the lane on. */
 void lane_close(struct lane *lane);
 
 /* The mode lasts until each begin has had its end. */
@@ -26,12 +29,12 @@ bool races_begin(struct runtime *runtime);
 void races_end(struct runtime *runtime);
 void races_free(struct runtime *runtime);
 
-/* Before work is queued or captured: refuses it if it races, and otherwise notes what it touches.
- */
+/* Before work is queued or captured: refuses it if it races, or else notes what it touches. */
 bool races_admit(struct stream *stream, const struct use *uses, size_t count);
 bool races_admit_replay(struct stream *stream, const struct graph *graph);
 
-/* Whether work has been admitted whose place in the program has yet to be given. */
+/* The runtime knows no Lua lines. After each call, the binding asks whether work was admitted, and
+   if so gives its "file:line". */
 bool races_need_place(const struct runtime *runtime);
 void races_give_place(struct runtime *runtime, const char *place);
 
@@ -39,14 +42,14 @@ void races_give_place(struct runtime *runtime, const char *place);
 void races_mark_stream(struct clock **mark, struct stream *stream);
 bool races_mark_writes(struct clock **mark, const struct resource *tracker);
 
-bool races_stream_follows(struct stream *stream, const struct clock *mark);
+bool races_stream_follows(struct stream *stream, struct clock *mark);
 
 /* For the waits that a program can count on. */
-bool races_host_follows(struct runtime *runtime, const struct clock *mark);
+bool races_host_follows(struct runtime *runtime, struct clock *mark);
 bool races_host_follows_access(struct resource *tracker, bool writes);
 bool races_host_follows_device(const struct device *device);
 
-/* For a list of touches whose memory gets a new owner, or whose holder ends. */
+/* Empties the list of a tracker or a graph, when that ends or its memory serves a new array. */
 void races_forget(struct link *touches);
 
 #endif

@@ -2,9 +2,6 @@
 
 #include "cuda/library.h"
 
-#include <pthread.h>
-#include <stdio.h>
-
 /* CUPTI's own numbers for CUDA 12.4, and for 14.0, whose records may differ. */
 enum { OLDEST_VERSION = 22, FIRST_UNKNOWN_VERSION = 140000 };
 
@@ -17,26 +14,22 @@ static const struct entry_point entry_points[] = {
 #undef ENTRY
         {0}};
 
-static bool check_version(struct library *library) {
+static bool has_known_version(struct library *library) {
+  int (*get_version)(uint32_t *) = library_symbol(library, "cuptiGetVersion");
   uint32_t version = 0;
-  if (cupti.GetVersion(&version) == 0 && version >= OLDEST_VERSION &&
-      version < FIRST_UNKNOWN_VERSION)
-    return true;
-  snprintf(library->problem, sizeof library->problem,
-           "%s has API version %u, and lua-cuda reads %d to %d, those of CUDA 12.4 to 13.x",
-           library->path, version, OLDEST_VERSION, FIRST_UNKNOWN_VERSION - 1);
-  return false;
+  if (!get_version)
+    return LIBRARY_FAIL(library, "%s has no cuptiGetVersion", library->path);
+  return (get_version(&version) == 0 && version >= OLDEST_VERSION &&
+          version < FIRST_UNKNOWN_VERSION) ||
+         LIBRARY_FAIL(
+             library,
+             "%s has API version %u, and lua-cuda reads %d to %d, those of CUDA 12.4 to 13.x",
+             library->path, version, OLDEST_VERSION, FIRST_UNKNOWN_VERSION - 1);
 }
 
 bool cupti_open(const char *path, struct library *library) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* several Lua states may be asking */
-  static bool is_open;
-  pthread_mutex_lock(&lock);
-  is_open = is_open || (library_open(library, path) &&
-                        library_bind(library, entry_points, &cupti) && check_version(library));
-  bool opened = is_open;
-  pthread_mutex_unlock(&lock);
-  return opened;
+  static struct process_library wanted = {entry_points, &cupti, .accepts = has_known_version};
+  return library_open_once(&wanted, path, library);
 }
 
 const char *cupti_status_name(int status) {

@@ -1,15 +1,12 @@
 #include "cuda/library.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
+#include <pthread.h>
 #include <string.h>
-
-#define REPORT(library, ...)                                                                       \
-  (snprintf((library)->problem, sizeof(library)->problem, __VA_ARGS__), false)
 
 bool library_open(struct library *library, const char *path) {
   *library = (struct library){.handle = dlopen(path, RTLD_NOW | RTLD_LOCAL), .path = path};
-  return library->handle || REPORT(library, "%s", dlerror());
+  return library->handle || LIBRARY_FAIL(library, "%s", dlerror());
 }
 
 void *library_symbol(const struct library *library, const char *name) {
@@ -23,8 +20,20 @@ bool library_bind(struct library *library, const struct entry_point *entries, vo
     if (!function)
       function = (void *)entry->stand_in;
     if (!function)
-      return REPORT(library, "%s has no %s", library->path, entry->name);
+      return LIBRARY_FAIL(library, "%s has no %s", library->path, entry->name);
     memcpy((char *)functions + entry->offset, (const void *)&function, sizeof function);
   }
   return true;
+}
+
+bool library_open_once(struct process_library *wanted, const char *path, struct library *library) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  if (!wanted->is_open)
+    wanted->is_open = library_open(library, path) &&
+                      (!wanted->accepts || wanted->accepts(library)) &&
+                      library_bind(library, wanted->entries, wanted->functions);
+  bool is_open = wanted->is_open;
+  pthread_mutex_unlock(&lock);
+  return is_open;
 }

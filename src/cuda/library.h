@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 struct entry_point {
   const char *name; /* NULL ends a list */
@@ -30,5 +31,20 @@ void *library_symbol(const struct library *library, const char *name);
 
 /* Fills the struct `functions`. Fails when an entry point that is not optional is missing. */
 bool library_bind(struct library *library, const struct entry_point *entries, void *functions);
+
+/* A library of which the process opens one copy, for all of its Lua states. */
+struct process_library {
+  const struct entry_point *entries;
+  void *functions;
+  bool (*accepts)(struct library *library); /* optional: checks a copy before it is bound */
+  bool is_open;
+};
+
+/* Opens and binds the copy at `path`, unless one is open. `library` gets the problem, if any. */
+bool library_open_once(struct process_library *wanted, const char *path, struct library *library);
+
+/* Sets the library's problem, as printf would, and gives false. */
+#define LIBRARY_FAIL(library, ...)                                                                 \
+  (snprintf((library)->problem, sizeof(library)->problem, __VA_ARGS__), false)
 
 #endif

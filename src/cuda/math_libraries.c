@@ -23,18 +23,11 @@ static const struct entry_point fft_entry_points[] = {
 #undef ENTRY
         {0}};
 
-/* Several Lua states may be asking. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
 bool math_library_open(enum math_library which, const char *path, struct library *library) {
-  static bool is_open[2];
-  pthread_mutex_lock(&lock);
-  if (!is_open[which] && library_open(library, path))
-    is_open[which] = which == LIBRARY_BLAS ? library_bind(library, blas_entry_points, &cublas)
-                                           : library_bind(library, fft_entry_points, &cufft);
-  bool opened = is_open[which];
-  pthread_mutex_unlock(&lock);
-  return opened;
+  static struct process_library wanted[] = {
+      [LIBRARY_BLAS] = {blas_entry_points, .functions = &cublas},
+      [LIBRARY_FFT] = {fft_entry_points, .functions = &cufft}};
+  return library_open_once(&wanted[which], path, library);
 }
 
 bool math_libraries_share_driver(void) {
@@ -45,6 +38,7 @@ bool math_libraries_share_driver(void) {
 
 /* Like its context, a handle is never destroyed, which would wait for the whole device. */
 int blas_handle(int ordinal, void **handle) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* several Lua states may be asking */
   static void **handles;
   pthread_mutex_lock(&lock);
   if (!handles)

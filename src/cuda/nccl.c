@@ -2,12 +2,7 @@
 
 #include "cuda/library.h"
 
-#include <pthread.h>
-#include <stdio.h>
-
 struct nccl_functions nccl;
-
-static _Atomic int open_version;
 
 static const struct entry_point entry_points[] = {
 #define ENTRY(result, function, parameters)                                                        \
@@ -16,30 +11,29 @@ static const struct entry_point entry_points[] = {
 #undef ENTRY
         {0}};
 
-static bool is_new_enough(struct library *library, int *version) {
-  int (*get_version)(int *) = (int (*)(int *))library_symbol(library, "ncclGetVersion");
-  if (get_version && get_version(version) == 0 && *version >= NCCL_MINIMUM_VERSION)
+static bool is_new_enough(struct library *library) {
+  int (*get_version)(int *) = library_symbol(library, "ncclGetVersion");
+  int version = 0;
+  if (!get_version)
+    return LIBRARY_FAIL(library, "%s is not NCCL", library->path);
+  if (get_version(&version) == 0 && version >= NCCL_MINIMUM_VERSION)
     return true;
-  int major_unit = *version < 10000 ? 1000 : 10000; /* the numbering changed with 2.9 */
-  if (get_version)
-    snprintf(library->problem, sizeof library->problem,
-             "%s is version %d.%d, and 2.%d or later is needed", library->path,
-             *version / major_unit, *version % major_unit / 100, NCCL_MINIMUM_VERSION / 100 % 100);
-  else
-    snprintf(library->problem, sizeof library->problem, "%s is not NCCL", library->path);
-  return false;
+  int major_unit = version < 10000 ? 1000 : 10000; /* the numbering changed with 2.9 */
+  return LIBRARY_FAIL(library, "%s is version %d.%d, and 2.%d or later is needed", library->path,
+                      version / major_unit, version % major_unit / 100,
+                      NCCL_MINIMUM_VERSION / 100 % 100);
 }
 
+static _Atomic int open_version;
+
 bool nccl_open(const char *path, struct library *library) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* several Lua states may be asking */
+  static struct process_library wanted = {entry_points, &nccl, .accepts = is_new_enough};
   int version = 0;
-  pthread_mutex_lock(&lock);
-  if (!open_version && library_open(library, path) && is_new_enough(library, &version) &&
-      library_bind(library, entry_points, &nccl))
-    open_version = version;
-  bool opened = open_version != 0;
-  pthread_mutex_unlock(&lock);
-  return opened;
+  if (!library_open_once(&wanted, path, library))
+    return false;
+  nccl.GetVersion(&version);
+  open_version = version;
+  return true;
 }
 
 int nccl_version(void) { return open_version; }

@@ -1,6 +1,5 @@
 #include "cuda/png.h"
 
-#include <pthread.h>
 #include <string.h>
 
 enum { IMAGE_VERSION = 1 };
@@ -16,16 +15,10 @@ struct image {
 static int (*write_to_stdio)(struct image *image, FILE *file, int narrows, const void *pixels,
                              int32_t row_stride, const void *palette);
 
-/* Several Lua states may be asking. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
 bool png_open(struct library *library) {
   static const struct entry_point entry_points[] = {{.name = "png_image_write_to_stdio"}, {0}};
-  pthread_mutex_lock(&lock);
-  bool opened = write_to_stdio || (library_open(library, "libpng16.so.16") &&
-                                   library_bind(library, entry_points, (void *)&write_to_stdio));
-  pthread_mutex_unlock(&lock);
-  return opened;
+  static struct process_library wanted = {entry_points, .functions = (void *)&write_to_stdio};
+  return library_open_once(&wanted, "libpng16.so.16", library);
 }
 
 bool png_write(FILE *file, const struct png_pixels *pixels, char message[PNG_MESSAGE_SIZE]) {

@@ -2,7 +2,8 @@
 #ifndef LUA_CUDA_RUNTIME_FILES_READER_H
 #define LUA_CUDA_RUNTIME_FILES_READER_H
 
-#include "runtime/files/zlib.h"
+#include "cuda/zlib.h"
+#include "runtime/files/packing.h"
 
 #include <stdbool.h>
 #include <stdint.h>

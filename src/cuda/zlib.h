@@ -1,12 +1,9 @@
 /* The system's zlib, opened on first use. What we call is declared here, so building needs none of
    its headers. */
-#ifndef LUA_CUDA_RUNTIME_FILES_ZLIB_H
-#define LUA_CUDA_RUNTIME_FILES_ZLIB_H
+#ifndef LUA_CUDA_ZLIB_H
+#define LUA_CUDA_ZLIB_H
 
 #include <stddef.h>
-
-/* How a section of a file is kept. The last two are ZIP's, and have a CRC. */
-enum packing { PACKING_PLAIN, PACKING_STORED, PACKING_DEFLATED };
 
 /* zlib's z_stream. Its state points back to it, so it must not move. */
 struct zlib_stream {
@@ -48,7 +45,8 @@ extern struct zlib {
 #undef DECLARE
 } zlib;
 
-/* Fills `zlib` and returns NULL, or says why it cannot. */
+/* Fills `zlib` and returns NULL, or says why it cannot. This thread's next call overwrites the
+ * text. */
 const char *zlib_open(void);
 
 #endif

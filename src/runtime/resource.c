@@ -43,6 +43,8 @@ void resource_free(struct resource *resource) {
   free(resource);
 }
 
+void resource_destroy_at_once(struct resource *resource) { resource->kind->destroy(resource); }
+
 void resource_set_weight(struct resource *resource, size_t weight) {
   resource->runtime->live_weight[resource->weight_sort] += weight - resource->weight;
   resource->weight = weight;

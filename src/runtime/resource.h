@@ -88,6 +88,9 @@ void resource_init(struct resource *resource, struct runtime *runtime,
                    const struct resource_kind *kind);
 void *resource_new(struct runtime *runtime, const struct resource_kind *kind, size_t size);
 
+/* Serves as `dropped` for a kind that no stream stamps, and whose `destroy` calls no driver. */
+void resource_destroy_at_once(struct resource *resource);
+
 /* The last step of a `destroy`, before the memory is freed or reused. */
 void resource_finish(struct resource *resource);
 void resource_free(struct resource *resource);

@@ -1,6 +1,7 @@
 #include "runtime/runtime.h"
 
 #include "runtime/device.h"
+#include "runtime/growth.h"
 #include "runtime/memory/loan.h"
 #include "runtime/profiling/profiler.h"
 #include "runtime/reclaim.h"
@@ -105,11 +106,18 @@ void runtime_append_error(struct runtime *runtime, const char *format, ...) {
   va_end(arguments);
 }
 
-void *runtime_calloc(struct runtime *runtime, size_t count, size_t size) {
-  void *memory = calloc(count ? count : 1, size);
+static void *check_memory(struct runtime *runtime, void *memory) {
   if (!memory)
     runtime_set_error(runtime, ERROR_OUT_OF_MEMORY, "not enough host memory");
   return memory;
+}
+
+void *runtime_calloc(struct runtime *runtime, size_t count, size_t size) {
+  return check_memory(runtime, calloc(count ? count : 1, size));
+}
+
+void *runtime_grow(struct runtime *runtime, void *items, size_t *room, size_t wanted, size_t size) {
+  return check_memory(runtime, with_room(items, room, wanted, size));
 }
 
 bool runtime_outside_capture(struct runtime *runtime, const char *action) {

@@ -26,12 +26,8 @@ static void leave_keeper(struct communicator *communicator) {
 }
 
 static bool destroy_events(struct device *device, struct seat *seat) {
-  for (int i = 0; i < 2; i++) {
-    if (!GIVE_BACK(device, EventDestroy, seat->marks[i].event))
-      return false;
-    seat->marks[i].event = NULL;
-  }
-  return true;
+  return DESTROY(device, EventDestroy, &seat->marks[0].event) &&
+         DESTROY(device, EventDestroy, &seat->marks[1].event);
 }
 
 static bool destroy_communicator(struct resource *resource) {

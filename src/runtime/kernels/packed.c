@@ -9,10 +9,8 @@ static bool destroy_packed(struct resource *resource) {
 }
 
 /* A launch copies the bytes and stamps the allocations, so nothing waits on the holder. */
-static void destroy_at_once(struct resource *resource) { destroy_packed(resource); }
-
 static const struct resource_kind packed_kind = {.destroy = destroy_packed,
-                                                 .dropped = destroy_at_once};
+                                                 .dropped = resource_destroy_at_once};
 
 struct packed *packed_new(struct runtime *runtime, size_t size, size_t capacity) {
   size_t header = sizeof(struct packed) + capacity * sizeof(struct span);

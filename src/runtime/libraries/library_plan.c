@@ -38,27 +38,23 @@ void library_report_status(struct device *device, enum math_library library, con
   }
 }
 
-static bool take_use(struct use *use, struct allocation *memory, bool writes,
-                     struct stream *stream) {
-  if (!allocation_reachable(memory, stream->device) || !allocation_settle(memory, stream))
-    return false;
-  *use = allocation_use(memory, writes);
-  use->ordered = true;
-  return true;
-}
-
 static bool submit(struct library_plan *plan, const struct span *arrays,
                    struct allocation *workspace, struct stream *stream) {
   struct use uses[MOST_LIBRARY_ARRAYS + 2] = {{.resource = &plan->resource}};
   void *addresses[MOST_LIBRARY_ARRAYS] = {0};
   size_t count = 1;
   for (int i = 0; i < plan->array_count; i++) {
-    if (!take_use(&uses[count++], arrays[i].allocation, i == 0 || plan->spoils_input, stream))
+    if (!allocation_settle_in_reach(arrays[i].allocation, stream))
       return false;
+    uses[count++] = allocation_use(arrays[i].allocation, i == 0 || plan->spoils_input);
     addresses[i] = span_address(&arrays[i]);
   }
-  if (workspace && !take_use(&uses[count++], workspace, true, stream))
+  if (workspace && !allocation_settle(workspace, stream))
     return false;
+  if (workspace)
+    uses[count++] = allocation_use(workspace, true);
+  for (size_t i = 1; i < count; i++) /* all but the plan, which streams may share */
+    uses[i].ordered = true;
   /* The library may load a kernel, which another thread's capture forbids unless we are relaxed. */
   if (!queue_reserve(stream, EXTRA_SLOTS) || !stream_begin(stream, uses, count) ||
       !device_enter(stream->device))

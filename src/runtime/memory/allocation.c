@@ -145,7 +145,7 @@ bool allocation_choose_block(struct allocation *allocation, struct stream *strea
   if (runtime->capture && allocation->block->made_in_capture == runtime->capture_count)
     return choose_captured_block(allocation, stream);
   /* A graph may be launched on any stream, and another device's cannot record the block's event. */
-  if (allocation->resource.runtime->capture || (stream && stream->device != allocation->device))
+  if (runtime->capture || (stream && stream->device != allocation->device))
     stream = NULL;
   if (!resource_is_free_for(&allocation->block->resource, stream) &&
       !leave_busy_block(allocation, stream))
@@ -284,10 +284,7 @@ struct allocation *allocation_new_temporary(enum memory_kind kind, struct stream
              : allocation_new(stream->device->runtime, kind, stream->device, size, false);
 }
 
-struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind kind,
-                                     struct device *device, void *address, size_t size) {
-  reclaim(runtime);
-  struct allocation *allocation = allocation_new_empty(runtime, kind, device, size);
+static struct allocation *over_foreign_memory(struct allocation *allocation, void *address) {
   if (allocation) {
     allocation->address = address;
     allocation->borrowed = true;
@@ -295,11 +292,12 @@ struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind k
   return allocation;
 }
 
+struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind kind,
+                                     struct device *device, void *address, size_t size) {
+  reclaim(runtime);
+  return over_foreign_memory(allocation_new_empty(runtime, kind, device, size), address);
+}
+
 struct allocation *allocation_wrap_host(struct runtime *runtime, void *address) {
-  struct allocation *allocation = allocation_new_empty(runtime, MEMORY_HOST, NULL, 0);
-  if (allocation) {
-    allocation->address = address;
-    allocation->borrowed = true;
-  }
-  return allocation;
+  return over_foreign_memory(allocation_new_empty(runtime, MEMORY_HOST, NULL, 0), address);
 }

@@ -92,4 +92,10 @@ static inline bool allocation_is_in_reach(const struct allocation *allocation,
 /* Refuses memory that is out of reach, which only copies may touch. */
 bool allocation_reachable(const struct allocation *allocation, const struct device *device);
 
+/* Before a kernel on `stream` is given the address. */
+static inline bool allocation_settle_in_reach(struct allocation *allocation,
+                                              struct stream *stream) {
+  return allocation_reachable(allocation, stream->device) && allocation_settle(allocation, stream);
+}
+
 #endif

@@ -41,9 +41,8 @@ static size_t host_bytes(const struct block *block) {
 static bool destroy_block(struct resource *resource) {
   struct block *block = (struct block *)resource;
   struct device *device = block->pool->device;
-  if (!GIVE_BACK(device, EventDestroy, block->ready_event))
+  if (!DESTROY(device, EventDestroy, &block->ready_event))
     return false;
-  block->ready_event = NULL;
   if (!block->is_used_elsewhere && !(block->pool->kind == MEMORY_PINNED
                                          ? GIVE_BACK(device, MemFreeHost, block->address)
                                          : GIVE_BACK(device, MemFree, (CUdeviceptr)block->address)))

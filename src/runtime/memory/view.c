@@ -89,27 +89,26 @@ static bool plan_copier(struct launch_plan *plan, struct device *device, long lo
                                              .block = {COPY_THREADS, 1, 1}});
 }
 
-static bool take_use(struct use *use, const struct view *view, bool writes, struct stream *stream) {
-  if (!allocation_reachable(memory_of(view), stream->device) ||
-      !allocation_settle(memory_of(view), stream))
-    return false;
-  *use = span_use(&view->origin, writes);
+static struct use view_use(const struct view *view, bool writes) {
+  struct use use = span_use(&view->origin, writes);
   if (!view->origin.unsynchronized)
-    use->region =
+    use.region =
         (struct region){span_address(&view->origin) + view->layout.start * element_size(view),
                         (size_t)element_size(view), view->layout.shape.rank,
                         view->layout.shape.extents, view->layout.strides};
-  return true;
+  return use;
 }
 
 static bool run_on_stream(const struct step *step, struct stream *stream) {
   struct launch_plan plan;
-  struct use uses[3];
   if (!plan_copier(&plan, stream->device, step->count) ||
-      !take_use(&uses[1], step->target, true, stream) ||
-      (step->source && !take_use(&uses[2], step->source, false, stream)))
+      !allocation_settle_in_reach(memory_of(step->target), stream) ||
+      (step->source && !allocation_settle_in_reach(memory_of(step->source), stream)))
     return false;
-  uses[0] = (struct use){&stream->device->runtime->copier->resource, .writes = false};
+  struct use uses[3] = {{&stream->device->runtime->copier->resource, .writes = false},
+                        view_use(step->target, true)};
+  if (step->source)
+    uses[2] = view_use(step->source, false);
   struct copy copy;
   describe_step(&copy, step);
   return launch(&plan, stream, (void *[]){&copy}, uses, step->source ? 3 : 2);

@@ -1,7 +1,6 @@
 #include "runtime/memory/walk.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { STEP_WORD, IS_STORED_WORD, OPERAND_WORDS };
 
@@ -15,31 +14,15 @@ static bool destroy_walk(struct resource *resource) {
   return true;
 }
 
-static void destroy_at_once(struct resource *resource) { destroy_walk(resource); }
-
 struct walk *walk_new(struct runtime *runtime, bool is_midway) {
-  static const struct resource_kind kind = {.destroy = destroy_walk, .dropped = destroy_at_once};
+  static const struct resource_kind kind = {.destroy = destroy_walk,
+                                            .dropped = resource_destroy_at_once};
   struct walk *walk = resource_new(runtime, &kind, sizeof *walk);
   if (walk) {
     walk->visit = ++runtime->visit_count;
     walk->is_midway = is_midway;
   }
   return walk;
-}
-
-/* The list, with room for `wanted` items, or NULL if it is as it was. */
-static void *with_room(struct walk *walk, void *list, int *capacity, int wanted, size_t size) {
-  if (wanted <= *capacity)
-    return list;
-  int larger = 2 * wanted + 24;
-  void *grown = runtime_calloc(walk->resource.runtime, (size_t)larger, size);
-  if (grown && list)
-    memcpy(grown, list, (size_t)*capacity * size);
-  if (grown) {
-    free(list);
-    *capacity = larger;
-  }
-  return grown;
 }
 
 static int find_slot(const struct walk *walk, const struct allocation *memory, size_t offset) {
@@ -51,14 +34,15 @@ static int find_slot(const struct walk *walk, const struct allocation *memory, s
 
 static bool add_slot(struct walk *walk, struct allocation *memory, size_t offset) {
   const struct work *work = memory->work;
+  struct runtime *runtime = walk->resource.runtime;
   int most_words = walk->word_count + OPERAND_WORDS + (work ? work->operand_count : 0);
-  struct slot *slots =
-      with_room(walk, walk->slots, &walk->slot_capacity, walk->slot_count + 1, sizeof *slots);
+  struct slot *slots = runtime_grow(runtime, walk->slots, &walk->slot_room,
+                                    (size_t)walk->slot_count + 1, sizeof *slots);
   if (!slots)
     return false;
   walk->slots = slots;
   int32_t *words =
-      with_room(walk, walk->structure, &walk->word_capacity, most_words, sizeof *words);
+      runtime_grow(runtime, walk->structure, &walk->word_room, (size_t)most_words, sizeof *words);
   if (!words)
     return false;
   walk->structure = words;
@@ -68,6 +52,7 @@ static bool add_slot(struct walk *walk, struct allocation *memory, size_t offset
   memory->last_visit = walk->visit;
   memory->last_slot = walk->slot_count;
   words[walk->word_count + STEP_WORD] = work ? work->step_id : 0;
+  words[walk->word_count + IS_STORED_WORD] = false;
   walk->word_count += OPERAND_WORDS;
   for (int i = 0; work && i < work->operand_count; i++)
     if (work->operands[i].memory)

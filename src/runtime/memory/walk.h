@@ -18,12 +18,14 @@ struct walk {
   uint64_t visit;
   bool is_midway; /* the work's function has yet to return */
   struct slot *slots;
-  int slot_count, slot_capacity;
+  int slot_count;
+  size_t slot_room;
 
   /* For each slot: its step's id or 0 for an input, whether it is to be stored, and the slot of
      each operand that is an array. Equal structures can run the same kernels. */
   int32_t *structure;
-  int word_count, word_capacity;
+  int word_count;
+  size_t word_room;
 };
 
 struct walk *walk_new(struct runtime *runtime, bool is_midway);

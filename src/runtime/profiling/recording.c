@@ -1,5 +1,7 @@
 #include "runtime/profiling/recording.h"
 
+#include "runtime/growth.h"
+
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,17 +24,6 @@ const char *recording_keep_text(struct recording *recording, const char *text) {
   return NULL;
 }
 
-/* Gives the items, which may have moved, with room for one more; or NULL, and they stay. */
-static void *make_room(void *items, size_t count, size_t *room, size_t size) {
-  if (count < *room)
-    return items;
-  size_t larger = 2 * count + 256;
-  void *moved = realloc(items, larger * size);
-  if (moved)
-    *room = larger;
-  return moved;
-}
-
 void recording_add_work(struct recording *recording, struct activity work) {
   /* Work that had not ended, or for whose times the device had no room, comes with zeros. */
   bool is_whole = work.start != 0 && work.end >= work.start;
@@ -40,7 +31,8 @@ void recording_add_work(struct recording *recording, struct activity work) {
   if (is_whole && recording->work_count < recording->limit) {
     work.name = recording_keep_text(recording, work.name);
     if (work.name)
-      list = make_room(recording->work, recording->work_count, &recording->work_room, sizeof work);
+      list =
+          with_room(recording->work, &recording->work_room, recording->work_count + 1, sizeof work);
   }
   if (!list) {
     recording->dropped++;
@@ -54,7 +46,7 @@ void recording_add_call(struct recording *recording, struct queuing_call call) {
   if (recording->call_count == MOST_CALLS_PER_WORK * recording->limit)
     return;
   struct queuing_call *list =
-      make_room(recording->calls, recording->call_count, &recording->call_room, sizeof call);
+      with_room(recording->calls, &recording->call_room, recording->call_count + 1, sizeof call);
   if (!list)
     return;
   recording->calls = list;

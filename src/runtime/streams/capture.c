@@ -20,16 +20,17 @@ struct touches {
 
 static bool append_use(struct capture *capture, struct resource *resource) {
   struct graph *graph = capture->graph;
-  if (graph->use_count == capture->use_capacity) {
-    size_t capacity = 2 * capture->use_capacity + 8;
-    struct use *uses = realloc(graph->uses, capacity * sizeof *uses);
-    graph->uses = uses ? uses : graph->uses;
-    struct touches *touches = uses ? realloc(capture->touches, capacity * sizeof *touches) : NULL;
-    if (!touches)
-      return FAIL_AS(resource->runtime, ERROR_OUT_OF_MEMORY, "not enough host memory");
-    capture->touches = touches;
-    capture->use_capacity = capacity;
-  }
+  size_t count = graph->use_count + 1;
+  struct use *uses =
+      runtime_grow(resource->runtime, graph->uses, &graph->use_room, count, sizeof *uses);
+  if (!uses)
+    return false;
+  graph->uses = uses;
+  struct touches *touches = runtime_grow(resource->runtime, capture->touches,
+                                         &capture->history_room, count, sizeof *touches);
+  if (!touches)
+    return false;
+  capture->touches = touches;
   capture->touches[graph->use_count] = (struct touches){0};
   graph->uses[graph->use_count++] = (struct use){.resource = resource};
   return true;
@@ -234,26 +235,36 @@ bool capture_join(struct stream *stream, const struct event *event) {
   return true;
 }
 
-bool capture_target(struct stream *stream, CUgraph *graph) {
+/* Where a stream's next work goes: into `graph`, behind the leaves. */
+struct frontier {
+  CUgraph graph;
+  const CUgraphNode *leaves;
+  const CUgraphEdgeData *edges;
+  size_t count;
+};
+
+static bool find_frontier(struct stream *stream, struct frontier *frontier) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return CALL(stream->device, StreamGetCaptureInfo, stream->handle, &status, NULL, graph, NULL,
-              NULL, NULL) &&
+  *frontier = (struct frontier){0};
+  return CALL(stream->device, StreamGetCaptureInfo, stream->handle, &status, NULL, &frontier->graph,
+              &frontier->leaves, &frontier->edges, &frontier->count) &&
          (status == CU_STREAM_CAPTURE_STATUS_ACTIVE ||
           FAIL_AS(stream->device->runtime, ERROR_OTHER,
                   "the driver has given up the graph capture, after a call that it forbids there"));
 }
 
+bool capture_target(struct stream *stream, CUgraph *graph) {
+  struct frontier frontier;
+  bool found = find_frontier(stream, &frontier);
+  *graph = frontier.graph;
+  return found;
+}
+
 bool capture_add_node(struct stream *stream, CUgraphNodeParams *parameters, CUgraphNode *node) {
   struct device *device = stream->device;
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  CUgraph graph = NULL;
-  const CUgraphNode *leaves = NULL;
-  const CUgraphEdgeData *edges = NULL;
-  size_t count = 0;
-  if (!capture_target(stream, &graph) ||
-      !CALL(device, StreamGetCaptureInfo, stream->handle, &status, NULL, NULL, &leaves, &edges,
-            &count) ||
-      !CREATE(device, GraphAddNode, node, graph, leaves, edges, count, parameters))
+  struct frontier at;
+  if (!find_frontier(stream, &at) ||
+      !CREATE(device, GraphAddNode, node, at.graph, at.leaves, at.edges, at.count, parameters))
     return false;
   if (CALL(device, StreamUpdateCaptureDependencies, stream->handle, node, NULL, 1,
            CU_STREAM_SET_CAPTURE_DEPENDENCIES))

@@ -21,7 +21,7 @@ struct capture {
   struct stream *origin;
   size_t stream_count;
   struct touches *touches; /* one for each of the graph's uses */
-  size_t use_capacity;
+  size_t history_room;
   struct link closed_blocks; /* of arrays that were made and closed in it, for later ones */
 
   struct body body;        /* the innermost that is being captured */

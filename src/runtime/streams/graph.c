@@ -16,10 +16,8 @@
 
 static bool destroy_graph(struct resource *resource) {
   struct graph *graph = (struct graph *)resource;
-  if (!GIVE_BACK(graph->device, GraphExecDestroy, graph->executable))
-    return false;
-  graph->executable = NULL;
-  if (!GIVE_BACK(graph->device, GraphDestroy, graph->captured))
+  if (!DESTROY(graph->device, GraphExecDestroy, &graph->executable) ||
+      !GIVE_BACK(graph->device, GraphDestroy, graph->captured))
     return false;
   for (size_t i = 1; i < graph->use_count; i++)
     resource_release_held(resource, graph->uses[i].resource);
@@ -130,9 +128,10 @@ static bool add_inner_report(struct graph *outer, struct report *report) {
   for (size_t i = 0; i < count; i++)
     if (outer->inner_reports[i] == report)
       return true;
-  void *grown = realloc((void *)outer->inner_reports, (count + 1) * sizeof(void *));
+  void *grown = runtime_grow(outer->resource.runtime, (void *)outer->inner_reports,
+                             &outer->inner_report_room, count + 1, sizeof(struct report *));
   if (!grown)
-    return FAIL_AS(outer->resource.runtime, ERROR_OUT_OF_MEMORY, "not enough host memory");
+    return false;
   outer->inner_reports = (struct report **)grown;
   outer->inner_reports[outer->inner_report_count++] = report;
   return true;

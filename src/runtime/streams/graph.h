@@ -11,7 +11,7 @@ struct graph {
   CUgraph captured;
   CUgraphExec executable;
   struct use *uses; /* the graph itself comes first */
-  size_t use_count;
+  size_t use_count, use_room;
   struct link touches; /* if it was captured under the check for races */
   size_t operation_count;
   bool may_print;
@@ -21,7 +21,7 @@ struct graph {
   bool is_rigid;                 /* see capture_make_rigid */
   struct report *report;         /* if a launch in it can fail */
   struct report **inner_reports; /* those of the graphs inside it, at any depth, which keep them */
-  size_t inner_report_count;
+  size_t inner_report_count, inner_report_room;
   uint64_t profile_start; /* of the profile in which it was instantiated, or 0 */
 };
 

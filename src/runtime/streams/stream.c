@@ -6,20 +6,13 @@
 /* Measured on an H100: nearly all of it is device memory. */
 #define STREAM_WEIGHT ((size_t)576 << 10)
 
-static bool destroy_event(struct device *device, CUevent *event) {
-  if (!GIVE_BACK(device, EventDestroy, *event))
-    return false;
-  *event = NULL;
-  return true;
-}
-
 static bool destroy_stream(struct resource *resource) {
   struct stream *stream = (struct stream *)resource;
   struct device *device = stream->device;
   for (int i = 0; i < CHECKPOINT_COUNT; i++)
-    if (!destroy_event(device, &stream->backlog.checkpoints[i].event))
+    if (!DESTROY(device, EventDestroy, &stream->backlog.checkpoints[i].event))
       return false;
-  if (!destroy_event(device, &stream->marker))
+  if (!DESTROY(device, EventDestroy, &stream->marker))
     return false;
   if (!stream->borrowed && !GIVE_BACK(device, StreamDestroy, stream->handle))
     return false;

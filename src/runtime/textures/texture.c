@@ -15,13 +15,9 @@ static const CUarray_format array_formats[DTYPE_COUNT] = {
 
 static bool destroy_texture(struct resource *resource) {
   struct texture *texture = (struct texture *)resource;
-  if (!GIVE_BACK(texture->device, SurfObjectDestroy, texture->surface_handle))
-    return false;
-  texture->surface_handle = 0;
-  if (!GIVE_BACK(texture->device, TexObjectDestroy, texture->handle))
-    return false;
-  texture->handle = 0;
-  if (!GIVE_BACK(texture->device, ArrayDestroy, texture->storage))
+  if (!DESTROY(texture->device, SurfObjectDestroy, &texture->surface_handle) ||
+      !DESTROY(texture->device, TexObjectDestroy, &texture->handle) ||
+      !GIVE_BACK(texture->device, ArrayDestroy, texture->storage))
     return false;
   resource_free(resource);
   return true;

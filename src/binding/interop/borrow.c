@@ -2,6 +2,7 @@
 
 #include "binding/streams/current.h"
 #include "runtime/memory/foreign.h"
+#include "runtime/streams/foreign_stream.h"
 
 /* More than a process can address, and little enough that arithmetic on strides cannot overflow. */
 #define WIDEST_SPAN ((long long)1 << 56)

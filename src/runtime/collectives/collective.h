@@ -3,7 +3,7 @@
 #define LUA_CUDA_RUNTIME_COLLECTIVES_COLLECTIVE_H
 
 #include "runtime/collectives/communicator.h"
-#include "runtime/memory/transfer.h"
+#include "runtime/memory/span.h"
 
 enum collective_kind { ALL_REDUCE, REDUCE, REDUCE_SCATTER, BROADCAST, ALL_GATHER, SEND, RECV };
 

@@ -1,7 +1,7 @@
 #include "runtime/files/reader.h"
 
 #include "runtime/memory/bulk_copy.h"
-#include "runtime/memory/transfer.h"
+#include "runtime/memory/span.h"
 
 #include <string.h>
 

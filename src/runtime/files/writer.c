@@ -1,6 +1,6 @@
 #include "runtime/files/writer.h"
 
-#include "runtime/memory/transfer.h"
+#include "runtime/memory/span.h"
 
 #include <errno.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef LUA_CUDA_PACKED_H
 #define LUA_CUDA_PACKED_H
 
-#include "runtime/memory/transfer.h"
+#include "runtime/memory/span.h"
 
 struct packed {
   struct resource resource;

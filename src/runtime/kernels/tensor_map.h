@@ -3,7 +3,6 @@
 #define LUA_CUDA_TENSOR_MAP_H
 
 #include "runtime/kernels/packed.h"
-#include "runtime/memory/transfer.h"
 
 #define TENSOR_MAP_MAX_RANK 5
 

@@ -4,7 +4,7 @@
 
 #include "cuda/math_libraries.h"
 #include "elements/dtype.h"
-#include "runtime/memory/transfer.h"
+#include "runtime/memory/span.h"
 
 #define MOST_LIBRARY_ARRAYS 4
 

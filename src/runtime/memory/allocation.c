@@ -5,8 +5,6 @@
 #include "runtime/sharing/peers.h"
 #include "runtime/sharing/shared_memory.h"
 #include "runtime/streams/capture.h"
-#include "runtime/streams/failure.h"
-#include "runtime/streams/wait.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -82,77 +80,13 @@ bool allocation_reachable(const struct allocation *allocation, const struct devi
   return false;
 }
 
-static bool give_block(struct allocation *allocation, struct block *block) {
+bool allocation_give_block(struct allocation *allocation, struct block *block) {
   if (!block)
     return false;
   races_forget(&block->resource.touches);
   allocation->block = block;
   allocation->resource.tracker = &block->resource;
   allocation->address = block->address;
-  return true;
-}
-
-/* The driver refuses a size of 0. */
-static size_t size_to_ask(const struct allocation *allocation) {
-  return allocation->size ? allocation->size : 1;
-}
-
-/* The last resort. As in reclaim_for_retry, a capture is set aside: the work is from before it. */
-static bool wait_for_last_array(struct block *block) {
-  struct runtime *runtime = block->resource.runtime;
-  struct capture *capture = runtime->capture;
-  runtime->capture = NULL;
-  bool waited = wait_for_resource(&block->resource, true);
-  runtime->capture = capture;
-  return waited;
-}
-
-static bool leave_busy_block(struct allocation *allocation, const struct stream *stream) {
-  struct block *busy = allocation->block;
-  struct runtime *runtime = busy->resource.runtime;
-  struct block *other = pool_take_free(busy->pool, size_to_ask(allocation), stream);
-  if (!other) {
-    streams_poll(runtime);
-    if (resource_is_free_for(&busy->resource, stream))
-      return true;
-    other = pool_take(busy->pool, size_to_ask(allocation), stream);
-  }
-  if (!give_block(allocation, other))
-    return runtime->result == CUDA_ERROR_OUT_OF_MEMORY && wait_for_last_array(busy);
-  block_owe_zeroing(other, busy->bytes_to_zero);
-  resource_release(&busy->resource);
-  return true;
-}
-
-/* The graph orders a reused block's users as its streams do, which a kernel that starts early
-   escapes. It cannot escape those of an earlier section. */
-static bool choose_captured_block(struct allocation *allocation, const struct stream *stream) {
-  struct block *reused = allocation->block;
-  bool stays = stream || capture_has_passed(&reused->resource);
-  if (!stays) {
-    if (!give_block(allocation, pool_take(reused->pool, size_to_ask(allocation), NULL)))
-      return false;
-    resource_release(&reused->resource);
-  }
-  allocation->may_move = false;
-  return stays || block_capture_set_up(allocation->block, reused->made_on, 0);
-}
-
-bool allocation_choose_block(struct allocation *allocation, struct stream *stream) {
-  const struct runtime *runtime = allocation->resource.runtime;
-  if (allocation->work)
-    return pending_refuse(allocation);
-  if (runtime->capture && allocation->block->made_in_capture == runtime->capture_count)
-    return choose_captured_block(allocation, stream);
-  /* A graph may be launched on any stream, and another device's cannot record the block's event. */
-  if (runtime->capture || (stream && stream->device != allocation->device))
-    stream = NULL;
-  if (!resource_is_free_for(&allocation->block->resource, stream) &&
-      !leave_busy_block(allocation, stream))
-    return false;
-  block_inherit_work(allocation->block, stream);
-  failure_assign(&allocation->block->resource.poison, NULL); /* it was the last array's */
-  allocation->may_move = false;
   return true;
 }
 
@@ -163,7 +97,7 @@ bool allocation_await_ready(struct allocation *allocation) {
 
 static bool take_host(struct allocation *allocation) {
   struct runtime *runtime = allocation->resource.runtime;
-  allocation->address = runtime_calloc(runtime, size_to_ask(allocation), 1);
+  allocation->address = runtime_calloc(runtime, allocation_least_size(allocation), 1);
   if (allocation->address)
     resource_set_weight(&allocation->resource, allocation->size + sizeof *allocation);
   else
@@ -182,12 +116,12 @@ static bool check_concurrent_access(struct device *device) {
 
 static bool take_block(struct allocation *allocation, bool zeroed) {
   struct pool *pool = &allocation->device->pools[allocation->kind];
-  size_t size = size_to_ask(allocation);
+  size_t size = allocation_least_size(allocation);
   if (allocation->kind == MEMORY_MANAGED && !check_concurrent_access(allocation->device))
     return false;
   reclaim_finished(allocation->resource.runtime);
   struct block *latest = allocation->kind == MEMORY_DEVICE ? pool_take_latest(pool, size) : NULL;
-  if (!give_block(allocation, latest ? latest : pool_take(pool, size, NULL)))
+  if (!allocation_give_block(allocation, latest ? latest : pool_take(pool, size, NULL)))
     return false;
   allocation->may_move = latest && !resource_is_free_for(&latest->resource, NULL);
   if (zeroed && allocation->kind == MEMORY_PINNED)
@@ -212,12 +146,12 @@ static struct block *reuse_closed_in_capture(struct stream *stream, size_t size)
 }
 
 static bool take_captured_block(struct allocation *allocation, struct stream *stream, bool zeroed) {
-  size_t size = size_to_ask(allocation);
+  size_t size = allocation_least_size(allocation);
   struct block *block = reuse_closed_in_capture(stream, size);
   allocation->may_move = block && !zeroed;
   if (!block)
     block = pool_take(&stream->device->pools[MEMORY_DEVICE], size, NULL);
-  return give_block(allocation, block) &&
+  return allocation_give_block(allocation, block) &&
          block_capture_set_up(block, stream, zeroed ? allocation->size : 0);
 }
 

@@ -55,6 +55,15 @@ struct allocation *allocation_borrow(struct runtime *runtime, enum memory_kind k
 /* Lets host memory of the caller's stand as an allocation for one call. */
 struct allocation *allocation_wrap_host(struct runtime *runtime, void *address);
 
+/* The driver refuses a size of 0. */
+static inline size_t allocation_least_size(const struct allocation *allocation) {
+  return allocation->size ? allocation->size : 1;
+}
+
+/* Makes `block` the allocation's memory, with the caller's reference. Gives false for NULL. */
+bool allocation_give_block(struct allocation *allocation, struct block *block);
+
+/* The slow half of allocation_settle. */
 bool allocation_choose_block(struct allocation *allocation, struct stream *stream);
 
 /* Call before reading the address. New device memory is at first the block that was closed last,

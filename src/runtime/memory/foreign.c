@@ -1,12 +1,11 @@
 #include "runtime/memory/foreign.h"
 
-#include "runtime/reclaim.h"
 #include "runtime/sharing/share.h"
 
 #define COUNT(list) (sizeof(list) / sizeof *(list))
 
 /* All zero for memory that the driver does not know. */
-struct origin {
+struct pointer_facts {
   unsigned type, managed, mapped;
   int ordinal;
   CUcontext context; /* NULL for stream-ordered and virtually mapped memory */
@@ -14,18 +13,18 @@ struct origin {
 
 /* Asks outside any context, because entering one would create it, perhaps on the wrong device.
    `reporter` only takes the blame for a failure. */
-static bool find_origin(struct device *reporter, CUdeviceptr address, struct origin *origin) {
+static bool find_facts(struct device *reporter, CUdeviceptr address, struct pointer_facts *facts) {
   CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                       CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_MAPPED,
                                       CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                                       CU_POINTER_ATTRIBUTE_CONTEXT};
-  void *values[] = {&origin->type, &origin->managed, &origin->mapped, &origin->ordinal,
-                    &origin->context};
-  *origin = (struct origin){0};
+  void *values[] = {&facts->type, &facts->managed, &facts->mapped, &facts->ordinal,
+                    &facts->context};
+  *facts = (struct pointer_facts){0};
   if (address && !ASK(reporter, PointerGetAttributes, COUNT(values), attributes, values, address))
     return false;
-  if (!origin->context && !origin->mapped) /* at most reserved, with nothing behind it */
-    *origin = (struct origin){0};
+  if (!facts->context && !facts->mapped) /* at most reserved, with nothing behind it */
+    *facts = (struct pointer_facts){0};
   return true;
 }
 
@@ -52,8 +51,8 @@ static bool check_allocation(struct device *device, enum memory_kind kind, CUdev
    follow the mappings themselves, each to the next. */
 static bool check_mappings(struct device *device, unsigned type, CUdeviceptr address, size_t size) {
   for (size_t room = 0; room < size;) {
-    struct origin next;
-    if (!find_origin(device, address + room, &next))
+    struct pointer_facts next;
+    if (!find_facts(device, address + room, &next))
       return false;
     if (next.type != type || next.context)
       return FAIL(device->runtime,
@@ -82,16 +81,16 @@ static struct allocation *borrow(struct device *device, enum memory_kind kind, v
   return NULL;
 }
 
-static enum memory_kind kind_of(const struct origin *origin) {
-  if (origin->managed)
+static enum memory_kind kind_of(const struct pointer_facts *facts) {
+  if (facts->managed)
     return MEMORY_MANAGED;
-  return origin->type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
+  return facts->type == CU_MEMORYTYPE_HOST ? MEMORY_PINNED : MEMORY_DEVICE;
 }
 
-static struct device *find_device(struct runtime *runtime, const struct origin *origin) {
-  if (!origin->context)
-    return runtime_device(runtime, origin->ordinal);
-  struct device *device = device_of_context(runtime, origin->context);
+static struct device *find_device(struct runtime *runtime, const struct pointer_facts *facts) {
+  if (!facts->context)
+    return runtime_device(runtime, facts->ordinal);
+  struct device *device = device_of_context(runtime, facts->context);
   if (!device)
     runtime_prefix_error(runtime, "cannot borrow the memory: ");
   return device;
@@ -99,54 +98,25 @@ static struct device *find_device(struct runtime *runtime, const struct origin *
 
 struct allocation *foreign_borrow(struct device *presumed, enum memory_kind presumed_kind,
                                   void *address, size_t size) {
-  struct origin origin;
-  if (!find_origin(presumed, (CUdeviceptr)address, &origin))
+  struct pointer_facts facts;
+  if (!find_facts(presumed, (CUdeviceptr)address, &facts))
     return NULL;
-  if (!origin.type && size == 0)
+  if (!facts.type && size == 0)
     return borrow(presumed, presumed_kind, address, 0);
-  if (!origin.type) {
+  if (!facts.type) {
     runtime_set_error(presumed->runtime, ERROR_ARGUMENT,
                       "%p is not device, pinned or managed memory", address);
     return NULL;
   }
-  struct device *device = find_device(presumed->runtime, &origin);
+  struct device *device = find_device(presumed->runtime, &facts);
   if (!device)
     return NULL;
-  enum memory_kind kind = kind_of(&origin);
-  bool fits = origin.context ? check_allocation(device, kind, (CUdeviceptr)address, size)
-                             : check_mappings(device, origin.type, (CUdeviceptr)address, size);
+  enum memory_kind kind = kind_of(&facts);
+  bool fits = facts.context ? check_allocation(device, kind, (CUdeviceptr)address, size)
+                            : check_mappings(device, facts.type, (CUdeviceptr)address, size);
   struct allocation *allocation = fits ? borrow(device, kind, address, size) : NULL;
   if (allocation)
     allocation->is_hidden_from_peers =
-        !origin.context || shares_have_mapped(device->runtime, address);
+        !facts.context || shares_have_mapped(device->runtime, address);
   return allocation;
-}
-
-static bool is_default_stream(CUstream handle) {
-  return handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
-}
-
-/* The default streams belong to the context that the host made current, so this must ask before
-   anything else enters one of ours. */
-static struct device *find_stream_device(struct device *current, CUstream handle) {
-  CUcontext context = NULL;
-  bool known = is_default_stream(handle) ? ASK(current, CtxGetCurrent, &context)
-                                         : ASK(current, StreamGetCtx, handle, &context);
-  if (!known)
-    return NULL;
-  if (!context)
-    return current;
-  struct device *device = device_of_context(current->runtime, context);
-  if (!device)
-    runtime_prefix_error(current->runtime, "cannot borrow the stream: ");
-  return device;
-}
-
-struct stream *foreign_borrow_stream(struct device *current, CUstream handle) {
-  CUstream named = handle ? handle : CU_STREAM_LEGACY;
-  struct device *device = find_stream_device(current, named);
-  if (!device)
-    return is_default_stream(named) ? NULL : stream_adopt_confined(current, named);
-  reclaim(device->runtime);
-  return stream_adopt(device, named);
 }

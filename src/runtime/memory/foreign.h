@@ -1,4 +1,4 @@
-/* CUDA memory and streams that a host program or another library made. */
+/* CUDA memory that a host program or another library made. */
 #ifndef LUA_CUDA_FOREIGN_H
 #define LUA_CUDA_FOREIGN_H
 
@@ -8,9 +8,5 @@
    which takes the presumed device and kind. */
 struct allocation *foreign_borrow(struct device *presumed, enum memory_kind presumed_kind,
                                   void *address, size_t size);
-
-/* A default stream (null, legacy or per-thread) is that of the thread's context, or of `current`
-   on a thread that has none. */
-struct stream *foreign_borrow_stream(struct device *current, CUstream handle);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef LUA_CUDA_RUNTIME_MEMORY_MANAGED_H
 #define LUA_CUDA_RUNTIME_MEMORY_MANAGED_H
 
-#include "runtime/memory/transfer.h"
+#include "runtime/memory/span.h"
 
 /* A place is a device's ordinal, or one of these. */
 enum { PLACE_HOST = CU_DEVICE_CPU, PLACE_NONE = CU_DEVICE_INVALID };

@@ -1,6 +1,6 @@
 #include "runtime/sharing/shared_memory.h"
 
-#include "runtime/memory/transfer.h"
+#include "runtime/memory/span.h"
 
 static bool check_shareable(const struct allocation *allocation) {
   struct runtime *runtime = allocation->resource.runtime;

@@ -1,88 +1,9 @@
 #include "runtime/streams/capture.h"
 
-#include "runtime/memory/block.h"
 #include "runtime/reclaim.h"
 #include "runtime/streams/event.h"
 
 #include <stdlib.h>
-
-/* With more streams than this, some share a bit, and a few needless edges are added. */
-#define STREAM_BITS 64
-
-#define ANY_BODY SIZE_MAX
-
-/* Stands in for a resource's stamps: each number is the set of streams that did that to it. */
-struct touches {
-  struct access any, ordered;
-  size_t section; /* in which it was last given to capture_keep */
-  size_t body;    /* the number of that section's, or ANY_BODY: see is_free_in_every_round */
-};
-
-static bool append_use(struct capture *capture, struct resource *resource) {
-  struct graph *graph = capture->graph;
-  size_t count = graph->use_count + 1;
-  struct use *uses =
-      runtime_grow(resource->runtime, graph->uses, &graph->use_room, count, sizeof *uses);
-  if (!uses)
-    return false;
-  graph->uses = uses;
-  struct touches *touches = runtime_grow(resource->runtime, capture->touches,
-                                         &capture->history_room, count, sizeof *touches);
-  if (!touches)
-    return false;
-  capture->touches = touches;
-  capture->touches[graph->use_count] = (struct touches){0};
-  graph->uses[graph->use_count++] = (struct use){.resource = resource};
-  return true;
-}
-
-bool capture_retain(struct resource *resource) {
-  struct runtime *runtime = resource->runtime;
-  if (resource->capture_id == runtime->capture_count)
-    return true;
-  if (!append_use(runtime->capture, resource))
-    return false;
-  resource_retain(resource);
-  resource->capture_id = runtime->capture_count;
-  resource->capture_slot = runtime->capture->graph->use_count - 1;
-  return true;
-}
-
-/* Orders `stream` after those of the capture's other streams that are in the set. */
-static bool follow_streams(struct stream *stream, uint64_t set) {
-  if (!set)
-    return true;
-  LIST_EACH (at, &stream->device->runtime->streams) {
-    struct stream *other = CONTAINER(at, struct stream, in_runtime);
-    if (other != stream && other->capture_bit & set && !stream_follow(stream, other))
-      return false;
-  }
-  return true;
-}
-
-static void add_touch(struct access *access, const struct stream *stream, bool writes) {
-  access->used |= stream->capture_bit;
-  if (writes)
-    access->written |= stream->capture_bit;
-}
-
-static bool add_use(struct stream *stream, const struct use *use) {
-  struct capture *capture = stream->device->runtime->capture;
-  struct resource *tracker = use->resource->tracker;
-  if (!capture_retain(use->resource) || !capture_retain(tracker))
-    return false;
-  struct touches *touches = &capture->touches[tracker->capture_slot];
-  uint64_t conflicting = last_conflict(use->ordered ? touches->any : touches->ordered, use->writes);
-  if (capture->stream_count > 1 && !follow_streams(stream, conflicting))
-    return false;
-  add_touch(&touches->any, stream, use->writes);
-  if (use->ordered)
-    add_touch(&touches->ordered, stream, use->writes);
-  struct use *on_replay = &capture->graph->uses[tracker->capture_slot];
-  on_replay->writes |= use->writes;
-  on_replay->ordered |= use->ordered;
-  return true;
-}
 
 bool capture_is_sound(const struct capture *capture) {
   return !capture->is_spoiled ||
@@ -98,72 +19,6 @@ bool capture_context(struct stream *stream, CUcontext *context) {
     runtime_append_error(runtime, "; on a stream with only some of the multiprocessors, a loop or "
                                   "a branch needs a driver for CUDA 13.0 or later");
   return false;
-}
-
-/* The driver would find this out only when it instantiates the graph, and would not say why. */
-static bool suits_body(struct stream *stream, const struct body *body) {
-  CUcontext context = NULL;
-  return capture_context(stream, &context) &&
-         (context == body->context ||
-          FAIL(stream->device->runtime, "the body of a loop or a branch cannot use a stream that "
-                                        "has other multiprocessors than the one it began on"));
-}
-
-static bool takes_work(const struct capture *capture, struct stream *stream) {
-  return capture_is_sound(capture) &&
-         (!capture_is_in_body(capture) || suits_body(stream, &capture->body));
-}
-
-bool capture_submission(struct stream *stream, const struct use *uses, size_t count) {
-  struct runtime *runtime = stream->device->runtime;
-  if (!stream->capture_bit)
-    return FAIL(runtime, "cannot use another stream during a graph capture: "
-                         "join it first, with other:wait(capturing_stream)");
-  /* Without uses it is an event, which even a spoiled capture needs to end. */
-  if ((count > 0 || !runtime->capture->is_open) && !takes_work(runtime->capture, stream))
-    return false;
-  for (size_t i = 0; i < count; i++) {
-    struct resource *resource = uses[i].resource;
-    if ((!resource->is_ready && !resource->kind->prepare(resource, stream)) ||
-        !add_use(stream, &uses[i]))
-      return false;
-  }
-  runtime->capture->graph->operation_count += count > 0;
-  return true;
-}
-
-bool capture_keep(struct stream *stream, struct resource *resource) {
-  struct capture *capture = resource->runtime->capture;
-  if (!takes_work(capture, stream) || !add_use(stream, &(struct use){resource, .writes = true}))
-    return false;
-  capture->touches[resource->capture_slot].section = capture->section;
-  capture->touches[resource->capture_slot].body = capture->body.number;
-  return true;
-}
-
-bool capture_has_passed(const struct resource *resource) {
-  const struct capture *capture = resource->runtime->capture;
-  return capture->touches[resource->capture_slot].section < capture->section;
-}
-
-/* A body takes only its own closed blocks, and those that were closed before the outermost body
-   began. Any other may be needed in a later round: by an array from before the loop, or by one that
-   a branch has kept, in a round that skips the branch. */
-static bool is_free_in_every_round(const struct capture *capture, const struct resource *resource) {
-  size_t body = capture->touches[resource->capture_slot].body;
-  return !capture_is_in_body(capture) || body == capture->body.number || body == ANY_BODY;
-}
-
-bool capture_used_only_on(const struct resource *resource, const struct stream *stream) {
-  const struct capture *capture = resource->runtime->capture;
-  return capture->stream_count <= STREAM_BITS && is_free_in_every_round(capture, resource) &&
-         capture->touches[resource->capture_slot].any.used == stream->capture_bit;
-}
-
-bool capture_conflicts(const struct resource *tracker, bool writes) {
-  const struct runtime *runtime = tracker->runtime;
-  return runtime->capture && tracker->capture_id == runtime->capture_count &&
-         last_conflict(runtime->capture->touches[tracker->capture_slot].any, writes);
 }
 
 /* A capturing stream cannot be asked about its earlier work, but a marker from before can. */
@@ -188,7 +43,7 @@ static void dismiss(struct stream *stream) {
 static void free_capture(struct capture *capture) {
   while (!list_empty(&capture->closed_blocks))
     list_remove(capture->closed_blocks.next);
-  free(capture->touches);
+  free(capture->histories);
   free(capture);
 }
 
@@ -205,7 +60,7 @@ bool capture_begin(struct stream *stream) {
   capture->origin = stream;
   capture->graph = graph_new(stream);
   /* Relaxed, because we police our own calls and must not forbid those of the host's threads. */
-  if (!capture->graph || !append_use(capture, &capture->graph->resource) ||
+  if (!capture->graph || !capture_append_use(capture, &capture->graph->resource) ||
       !CALL(stream->device, StreamBeginCapture, stream->handle, CU_STREAM_CAPTURE_MODE_RELAXED)) {
     if (capture->graph)
       resource_release(&capture->graph->resource);
@@ -274,9 +129,6 @@ bool capture_add_node(struct stream *stream, CUgraphNodeParams *parameters, CUgr
   return false;
 }
 
-/* The driver demands that every joined stream leads back to the origin. */
-bool capture_gather(struct capture *capture) { return follow_streams(capture->origin, UINT64_MAX); }
-
 /* When a capture fails, the driver frees its graph. It frees a body too, but leaves it in the graph
    around it, whose destruction would then crash. So in both cases we forget that graph. */
 static bool end_section(struct capture *capture) {
@@ -306,13 +158,6 @@ static bool scatter(struct capture *capture) {
   return joined;
 }
 
-static void offer_closed_blocks(struct capture *capture) {
-  LIST_EACH (at, &capture->closed_blocks) {
-    const struct resource *block = &CONTAINER(at, struct block, in_class)->resource;
-    capture->touches[block->capture_slot].body = ANY_BODY;
-  }
-}
-
 bool capture_begin_section(struct capture *capture, CUgraph graph, CUgraphNode after,
                            struct body body) {
   struct device *device = capture->graph->device;
@@ -321,7 +166,7 @@ bool capture_begin_section(struct capture *capture, CUgraph graph, CUgraphNode a
   if (!end_section(capture))
     return false;
   if (!capture_is_in_body(capture))
-    offer_closed_blocks(capture);
+    capture_offer_closed_blocks(capture);
   capture->body = body;
   capture->is_open =
       CALL(device, StreamBeginCaptureToGraph, capture->origin->handle, graph, after ? &after : NULL,

@@ -10,6 +10,9 @@
 
 struct event;
 
+/* With more streams than this, some share a bit, and a few needless edges are added. */
+#define STREAM_BITS 64
+
 /* The body of a loop or a branch: see conditional.h. Outside any, it is all zeros. */
 struct body {
   CUcontext context; /* of all its kernels */
@@ -20,7 +23,7 @@ struct capture {
   struct graph *graph;
   struct stream *origin;
   size_t stream_count;
-  struct touches *touches; /* one for each of the graph's uses */
+  struct history *histories; /* one for each of the graph's uses: see capture_uses.c */
   size_t history_room;
   struct link closed_blocks; /* of arrays that were made and closed in it, for later ones */
 
@@ -52,6 +55,9 @@ void capture_abandon(struct runtime *runtime);
 
 /* What stream_begin does during a capture. Refuses a stream that has not joined. */
 bool capture_submission(struct stream *stream, const struct use *uses, size_t count);
+
+/* Lists a resource among the graph's uses, and takes no reference to it. */
+bool capture_append_use(struct capture *capture, struct resource *resource);
 
 /* Has the graph keep a resource alive, with no effect on the order of work. */
 bool capture_retain(struct resource *resource);
@@ -87,6 +93,9 @@ bool capture_has_passed(const struct resource *resource);
 /* For the block of a closed array: has no other stream of the capture used it, nor will a later
    round of a loop? */
 bool capture_used_only_on(const struct resource *resource, const struct stream *stream);
+
+/* As the outermost body begins: lets any body reuse the blocks that are closed so far. */
+void capture_offer_closed_blocks(struct capture *capture);
 
 /* Would host access now see, or change, something other than what the captured order implies? */
 bool capture_conflicts(const struct resource *tracker, bool writes);

@@ -6,7 +6,7 @@
 #ifndef LUA_CUDA_STOPWATCH_H
 #define LUA_CUDA_STOPWATCH_H
 
-#include "runtime/memory/transfer.h"
+#include "runtime/memory/span.h"
 #include "runtime/streams/event.h"
 
 struct stopwatch {

@@ -41,8 +41,8 @@ static CUDA_MEMCPY3D describe_copy(const struct texture *texture, enum direction
 }
 
 /* `memory` is on the texture's device, and holds whole layers. */
-static bool queue_copy(struct texture *texture, enum direction direction, const struct span *memory,
-                       size_t first_layer, struct stream *stream) {
+static bool copy_layers(struct texture *texture, enum direction direction,
+                        const struct span *memory, size_t first_layer, struct stream *stream) {
   if (!allocation_settle(memory->allocation, stream))
     return false;
   struct use uses[] = {texture_use(texture, direction == INTO_TEXTURE),
@@ -64,7 +64,7 @@ static bool copy_through_temporary(struct texture *texture, enum direction direc
   layout_row_major(&packed.layout, &view.layout.shape);
   view.origin.ordered = true;
   bool copied = (direction != INTO_TEXTURE || view_copy(&packed, &view, stream)) &&
-                queue_copy(texture, direction, &packed.origin, 0, stream) &&
+                copy_layers(texture, direction, &packed.origin, 0, stream) &&
                 (direction != OUT_OF_TEXTURE || view_copy(&view, &packed, stream));
   resource_release(&memory->resource);
   return copied;
@@ -88,7 +88,7 @@ bool texels_copy(struct texture *texture, enum direction direction, const struct
   bool is_direct = memory->kind == MEMORY_DEVICE && memory->device == texture->device &&
                    layout_is_contiguous(&view->layout) &&
                    (uintptr_t)span_address(&bounds) % texel_bytes(&texture->format) == 0;
-  return is_direct ? queue_copy(texture, direction, &bounds, 0, stream)
+  return is_direct ? copy_layers(texture, direction, &bounds, 0, stream)
                    : copy_through_temporary(texture, direction, *view, stream);
 }
 
@@ -101,7 +101,7 @@ bool texels_zero(struct texture *texture, struct stream *stream) {
   bool zeroed = transfer_fill(&zeros, &(char){0}, 1, stream);
   for (size_t done = 0; zeroed && done < total; done += size) {
     struct span part = span_part(&zeros, 0, smaller(size, total - done));
-    zeroed = queue_copy(texture, INTO_TEXTURE, &part, done / layer, stream);
+    zeroed = copy_layers(texture, INTO_TEXTURE, &part, done / layer, stream);
   }
   resource_release(&zeros.allocation->resource);
   return zeroed;

@@ -205,16 +205,30 @@ describe("#device an event in two processes", function()
 end)
 
 describe("#fake sharing between processes", function()
-  it("ends a wait for an owner that dies with its record queued", function()
-    local owner <close> = partners.start()
-    local user <close> = partners.start()
-    user(OPEN_EVENT, owner(SHARE_EVENT))
-    owner "fake.hold(true); cuda.Stream():record(event)"
-    user:send "event:sync()"
-    owner "os.execute 'sleep 0.1'"
-    owner:finish "abruptly"
-    support.contains(select(2, user:receive()), "has ended")
-  end)
+  for _, waiter in ipairs { "sync", "luv", "cqueues" } do
+    it(
+      ("ends a wait in %s for an owner that dies with its record queued"):format(waiter),
+      function()
+        local wait = "event:sync()"
+        if waiter ~= "sync" then
+          support.needs_module(waiter)
+          wait =
+            'local loop = require("spec.support.loops")[...](); loop.run(function() loop.await(event) end)'
+        end
+        local owner <close> = partners.start()
+        local user <close> = partners.start()
+        user(OPEN_EVENT, owner(SHARE_EVENT))
+        owner "fake.hold(true); cuda.Stream():record(event)"
+        user:send(wait, waiter)
+        owner "os.execute 'sleep 0.2'"
+        owner:finish "abruptly"
+        support.contains(
+          select(2, user:receive()),
+          "the process that made the shared event has ended"
+        )
+      end
+    )
+  end
 
   it("leaves what is in use to the process when the owner's state closes", function()
     local owner <close> = partners.start()

@@ -263,8 +263,12 @@ bool shares_have_mapped(const struct runtime *runtime, const void *address) {
   return found;
 }
 
+bool share_has_owner(const struct share *share) {
+  return share->is_owned || lease_is_held(share->key.id, LEASE_KEPT);
+}
+
 bool share_check_owner(const struct share *share) {
-  return share->is_owned || lease_is_held(share->key.id, LEASE_KEPT) ||
+  return share_has_owner(share) ||
          FAIL_AS(share->device->runtime, ERROR_OTHER,
                  "the process that made the shared %s has ended", noun_of(&share->key));
 }

@@ -48,7 +48,8 @@ void shares_withdraw_all(struct runtime *runtime);
 /* Whether the address is in memory that `runtime` has opened from another process. */
 bool shares_have_mapped(const struct runtime *runtime, const void *address);
 
-/* Refuses a share whose owner's process has ended. */
+/* Whether the owner's process is still there. Any thread may ask, and the second sets the error. */
+bool share_has_owner(const struct share *share);
 bool share_check_owner(const struct share *share);
 
 #endif

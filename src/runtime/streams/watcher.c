@@ -1,5 +1,7 @@
 #include "runtime/streams/watcher.h"
 
+#include "runtime/sharing/share.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +40,7 @@ void watcher_remove(struct event *event) {
 }
 
 /* A stream's events pass in order, so only its first needs a look. An error rings the alarm too,
-   and whoever wakes meets that error again. */
+   as does the end of a shared event's owner. Whoever wakes meets that again, and raises it. */
 static void look_at(struct watcher *watcher, struct stream *stream) {
   if (watcher->entered != stream->device)
     thread_enter_context(stream->device->context->handle);
@@ -46,7 +48,7 @@ static void look_at(struct watcher *watcher, struct stream *stream) {
   while (stream->watched_events) {
     struct event *event = first_watched(stream);
     CUresult result = cu.EventQuery(event->handle);
-    if (result == CUDA_ERROR_NOT_READY)
+    if (result == CUDA_ERROR_NOT_READY && (!event->share || share_has_owner(event->share)))
       return;
     for (size_t i = 0; result == CUDA_SUCCESS && i < event->point_count; i++)
       if (event->points[i].number > event->points[i].stream->seen_by_watcher)

@@ -58,8 +58,7 @@ extern const struct entry_point nvrtc_entry_points[], jitlink_entry_points[];
 void toolkit_reserve_heap(const struct library *nvrtc, size_t size);
 
 /* The path of a copy of the library, which the loader takes for another and gives its own global
-   variables. There is one for each `purpose`, and it lasts as long as the process. NULL sets errno.
- */
+   variables. There is one for each `purpose`, which lasts for good. A failure sets errno. */
 const char *toolkit_copy(const char *path, const char *purpose);
 
 #endif

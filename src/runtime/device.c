@@ -145,7 +145,7 @@ static bool switch_context(struct device *device) {
   return true;
 }
 
-/* Usually it is still current from the last call. */
+/* The context is usually still current from the last call, and then this only asks the driver. */
 bool device_claim_context(struct device *device) {
   CUcontext ours = atomic_load_explicit(&device->context->handle, memory_order_acquire);
   CUcontext current = NULL;

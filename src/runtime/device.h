@@ -74,7 +74,8 @@ static inline bool device_usable(struct device *device) {
   return !device_lost(device) || (device_report_loss(device), false);
 }
 
-/* Enough for queuing work, which no capture by another thread forbids. */
+/* Makes the device's context current. That is enough for queuing work, which is allowed even while
+   another thread captures a graph. */
 static inline bool device_enter_context(struct device *device) {
   return device_usable(device) &&
          (device->runtime->entered == device || device_claim_context(device));

@@ -18,7 +18,8 @@ static bool park(struct resource *resource) {
     struct stream *stream = resource->stamps[i].stream;
     if (has_passed(stream, resource->stamps[i].any.used))
       continue;
-    /* Waiting for the stream's latest submission keeps its queue in order. */
+    /* Not the resource's own last use: this keeps the list sorted, so only its head needs a look.
+     */
     resource->parked_until = stream->submitted;
     list_move(&resource->link, &stream->parked);
     list_move(&stream->in_streams_with_parked, &resource->runtime->streams_with_parked);
@@ -63,7 +64,7 @@ static void poll_parked(struct runtime *runtime) {
   reclaim_finished(runtime);
 }
 
-/* The driver waits for the whole device in each of these calls. */
+/* Frees what is deferred, for each of which the driver waits for the whole device. */
 static bool free_blocking(struct runtime *runtime, size_t pooled_bytes_to_keep) {
   bool freed = true;
   pools_evict(runtime, pooled_bytes_to_keep);

@@ -98,7 +98,7 @@ void resource_forget_finished(struct resource *resource) {
 }
 
 struct stamp *resource_find_stamp(struct resource *resource, struct stream *stream) {
-  /* Starting after the last hit finds each of many streams, taken in turn, at once. */
+  /* A program often takes its streams in turn, so the search starts just after the last hit. */
   size_t i = resource->last_stamp ? (size_t)(resource->last_stamp - resource->stamps) : 0;
   for (unsigned left = resource->stamp_count; left > 0; left--) {
     i = i + 1 < resource->stamp_count ? i + 1 : 0;

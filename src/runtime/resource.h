@@ -68,9 +68,9 @@ struct resource {
   struct stamp inline_stamps[INLINE_STAMPS];
   struct link touches; /* on a tracker: see races.h */
 
-  uint64_t parked_until;
-  uint64_t capture_id; /* the last capture that retained it, and where */
-  size_t capture_slot;
+  uint64_t parked_until; /* the submission that it waits for, on a stream's `parked` list */
+  uint64_t capture_id;   /* the last capture that retained it */
+  size_t capture_slot;   /* its index among the uses of that one's graph */
 };
 
 struct use {
@@ -79,7 +79,7 @@ struct use {
   bool ordered; /* by an operation, which orders itself against work on other streams */
 
   /* Only the check for races reads these. It passes over a use whose region is empty. */
-  bool may_only_read; /* though `writes` is set, to be safe */
+  bool may_only_read; /* `writes` is set only because we cannot tell */
   struct region region;
 };
 
@@ -106,7 +106,8 @@ static inline void resource_retain(struct resource *resource) { resource->refere
 /* Never calls the driver, so it is safe in a finalizer, in a capture and after a failure. */
 void resource_release(struct resource *resource);
 
-/* How a `destroy` lets go of what its resource holds, which a closing runtime may have freed. */
+/* resource_release, for use in a `destroy`. A runtime that closes frees everything in no order, so
+   `held` may be gone by then. */
 static inline void resource_release_held(struct resource *holder, struct resource *held) {
   if (!holder->runtime->destroying)
     resource_release(held);
@@ -114,7 +115,7 @@ static inline void resource_release_held(struct resource *holder, struct resourc
 
 struct stamp *resource_find_stamp(struct resource *resource, struct stream *stream);
 
-/* The stamp of `stream`, made if need be. */
+/* The stamp of `stream`, made if need be. resource_find_stamp is its slow half. */
 static inline struct stamp *resource_stamp(struct resource *resource, struct stream *stream) {
   struct stamp *last = resource->last_stamp;
   return last && last->stream == stream ? last : resource_find_stamp(resource, stream);

@@ -51,28 +51,28 @@ struct runtime {
   bool pools_disabled;
   unsigned calls_since_reclaim;
 
-  struct link watched_reports;
-  struct link pending;  /* work that fused functions have put off */
-  uint64_t visit_count; /* of the searches through that */
-  struct link held;     /* allocations that pending work reads */
+  struct link watched_reports; /* that work in flight may fill in: see streams/report.h */
+  struct link pending;         /* work that fused functions have put off */
+  uint64_t visit_count;        /* numbers the searches through that work */
+  struct link held;            /* allocations that pending work reads */
 
   struct capture *capture; /* the one that is running, if any */
   uint64_t capture_count;
 
   struct stopwatch *stopwatch; /* the one that is running, if any */
-  uint64_t lap_count;
+  uint64_t lap_count;          /* numbers the stopwatch's runs */
   struct recording *recording; /* of the profile that is running, if any */
 
   struct watcher *watcher; /* started when an event loop first waits */
-  uint64_t record_count;   /* of events */
+  uint64_t record_count;   /* numbers the records of events */
 
   struct races *races; /* while races between streams are checked for */
   /* These run on between such checks, as streams and events keep their clocks. */
   uint64_t race_time, lane_count;
 
   struct program *copier; /* the kernel for strided copies, once the binding has compiled it */
-  bool missed_copier;
-  bool has_seen_failure; /* of a kernel's check; until then nothing is poisoned */
+  bool missed_copier;     /* a call failed for want of it */
+  bool has_seen_failure;  /* of a kernel's check; until then nothing is poisoned */
 
   /* Lets a long wait end early. `watch` gives a value that changes on an interrupt. */
   uintptr_t (*watch)(void *subject);
@@ -82,11 +82,12 @@ struct runtime {
   pthread_mutex_t loan_lock;
   _Atomic(struct loan *) returned_loans;
   size_t loan_count;
-  bool closed, settling;
-  bool destroying; /* everything is being freed, in no order */
+  bool closed;      /* the Lua state has gone, and loans keep the runtime */
+  bool is_attended; /* some thread is acting for the closed runtime */
+  bool destroying;  /* everything is being freed, in no order */
 
-  CUresult result;             /* behind `error`; CUDA_SUCCESS when the driver was not the cause */
-  struct allocation *obstacle; /* behind `error`, if pending work was the cause */
+  CUresult result;             /* that caused `error`; CUDA_SUCCESS if the driver did not */
+  struct allocation *obstacle; /* pending or held memory that caused `error`, or NULL */
   enum error_kind error_kind;
   char error[1536];
 };
@@ -102,7 +103,8 @@ void runtime_set_error(struct runtime *runtime, enum error_kind kind, const char
 #define FAIL_AS(runtime, kind, ...) (runtime_set_error(runtime, kind, __VA_ARGS__), false)
 #define FAIL(runtime, ...) FAIL_AS(runtime, ERROR_ARGUMENT, __VA_ARGS__)
 
-/* For work that failed half done, and would go wrong if it were begun again with more memory. */
+/* After a lack of memory, the binding frees some and calls again. This stops it, for work that
+   failed half done and would go wrong if it were repeated. */
 static inline void runtime_forbid_retry(struct runtime *runtime) {
   runtime->result = CUDA_ERROR_UNKNOWN;
   runtime->obstacle = NULL;

@@ -6,7 +6,7 @@ local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local scope = require "cuda.arrays.scope"
 
---- As core.run_collectives takes it: a communicator, a name, a source, a target, an operator, a
+--- One call, as core.run_collectives takes it: a communicator, a name, a source, a target, an operator, a
 --- peer and a stream.
 ---@class cuda.collectives.Call
 ---@field [integer] any

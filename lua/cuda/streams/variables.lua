@@ -70,7 +70,7 @@ function variables.holding_arrays(functions)
       end
     else
       for key, field in next, value do
-        local is_plain = type(field) == "number" or type(field) == "string" -- spares long lists
+        local is_plain = type(field) == "number" or type(field) == "string" -- saves making its name
         if not is_plain and (type(key) == "string" or math.type(key) == "integer") then
           visit(holder, key, field, field_name(holder.name, key))
         end

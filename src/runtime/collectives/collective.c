@@ -13,7 +13,7 @@
 /* The communicator, the source and the target. */
 #define USES_EACH 3
 
-/* It goes by offsets where it can, as memory that has not settled may have no address yet. */
+/* It compares offsets where it can, as memory that has not settled may have no address yet. */
 static bool overlap(const struct span *a, const struct span *b) {
   if (!a->allocation || !b->allocation)
     return false;
@@ -103,8 +103,9 @@ static bool begin_stream(struct stream *stream, const struct collective *list, s
   return queue_reserve(stream, EXTRA_SLOTS) && stream_begin(stream, uses, use_count);
 }
 
-/* Work gets its number on one stream while those of other devices have yet to begin, which may wait
-   for that stream. So it is announced, as a C host's is, and no such wait vouches for it. */
+/* Every stream numbers its submission before NCCL queues any. Beginning on one device may wait for
+   another's stream, and must not conclude that the work just numbered there is done. So that work
+   is announced, as a C host's is. */
 static bool begin_streams(const struct collective *list, size_t count, struct use *uses) {
   struct runtime *runtime = list->stream->device->runtime;
   bool was_in_host_call = runtime->in_host_call, begun = true;

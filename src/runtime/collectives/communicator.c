@@ -55,8 +55,8 @@ bool communicator_check(struct communicator *communicator) {
   return FAIL_AS(communicator->resource.runtime, ERROR_OTHER, "%s", failure);
 }
 
-/* For a call, and for a graph that has one. NCCL captures events and host functions beside its
-   kernels. A body may hold neither, and the driver promises little of updating them. */
+/* Runs for each collective, and each launch of a graph that has one. NCCL captures events and host
+   functions beside its kernels. A body may hold neither, and an update might get them wrong. */
 static bool prepare_communicator(struct resource *resource, struct stream *stream) {
   (void)stream;
   struct communicator *communicator = (struct communicator *)resource;

@@ -79,7 +79,7 @@ static void meet(struct keeper *keeper) {
   keeper->has_met = status == 0;
 }
 
-/* A fault ends the work too, and the program meets that for itself. */
+/* Any answer but "not ready" counts as the work's end: the program will meet a fault for itself. */
 static void poll_marks(struct seat *seat, CUcontext *entered) {
   while (seat->work.ended < seat->work.begun) {
     if (seat->marks[!seat->open_mark].number <= seat->work.ended)
@@ -176,7 +176,7 @@ static bool is_time_to_abort(struct keeper *keeper, double seconds) {
   return keeper->failure && keeper->has_handles && !is_too_soon;
 }
 
-/* The communicators last until the group ends. */
+/* Calls `end` in an NCCL group that it leaves open, so nothing is freed until run_timer ends it. */
 static void begin_ending(struct keeper *keeper, int (*end)(struct nccl_comm *)) {
   nccl.GroupStart();
   for (int i = 0; i < keeper->seat_count; i++)

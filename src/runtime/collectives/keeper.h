@@ -19,7 +19,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-/* Counts of something that must not stand still. */
+/* Counts calls or collectives, so that the timer can see when none has ended for too long. */
 struct progress {
   _Atomic uint64_t begun, ended;
   uint64_t awaited; /* these two are the timer's: the oldest under way at its last look, or 0 */
@@ -30,7 +30,7 @@ struct progress {
 struct seat {
   CUcontext context;
   struct nccl_comm *handle; /* set once `has_handles` is */
-  struct nccl_comm *given;  /* NCCL may write it again, even after its call has returned */
+  struct nccl_comm *given;  /* where NCCL puts the handle, which it may overwrite later */
   struct progress work;     /* on the GPU */
 
   /* The program records the open one again after each collective, while the scout waits for the
@@ -45,12 +45,12 @@ struct seat {
 struct keeper {
   struct nccl_id id;
   int first_rank, size, seat_count;
-  int users; /* for the program's thread to count */
+  int users; /* the communicators that are left; only the program's thread counts */
   _Atomic double timeout;
   struct progress calls; /* into NCCL, of which the meeting is the first */
   _Atomic bool has_handles, has_met;
 
-  _Atomic(const char *) failure; /* NULL, or for good `failure_text` */
+  _Atomic(const char *) failure; /* NULL, until it points to `failure_text` for good */
   char failure_text[600];
 
   pthread_mutex_t marks_lock;

@@ -23,10 +23,9 @@ struct function {
   const char *one_block_target; /* its program's target, if that takes a cluster for one block */
   uint32_t own_block[3]; /* from __block_size__; the driver does not tell, so the binding does */
   bool grid_counts_clusters;
-  /* A kernel in Lua is compiled for one cluster, and knows its dynamic shared memory. Else zeros.
-   */
+  /* The cluster that a kernel in Lua was compiled for, and its dynamic shared memory; or zeros. */
   uint32_t assumed_cluster[3], own_shared;
-  bool has_small_grid; /* it takes no other; see small.h */
+  bool has_small_grid; /* it was compiled for a small grid: see small.h */
   size_t parameter_bytes;
   bool may_print;
   int reporter_position; /* among the parameters, from 1, if it can fail; otherwise 0 */

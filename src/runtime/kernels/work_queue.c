@@ -70,8 +70,8 @@ static bool shrink_to_resident(struct launch_plan *plan, const struct stream *st
   return true;
 }
 
-/* A kernel that fails leaves tickets drawn, and its counter poisoned. No one looks between a
-   graph's replays, so there the zeroing is part of the graph. */
+/* A kernel that fails leaves its counter above zero, and poisoned. The host cannot look at the
+   poison between a graph's replays, so a graph whose kernel can fail always zeroes it. */
 static bool reset_after_failure(struct allocation *counter, const struct launch_plan *plan,
                                 struct stream *stream) {
   bool may_be_drawn = stream->capture_bit ? plan->function->reporter_position > 0

@@ -29,7 +29,8 @@ static bool destroy_allocation(struct resource *resource) {
   return true;
 }
 
-/* Streams never see host memory, and they stamp a block, not its allocation. */
+/* Streams never see host memory, and they stamp a block and not its allocation. So only borrowed
+   memory has to wait for the GPU, or for a moment at which its owner can be called. */
 static void destroy_if_owned(struct resource *resource) {
   struct allocation *allocation = (struct allocation *)resource;
   struct runtime *runtime = resource->runtime;
@@ -105,7 +106,8 @@ static bool take_host(struct allocation *allocation) {
   return allocation->address != NULL;
 }
 
-/* Without it, touching any managed memory while any kernel runs kills the process. */
+/* On a device that lacks it, touching any managed memory while any kernel runs kills the process.
+ */
 static bool check_concurrent_access(struct device *device) {
   int concurrent = 0;
   return device_attribute(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, &concurrent) &&
@@ -155,7 +157,7 @@ static bool take_captured_block(struct allocation *allocation, struct stream *st
          block_capture_set_up(block, stream, zeroed ? allocation->size : 0);
 }
 
-/* Linux would grant more than it has, and kill the process later. */
+/* Asking is no test: Linux would grant more than it has, and kill the process later. */
 static bool could_ever_fit(const struct allocation *allocation) {
   bool on_device = allocation->kind == MEMORY_DEVICE;
   size_t limit = on_device ? allocation->device->total_memory : host_memory_size();

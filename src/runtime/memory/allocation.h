@@ -19,9 +19,8 @@ struct allocation {
   struct work *work;   /* that will give it its values: see pending.h */
   size_t reader_count; /* of the pending work that reads it */
   struct link in_held;
-  uint64_t
-      last_visit; /* the latest search of such work that came to it, and the slot that it got */
-  int last_slot;
+  uint64_t last_visit; /* the latest search of pending work that came to it */
+  int last_slot;       /* its slot in that search: see walk.h */
 
   unsigned label; /* by which the test kit knows any view of a guarded array; otherwise 0 */
 
@@ -68,7 +67,7 @@ bool allocation_choose_block(struct allocation *allocation, struct stream *strea
 
 /* Call before reading the address. New device memory is at first the block that was closed last,
    which the stream that last used it can use again at once. If the first user is another `stream`,
-   or NULL for any other, this moves it to a block that it need not wait for. */
+   or is no stream (NULL), this moves it to a block that the user need not wait for. */
 static inline bool allocation_settle(struct allocation *allocation, struct stream *stream) {
   return !allocation->may_move || allocation_choose_block(allocation, stream);
 }

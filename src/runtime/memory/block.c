@@ -53,8 +53,7 @@ bool block_await_queued(struct block *block) {
 
 /* The zeroing goes behind the last array's work if `first_user` has that work, and otherwise on the
    service stream, where nothing delays it. It gets an event of its own at once: one recorded later
-   would also wait for the kernels after it, and those may be waiting for whoever needs the zeros.
- */
+   would also wait for the kernels after it, which may be waiting for whoever needs the zeros. */
 static bool start_zeroing(struct block *block, struct stream *first_user) {
   struct stream *stream = first_user;
   if (!is_queued(block) || block->ready_on != first_user)
@@ -70,7 +69,7 @@ static bool start_zeroing(struct block *block, struct stream *first_user) {
       !stream_end(stream, CALL(stream->device, EventRecord, block->ready_event, stream->handle)))
     return false;
   block->bytes_to_zero = 0;
-  /* It must not vouch for a C host's work that comes before it in number alone. */
+  /* A C host's work may have a lower number and not be enqueued yet. The event misses that. */
   block->ready_event_marks_it = stream_enqueued(stream) == stream->submitted;
   return true;
 }

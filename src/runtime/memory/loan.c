@@ -22,20 +22,19 @@ void loans_collect(struct runtime *runtime) {
   }
 }
 
-/* Once the state has closed, one thread at a time acts for the runtime. It works unlocked, because
-   an owner's release callback can return another loan, or wait for a thread that is returning one.
- */
-static void settle_and_unlock(struct runtime *runtime) {
+/* Once the state has closed, one thread at a time frees what has come back. It works unlocked, as
+   an owner's release callback can return another loan, or wait for a thread that is doing so. */
+static void attend_and_unlock(struct runtime *runtime) {
   bool finished = false;
-  if (runtime->closed && !runtime->settling) {
-    runtime->settling = true;
+  if (runtime->closed && !runtime->is_attended) {
+    runtime->is_attended = true;
     do {
       pthread_mutex_unlock(&runtime->loan_lock);
       reclaim_all(runtime);
       runtime_leave(runtime);
       pthread_mutex_lock(&runtime->loan_lock);
     } while (atomic_load(&runtime->returned_loans));
-    runtime->settling = false;
+    runtime->is_attended = false;
     finished = runtime->loan_count == 0;
   }
   pthread_mutex_unlock(&runtime->loan_lock);
@@ -49,11 +48,11 @@ void loan_return(struct loan *loan) {
   loan->next_returned = atomic_load(&runtime->returned_loans);
   while (!atomic_compare_exchange_weak(&runtime->returned_loans, &loan->next_returned, loan))
     continue;
-  settle_and_unlock(runtime);
+  attend_and_unlock(runtime);
 }
 
 void loans_take_over(struct runtime *runtime) {
   pthread_mutex_lock(&runtime->loan_lock);
   runtime->closed = true;
-  settle_and_unlock(runtime);
+  attend_and_unlock(runtime);
 }

@@ -76,7 +76,7 @@ static bool withdraw_accessor(const struct span *span, int place) {
   return !concurrent || !is_running || advise(span, CU_MEM_ADVISE_UNSET_ACCESSED_BY, place);
 }
 
-/* Asking the driver which to withdraw would miss those that have only some of the pages. */
+/* It withdraws every other place, as the driver lists only those that access all of the pages. */
 static bool replace_accessors(const struct span *span, const struct advice *advice) {
   for (int place = PLACE_HOST; place < span->allocation->resource.runtime->device_count; place++)
     if (!(is_accessor(advice, place) ? advise(span, CU_MEM_ADVISE_SET_ACCESSED_BY, place)

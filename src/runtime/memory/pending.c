@@ -40,7 +40,7 @@ bool work_reads(const struct work *work, const struct allocation *memory) {
   return false;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): the binding bounds a work's size */
+/* The binding bounds a work's size, and so the depth of this recursion. */
 static int unvisited_size(struct allocation *memory, uint64_t visit) {
   if (!memory || !memory->work || memory->last_visit == visit)
     return 0;

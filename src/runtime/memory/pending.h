@@ -20,11 +20,11 @@ struct work_operand {
 struct work {
   struct link link; /* in the runtime's `pending`, oldest first */
   struct allocation *result;
-  const void *step; /* what it does, to the binding */
+  const void *step; /* the binding's description of what it computes */
   int32_t step_id;
   int64_t tape;      /* the call that recorded it */
-  int own_size;      /* what it counts for in a kernel */
-  int size;          /* at least the sum of that over all the work behind it */
+  int own_size;      /* how much it adds to a kernel's length */
+  int size;          /* the sum of that over it and all that it depends on, or more */
   bool was_computed; /* on the way to another result, and not stored */
   int operand_count;
   struct work_operand operands[];
@@ -48,7 +48,7 @@ void work_measure(struct work *work);
 void pending_fulfil(struct allocation *pending, struct allocation *result);
 void pending_drop_work(struct allocation *pending);
 
-/* Always false. */
+/* Fails, with `obstacle` as the runtime's. */
 bool pending_refuse(struct allocation *obstacle);
 
 /* Refuses a write to a tracker's memory if any of that is held. */

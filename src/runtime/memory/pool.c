@@ -93,7 +93,8 @@ static bool allocate(struct block *block, size_t size) {
   return allocated;
 }
 
-/* Small blocks weigh more than they hold, so that few enough go round for the processor's cache. */
+/* Small blocks weigh more than they hold. The collector then frees them sooner, and the few that a
+   loop cycles through stay in the processor's cache. */
 #define LEAST_BLOCK_WEIGHT (8 * HANDLE_WEIGHT)
 #define LARGE_BLOCK ((size_t)64 << 10)
 

@@ -32,8 +32,9 @@ static bool leave_busy_block(struct allocation *allocation, const struct stream 
   return true;
 }
 
-/* The graph orders a reused block's users as its streams do, which a kernel that starts early
-   escapes. It cannot escape those of an earlier section. */
+/* In a graph, only the stream's order keeps a reused block from its last array's work. A first user
+   that is no stream, such as a kernel that may start early, needs a new block, unless that work is
+   in an earlier section. */
 static bool choose_captured_block(struct allocation *allocation, const struct stream *stream) {
   struct block *reused = allocation->block;
   bool stays = stream || capture_has_passed(&reused->resource);

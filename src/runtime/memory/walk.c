@@ -61,13 +61,14 @@ static bool add_slot(struct walk *walk, struct allocation *memory, size_t offset
   return true;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): the binding bounds a work's size */
+/* The binding bounds a work's size, and so the depth of this recursion. */
 static bool visit(struct walk *walk, struct allocation *memory, size_t offset, bool stores) {
   const struct work *work = memory->work;
   if (!find_slot(walk, memory, offset)) {
     for (int i = 0; work && i < work->operand_count; i++) {
       struct allocation *source = work->operands[i].memory;
-      /* What is needed a second time is stored, or a loop would go ever further back for it. */
+      /* An operand that an earlier walk computed, and did not store, is stored this time. Otherwise
+         a loop that reads a value in each round would compute all earlier rounds again. */
       bool is_needed_again =
           source && source->work && source->work->was_computed && !work->was_computed;
       if (source &&

@@ -40,7 +40,7 @@ static void hear_call(void *data, int domain, uint32_t function, const void *det
   if (!running.has_first_call || (int32_t)(call->call_id - running.first_call_id) < 0)
     running.first_call_id = call->call_id;
   running.has_first_call = true;
-  /* A C host shares Lua's thread. Its calls get no origin: ours are made with a context entered. */
+  /* A C host's own calls, on the same thread, get no origin. Only during ours is `entered` set. */
   if (running.runtime && pthread_equal(running.thread, pthread_self()) &&
       running.runtime->entered && queues_work(call->function))
     recording_add_call(running.recording,

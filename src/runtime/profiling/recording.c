@@ -70,7 +70,8 @@ static int compare_starts(const void *left, const void *right) {
   return (a->start > b->start) - (a->start < b->start);
 }
 
-/* The kernel that decides on a body runs before it, and one graph's replays never overlap. */
+/* Work in a body has no call, and takes that of its graph's latest work. There is some: the kernel
+   that decides on a body runs before it, and one graph's replays never overlap. */
 static uint32_t call_of_body(const struct activity *first, const struct activity *work) {
   for (const struct activity *earlier = work; earlier > first;)
     if ((--earlier)->graph == work->graph)

@@ -14,7 +14,7 @@ static const char *noun_of(const struct share_key *key) {
   return key->is_event ? "event" : "array";
 }
 
-/* Taken under the lock, as the runtimes of a process have one lease between them. */
+/* The leases are taken under the lock, as the runtimes of a process have one lease between them. */
 static bool enlist(struct share *share) {
   struct runtime *runtime = share->device->runtime;
   pthread_mutex_lock(&shares_lock);

@@ -25,7 +25,7 @@ struct share {
   struct share_key key;
   bool is_owned;
   bool is_borrowed; /* from another runtime here: the driver opens no handle of its own process */
-  bool is_complete; /* so that opening its key again may give it */
+  bool is_complete; /* making or opening it succeeded, so share_open may give it again */
 
   CUevent event;
   struct block *owned_block;     /* kept from the pool for as long as the share lasts */

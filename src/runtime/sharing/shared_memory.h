@@ -5,8 +5,7 @@
 #include "runtime/memory/allocation.h"
 #include "runtime/sharing/share.h"
 
-/* Waits until the memory has its values and no work uses it, and gives it a share if it has none.
- */
+/* Waits until the memory has its values and no work uses it. Gives it a share if it has none. */
 bool shared_memory_offer(struct allocation *allocation);
 
 /* Gives a reference: to the allocation that this runtime has over the memory, or to a new one. */

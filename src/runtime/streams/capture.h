@@ -16,7 +16,7 @@ struct event;
 /* The body of a loop or a branch: see conditional.h. Outside any, it is all zeros. */
 struct body {
   CUcontext context; /* of all its kernels */
-  size_t number;     /* that of its first section */
+  size_t number;     /* that of its first section, which tells it from other bodies */
 };
 
 struct capture {
@@ -62,7 +62,7 @@ bool capture_append_use(struct capture *capture, struct resource *resource);
 /* Has the graph keep a resource alive, with no effect on the order of work. */
 bool capture_retain(struct resource *resource);
 
-/* The same for a resource that no work has used yet, which counts as written on the stream. */
+/* The same for new memory of the graph's own, which counts as written here on the stream. */
 bool capture_keep(struct stream *stream, struct resource *resource);
 
 bool capture_join(struct stream *stream, const struct event *event);
@@ -70,8 +70,7 @@ bool capture_join(struct stream *stream, const struct event *event);
 /* Refuses a capture that is spoiled. */
 bool capture_is_sound(const struct capture *capture);
 
-/* Gives the context of the stream's kernels, which is not the device's if the stream has only some
- * of the multiprocessors. */
+/* Gives the context of the stream's kernels: the device's, or a confined stream's green one. */
 bool capture_context(struct stream *stream, CUcontext *context);
 
 /* Gives the driver's graph that the stream's work goes into. */

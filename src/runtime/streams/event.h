@@ -23,8 +23,8 @@ struct event {
   uint64_t serial;     /* orders the records of one runtime */
   uint64_t capture_id; /* the capture that it was last recorded in, or 0 */
 
-  /* What is done once it has passed. One that joins several streams was recorded on a stream that
-     it owns, and has a list of its own. */
+  /* The work that is known to be done once it has passed. Usually that is `only_point`. An event
+     from event_after may instead own a list, and the stream that it was recorded on. */
   struct point *points, only_point;
   size_t point_count;
 

@@ -63,8 +63,9 @@ void poison_written(struct failure *failure, const struct stream *stream, uint64
   }
 }
 
-/* What a submission writes it may read as well. Once the program knows of the failure, it is taken
-   not to. A program's poison is for its variables, and does not spoil its kernels. */
+/* The poison that a use brings in. Work may read what it writes, so a write brings it in too until
+   the failure is raised; after that, a write is how the user gets rid of it. A compiled program is
+   the tracker of its variables, but their poison does not spoil every launch of its kernels. */
 static struct failure *poison_read(const struct use *use) {
   struct failure *poison = use->resource->tracker->poison;
   return use->resource->kind->is_memory && (!use->writes || is_unraised(poison)) ? poison : NULL;

@@ -12,7 +12,7 @@ _Static_assert(sizeof(CUdevResource) == 144 && offsetof(CUdevResource, sm.smCoun
 /* Older drivers can neither join groups nor make a stream in a green context. */
 #define LEAST_DRIVER_VERSION 12050
 
-/* Outside a group, multiprocessors are only sure to lie side by side in pairs. */
+/* The largest cluster that is sure to fit in a group that is smaller than the portable size. */
 #define PAIR 2
 
 struct kept_partition {

@@ -5,9 +5,10 @@
 bool queue_pass_checkpoint(struct stream *stream) {
   struct backlog *backlog = &stream->backlog;
   struct checkpoint *oldest = &backlog->checkpoints[backlog->checkpoints_passed % CHECKPOINT_COUNT];
-  if (stream->device->runtime->capture)
-    return true;                     /* a graph has no such limit */
-  if (!stream_follow_thread(stream)) /* the checkpoint vouches for every thread's work */
+  if (stream->device->runtime->capture) /* a graph has no such limit */
+    return true;
+  /* The checkpoint must also cover what other threads have queued. */
+  if (!stream_follow_thread(stream))
     return false;
   if (backlog->checkpoints_passed >= CHECKPOINT_COUNT &&
       !wait_for_mark(stream, oldest->event, oldest->number))

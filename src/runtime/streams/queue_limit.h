@@ -10,7 +10,7 @@
 /* The driver's queue has 1,022 slots. A kernel, copy, fill, graph or timed event takes one. */
 #define SLOTS_PER_CHECKPOINT (1022 / (CHECKPOINT_COUNT + 1))
 
-/* Its parameters share 4 MB with those of the other kernels in the queue. */
+/* The queue also holds at most 4 MB of kernels' parameters, so large ones count as more slots. */
 static inline unsigned slots_for_parameters(size_t bytes) { return (unsigned)(bytes / 2400); }
 
 bool queue_pass_checkpoint(struct stream *stream);

@@ -14,8 +14,10 @@ struct watch {
   struct link link;
   struct stream *stream;
   uint64_t first, last; /* the submissions in doubt */
-  uint64_t reach;       /* on a stream that only waits for the launches: the last that it awaits */
-  uint64_t end;         /* once the stream is destroyed: its last submission */
+  /* UNLIMITED on the stream of the launches. On one that only waits for them, the last that it
+     awaits: the failure of a later one does not spoil it. */
+  uint64_t reach;
+  uint64_t end; /* once the stream is destroyed: its last submission */
 };
 
 static bool destroy_report(struct resource *resource) {
@@ -272,7 +274,7 @@ void reports_leave_stream(struct stream *stream) {
     if (watch)
       watch->end = stream->submitted;
   }
-  stream->completed = ++stream->submitted; /* so the next stream in this struct is past the end */
+  stream->completed = ++stream->submitted; /* so the struct's next stream is past those ends */
 }
 
 void reports_close(struct runtime *runtime) {

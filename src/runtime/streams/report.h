@@ -14,7 +14,7 @@ struct report {
   struct device *device;
   struct allocation *pinned, *claimed; /* what a lua_cuda_reporter points to */
   struct failure *failure;             /* made ahead, so that noticing cannot fail */
-  _Atomic(const char *) *verdict;      /* the host's, in place of `pinned`; NULL once it is gone */
+  _Atomic(const char *) *verdict;      /* a keeper's failure, in place of `pinned`; or NULL */
   bool is_noticed;
   struct link watches;
   struct link in_runtime; /* while it has watches */

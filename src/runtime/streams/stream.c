@@ -25,7 +25,8 @@ static bool destroy_stream(struct resource *resource) {
   return true;
 }
 
-/* A stream outlives its own work, because stamps are settled through its handles. */
+/* This parks a dropped stream until it is idle, as waits for its work need its handle and marker.
+ */
 static void stamp_own_work(struct resource *resource) {
   struct stream *stream = (struct stream *)resource;
   resource->stamps[0] = (struct stamp){.stream = stream, .any.used = stream->submitted};
@@ -117,7 +118,8 @@ struct stream *device_service_stream(struct device *device) {
   return device->service_stream;
 }
 
-/* A host enqueues what it announced before it runs more Lua, but it may call lua_cuda.h first. */
+/* A C host has its work numbered first, and enqueues it afterwards. It must do so before it runs
+   more Lua, so only inside another call of lua_cuda.h can that work still be missing. */
 uint64_t stream_enqueued(struct stream *stream) {
   if (!stream->device->runtime->in_host_call)
     stream->announced = 0;

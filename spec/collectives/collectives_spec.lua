@@ -250,7 +250,7 @@ describe("#fake one rank of three", function()
       local ok, problem = pcall(work)
       local was_spared = support.fake.fail(0) > 0
       failures = failures + (ok and 0 or 1)
-      assert.truthy(ok or problem:find "CUDA_ERROR_UNKNOWN" or problem:find "its device", problem)
+      assert.truthy(ok or problem:find "CUDA_ERROR_UNKNOWN", problem)
       ranks.reset()
       assert.same(before, support.settle())
       if was_spared then

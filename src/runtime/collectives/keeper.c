@@ -1,5 +1,6 @@
 #include "runtime/collectives/keeper.h"
 
+#include "cuda/result.h"
 #include "runtime/threads.h"
 
 #include <math.h>
@@ -60,8 +61,10 @@ static void meet(struct keeper *keeper) {
   int status = nccl.GroupStart();
   for (int i = 0; status == 0 && i < keeper->seat_count; i++) {
     struct seat *seat = &keeper->seats[i];
-    if (cu.CtxSetCurrent(seat->context) != CUDA_SUCCESS) {
-      keeper_fail(keeper, "rank %d cannot use its device", keeper->first_rank + i);
+    CUresult entered = cu.CtxSetCurrent(seat->context);
+    if (entered != CUDA_SUCCESS) {
+      keeper_fail(keeper, "rank %d cannot use its device: %s (%s)", keeper->first_rank + i,
+                  result_name(entered), result_cause(entered));
       break;
     }
     status = nccl.CommInitRank(&seat->given, keeper->size, keeper->id, keeper->first_rank + i);

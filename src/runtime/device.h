@@ -103,8 +103,7 @@ static inline bool device_check(struct device *device, const char *call, CUresul
 #define GIVE_BACK(device, name, handle)                                                            \
   (!(handle) || CALL(device, name, handle) || device_lost(device))
 
-/* The same, and it clears the handle, for a `destroy` that may fail at a later step and run again.
- */
+/* Also clears the handle, for a `destroy` that may fail at a later step and run again. */
 #define DESTROY(device, name, handle) (GIVE_BACK(device, name, *(handle)) && (*(handle) = 0, true))
 
 #endif

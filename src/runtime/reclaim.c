@@ -18,8 +18,7 @@ static bool park(struct resource *resource) {
     struct stream *stream = resource->stamps[i].stream;
     if (has_passed(stream, resource->stamps[i].any.used))
       continue;
-    /* Not the resource's own last use: this keeps the list sorted, so only its head needs a look.
-     */
+    /* Not the resource's own last use, so that the list stays sorted. */
     resource->parked_until = stream->submitted;
     list_move(&resource->link, &stream->parked);
     list_move(&stream->in_streams_with_parked, &resource->runtime->streams_with_parked);

@@ -106,8 +106,7 @@ static bool take_host(struct allocation *allocation) {
   return allocation->address != NULL;
 }
 
-/* On a device that lacks it, touching any managed memory while any kernel runs kills the process.
- */
+/* Where it is lacking, touching any managed memory while any kernel runs kills the process. */
 static bool check_concurrent_access(struct device *device) {
   int concurrent = 0;
   return device_attribute(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, &concurrent) &&

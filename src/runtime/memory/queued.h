@@ -8,8 +8,7 @@
 /* The target gets what the source held before, even where they overlap. */
 bool queue_copy(const struct span *target, const struct span *source, struct stream *stream);
 
-/* For spans that do not overlap. It reclaims nothing, so it may be one step of a longer transfer.
- */
+/* For spans that do not overlap: one step of a longer transfer. */
 bool queue_copy_apart(const struct span *target, const struct span *source, struct stream *stream);
 
 bool queue_fill(const struct span *target, const void *element, size_t width,

@@ -1,5 +1,4 @@
-/* allocation_choose_block: which block a new device array stays in, once its first user is known.
- */
+/* Which block a new device array stays in, once its first user is known. */
 #include "runtime/memory/pending.h"
 #include "runtime/streams/capture.h"
 #include "runtime/streams/failure.h"

@@ -59,8 +59,7 @@ static inline bool span_is_at_hand(const struct span *span, bool writes) {
    removes it, so code that does both awaits the read first. */
 bool span_await(const struct span *span, bool writes);
 
-/* The same, but it leaves any zeroing that is owed, and any poison, to the transfer that follows.
- */
+/* The same, but it leaves any zeroing that is owed to the transfer that follows. */
 bool span_await_streams(const struct span *span, bool writes);
 
 /* Waits so too, and gives the stream for a transfer that the caller has named none for. */

@@ -103,8 +103,7 @@ bool capture_submission(struct stream *stream, const struct use *uses, size_t co
   if (!stream->capture_bit)
     return FAIL(runtime, "cannot use another stream during a graph capture: "
                          "join it first, with other:wait(capturing_stream)");
-  /* Without uses it records an event. A spoiled capture still takes those, to gather its streams.
-   */
+  /* Without uses it records an event, which even a spoiled capture needs to gather its streams. */
   if ((count > 0 || !runtime->capture->is_open) && !takes_work(runtime->capture, stream))
     return false;
   for (size_t i = 0; i < count; i++) {

@@ -25,8 +25,7 @@ static bool destroy_stream(struct resource *resource) {
   return true;
 }
 
-/* This parks a dropped stream until it is idle, as waits for its work need its handle and marker.
- */
+/* Parks a dropped stream until it is idle, as waits for its work need its handle and marker. */
 static void stamp_own_work(struct resource *resource) {
   struct stream *stream = (struct stream *)resource;
   resource->stamps[0] = (struct stamp){.stream = stream, .any.used = stream->submitted};

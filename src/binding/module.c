@@ -29,6 +29,7 @@
   X(host_product)                                                                                  \
   X(planning)                                                                                      \
   X(recorder)                                                                                      \
+  X(holder)                                                                                        \
   X(fusing)                                                                                        \
   X(generator)                                                                                     \
   X(compiler)                                                                                      \

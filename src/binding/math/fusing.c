@@ -2,6 +2,7 @@
 
 #include "binding/arrays/array.h"
 #include "binding/arrays/dtype.h"
+#include "binding/math/holder.h"
 #include "binding/streams/current.h"
 #include "runtime/memory/walk.h"
 
@@ -10,14 +11,6 @@ enum { MOST_WITHOUT_COLLECTING = 8 };
 
 /* A finalizer may have freed the subject, unless its caller retains it. */
 typedef bool (*work_test)(const struct work *work, const void *subject);
-
-static struct object *push_walk_object(lua_State *L) {
-  struct object *object = lua_newuserdatauv(L, sizeof *object, 0);
-  object->resource = NULL;
-  push_state_value(L, VALUE_WALK_METATABLE);
-  lua_setmetatable(L, -2);
-  return object;
-}
 
 /* Adds the work that passes the test, as far as it is of one tape and device. Gives the first. */
 static const struct work *gather(lua_State *L, struct walk *walk, work_test test,
@@ -49,7 +42,7 @@ static void compute_each(lua_State *L, work_test test, const void *subject, cons
   while (count_passing(L, test, subject, 1) > 0) {
     luaL_checkstack(L, LUA_MINSTACK, NULL);
     push_hook(L, "compute_pending");
-    struct object *object = push_walk_object(L);
+    struct object *object = push_holder(L);
     adopt(L, object, "fuse", walk_new(runtime_of(L), reason != NULL));
     struct walk *walk = (struct walk *)object->resource;
     const struct work *first = gather(L, walk, test, subject);
@@ -130,16 +123,8 @@ static int core_compute_results(lua_State *L) {
   return 0;
 }
 
-static struct object *check_walk_object(lua_State *L) {
-  push_state_value(L, VALUE_WALK_METATABLE);
-  luaL_argexpected(L, lua_touserdata(L, 1) && lua_getmetatable(L, 1) && lua_rawequal(L, -1, -2), 1,
-                   "walk");
-  lua_pop(L, 2);
-  return lua_touserdata(L, 1);
-}
-
 static struct walk *check_walk(lua_State *L) {
-  struct walk *walk = (struct walk *)check_walk_object(L)->resource;
+  struct walk *walk = (struct walk *)check_holder(L, "walk")->resource;
   luaL_argcheck(L, walk && runtime_of(L), 1, "it is closed");
   return walk;
 }
@@ -149,8 +134,6 @@ static const struct slot *check_slot(lua_State *L) {
   const struct walk *walk = check_walk(L);
   return &walk->slots[check_integer(L, 2, "slot", 1, walk->slot_count) - 1];
 }
-
-static int walk_close(lua_State *L) { return release_object(L, check_walk_object(L)); }
 
 static int core_slot_array(lua_State *L) {
   struct array *array = push_array(L, check_dtype(L, 3), &(struct shape){.length = 1});
@@ -207,7 +190,4 @@ void fusing_open(lua_State *L) {
                                        {"tape", core_tape},
                                        {NULL, NULL}};
   set_functions(L, functions);
-  lua_newtable(L);
-  set_functions(L, (luaL_Reg[]){{"__close", walk_close}, {"__gc", walk_close}, {NULL, NULL}});
-  lua_setiuservalue(L, STATE_INDEX, VALUE_WALK_METATABLE);
 }

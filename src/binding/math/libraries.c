@@ -1,6 +1,7 @@
 /* The plans of cuBLASLt and cuFFT, each as a function of its arrays. Only lua/cuda/math/libraries
    calls these, and it sees to it that the arrays fit the plan. */
 #include "binding/arrays/array.h"
+#include "binding/math/holder.h"
 #include "binding/streams/partition.h"
 #include "cuda/library.h"
 #include "runtime/libraries/fourier.h"
@@ -44,18 +45,11 @@ static int run_plan(lua_State *L) {
   return 0;
 }
 
-static int collect_plan(lua_State *L) { return release_object(L, lua_touserdata(L, 1)); }
-
 /* Pushes a function that has no plan yet. The first argument is the operation's name. */
 static struct object *push_plan_function(lua_State *L) {
   pace_collector(L);
   lua_pushvalue(L, STATE_INDEX);
-  struct object *holder = lua_newuserdatauv(L, sizeof *holder, 0);
-  holder->resource = NULL;
-  lua_createtable(L, 0, 1);
-  push_function(L, collect_plan);
-  lua_setfield(L, -2, "__gc");
-  lua_setmetatable(L, -2);
+  struct object *holder = push_holder(L);
   lua_pushvalue(L, 1);
   lua_pushcclosure(L, run_plan, 3);
   return holder;

@@ -52,7 +52,7 @@ enum state_value {
   VALUE_SHAPE_METATABLE,
   VALUE_SIZE_METATABLE,
   VALUE_COMPLEX_METATABLE,
-  VALUE_WALK_METATABLE,
+  VALUE_HOLDER_METATABLE,
   VALUE_STEPS_IN_USE, /* by id, as pending work may outlive the plan that recorded it */
   VALUE_HOOKS,        /* core.hooks: the functions that the Lua layer gives the core to call */
   VALUE_NEWER_ERRORS,

@@ -1,13 +1,12 @@
 local cuda = require "cuda"
+local failing = require "spec.support.failing"
 local ranks = require "spec.support.ranks"
 local support = require "spec.support"
 local refuses, stand_in = support.refuses, ranks.stand_in
 
 local RECEIVED = 0x07070707 -- what the stand-in's other ranks send
 
-local function ints(values)
-  return support.ints("device", values)
-end
+local ints = support.device_ints
 
 describe("#device a world of one", function()
   after_each(ranks.reset)
@@ -241,22 +240,10 @@ describe("#fake one rank of three", function()
       world:recv(array[{ {}, 1 }], 0)
       world:barrier()
     end
-    work()
-    ranks.reset()
-    local before, failures = support.settle(), 0
-    for nth = 1, math.maxinteger do
-      array:fill(1)
-      support.fake.fail(nth)
-      local ok, problem = pcall(work)
-      local was_spared = support.fake.fail(0) > 0
-      failures = failures + (ok and 0 or 1)
-      assert.truthy(ok or problem:find "CUDA_ERROR_UNKNOWN", problem)
+    local errors = failing.each_call("UNKNOWN", work, function()
       ranks.reset()
-      assert.same(before, support.settle())
-      if was_spared then
-        break
-      end
-    end
-    assert.is_true(failures > 10)
+      array:fill(1) -- which removes any poison
+    end)
+    assert.is_true(errors > 10, errors)
   end)
 end)

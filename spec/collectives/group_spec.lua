@@ -3,9 +3,7 @@ local ranks = require "spec.support.ranks"
 local support = require "spec.support"
 local refuses, stand_in = support.refuses, ranks.stand_in
 
-local function ints(values)
-  return support.ints("device", values)
-end
+local ints = support.device_ints
 
 local function pass(world, source, target)
   world:send(source, 0)

@@ -1,5 +1,6 @@
 local checked = require "spec.support.checked"
 local cuda = require "cuda"
+local failing = require "spec.support.failing"
 local host = require "host"
 local support = require "spec.support"
 
@@ -134,19 +135,12 @@ end)
 describe("#fake a:ready()", function()
   it("leaves nothing behind when a call to the driver fails", function()
     local first, second, array = cuda.Stream(), cuda.Stream(), checked.int()
-    cuda.Device():sync()
-    local before = support.settle()
-    for countdown = 1, math.maxinteger do
-      array:fill(1, first):fill(2, second)
-      support.fake.fail(countdown)
-      local ok = pcall(array.ready, array)
-      local reached = support.fake.fail(0) == 0
+    local errors = failing.each_call("UNKNOWN", function()
+      array:fill(1, first):fill(2, second):ready()
+    end, function()
       cuda.Device():sync()
-      assert.same(before, support.settle())
-      if not reached then
-        return assert.is_true(ok and countdown > 4)
-      end
-    end
+    end)
+    assert.is_true(errors > 8, errors)
   end)
 end)
 

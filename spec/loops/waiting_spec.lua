@@ -45,8 +45,7 @@ for _, name in ipairs { "luv", "cqueues" } do
     end)
 
     it("is one of a thousand, on fifty streams", function()
-      local loop, streams, tasks, total = loops[name](), {}, {}, 0
-      local targets = {}
+      local loop, streams, targets, tasks, total = loops[name](), {}, {}, {}, 0
       local source = cuda.device_array(cuda.range(1, 1000, { kind = "host", dtype = "int32" }))
       for i = 1, 1000 do
         streams[i], targets[i] = streams[i - 50] or cuda.Stream(), checked.int()

@@ -66,7 +66,7 @@ describe("#fake a forked child", function()
     parent:send(
       [[
       local pipe = ...
-      package.loadlib(support.build .. "/host.so", "luaopen_host")().in_child(function()
+      require("host").in_child(function()
         local function parent() return io.open("/proc/self/stat"):read("a"):match "%) . (%d+)" end
         local first = parent()
         os.execute("kill -KILL " .. first)

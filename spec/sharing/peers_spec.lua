@@ -136,7 +136,7 @@ describe("#fake peer access", function()
 
   it("covers borrowed memory, unless it is virtually mapped", function()
     run [[
-      local host = package.loadlib(support.build .. "/host.so", "luaopen_host")()
+      local host = require "host"
       host.use_primary_context()
       far:enable_access(near)
       local plain, mapped = cuda.wrap(host.allocate(4), "int32", 1), cuda.wrap(host.map "x", "int32", 1)

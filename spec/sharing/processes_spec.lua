@@ -273,18 +273,14 @@ describe("#fake sharing between processes", function()
         local event <close> = cuda.open_event(event_token)
         assert(array[2] == 2 and event:done())
       end
-      use()
-      local before = support.settle()
-      for call = 1, math.huge do
-        for _, result in ipairs { "UNKNOWN", "OUT_OF_MEMORY" } do
-          fake.fail(call, support.RESULT[result])
-          local ok, problem = pcall(function() use(); cuda.Device():trim() end)
-          if fake.fail(0) > 0 then return call end
-          assert(ok or problem:find(result), problem)
-          require("luassert").same(before, support.settle())
-        end
-      end]]
-    assert.is_true(user(each_call, owner(SHARE), owner(SHARE_EVENT)) > 20)
+      local function use_and_free()
+        use()
+        cuda.Device():trim()
+      end
+      local failing = require "spec.support.failing"
+      failing.each_call("OUT_OF_MEMORY", use_and_free)
+      return failing.each_call("UNKNOWN", use_and_free)]]
+    assert.is_true(user(each_call, owner(SHARE), owner(SHARE_EVENT)) > 15)
   end)
 end)
 

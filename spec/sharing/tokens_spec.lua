@@ -1,13 +1,12 @@
 -- What can be shared, and what a token must be. One process plays both parts.
 local checked = require "spec.support.checked"
 local cuda = require "cuda"
+local failing = require "spec.support.failing"
 local support = require "spec.support"
 local system = require("cuda.core").system
 local fake, refuses = support.fake, support.refuses
 
-local function ints(...)
-  return support.ints("device", { ... })
-end
+local ints = support.device_ints
 
 local WORDS = { format = 2, uuid = 4, handle = 6, size = 7, offset = 8, dtype = 9, shape = 10 }
 WORDS.strides = 11
@@ -48,10 +47,10 @@ describe("#device a token", function()
   end)
 
   it("opens in the owner's own state, as a view", function()
-    local array = ints(1, 2, 3)
+    local array = ints { 1, 2, 3 }
     local token = array:share()
     local opened = cuda.open_array(token)
-    support.slow_copy(array, ints(4, 5, 6))
+    support.slow_copy(array, ints { 4, 5, 6 })
     assert.same({ 4, 5, 6 }, opened:to_table())
     array:close()
     assert.equal(6, cuda.open_array(token)[3])
@@ -77,7 +76,7 @@ describe("#device a token", function()
   end)
 
   it("can be read-only, also when it is passed on", function()
-    local array = ints(1)
+    local array = ints { 1 }
     local opened = cuda.open_array(array:share { read_only = true })
     refuses("read-only", opened.fill, opened, 2)
     assert.is_true(cuda.open_array(opened:share { read_only = false }).is_read_only)
@@ -86,14 +85,14 @@ describe("#device a token", function()
   end)
 
   it("is opened with no options, and an event's is made with none", function()
-    local array, event, options = ints(1), cuda.Event { shared = true }, { read_only = true }
+    local array, event, options = ints { 1 }, cuda.Event { shared = true }, { read_only = true }
     refuses("open_array: unexpected extra argument", cuda.open_array, array:share(), options)
     refuses("open_event: unexpected extra argument", cuda.open_event, event:share(), options)
     refuses("share: unexpected extra argument", event.share, event, options)
   end)
 
   it("may have space around it, and nothing else", function()
-    local array = ints(7)
+    local array = ints { 7 }
     local token = array:share()
     for _, form in ipairs { "%s\n", "%s\r\n", " \t%s " } do
       assert.equal(7, cuda.open_array(form:format(token))[1])
@@ -102,7 +101,7 @@ describe("#device a token", function()
   end)
 
   it("is refused if it is cut or changed anywhere", function()
-    local array = ints(7)
+    local array = ints { 7 }
     local token = array:share()
     for at = 1, #token do
       local other = token:sub(at, at) == "0" and "1" or "0"
@@ -112,7 +111,7 @@ describe("#device a token", function()
   end)
 
   it("is refused if it reaches outside the memory, whatever its checksum", function()
-    local array = ints(1, 2, 3, 4)
+    local array = ints { 1, 2, 3, 4 }
     local token = array:share()
     assert.equal(4, cuda.open_array(rewritten(token, { shape = 2, strides = 3 }))[2])
     for _, case in ipairs {
@@ -141,18 +140,18 @@ describe("#device a token", function()
   end)
 
   it("is for an array or for an event", function()
-    local array, event = ints(1), cuda.Event { shared = true }
+    local array, event = ints { 1 }, cuda.Event { shared = true }
     refuses("use cuda.open_array", cuda.open_event, array:share())
     refuses("use cuda.open_event", cuda.open_array, event:share())
   end)
 
   it("dies with what it names, though the memory serves a new shared array", function()
-    local array, event = ints(1), cuda.Event { shared = true }
+    local array, event = ints { 1 }, cuda.Event { shared = true }
     local array_token, event_token = array:share(), event:share()
     array:close()
     event:close()
     support.settle()
-    local successor = ints(2)
+    local successor = ints { 2 }
     assert.not_equal(array_token, successor:share())
     refuses("the array is no longer shared", cuda.open_array, array_token)
     refuses("the event is no longer shared", cuda.open_event, event_token)
@@ -161,7 +160,7 @@ describe("#device a token", function()
   end)
 
   it("gives an array that a scope closes", function()
-    local array, opened = ints(1), nil
+    local array, opened = ints { 1 }, nil
     cuda.scope(function()
       opened = cuda.open_array(array:share())
     end)
@@ -175,7 +174,7 @@ describe("#device share", function()
       local array = support.ints(kind, { 1 })
       refuses(("this is a %s array"):format(kind), array.share, array)
     end
-    local array = ints(1)
+    local array = ints { 1 }
     local program = cuda.Program "__device__ int counter[2]; __global__ void k() { counter[0]++; }"
     for _, borrowed in ipairs {
       cuda.wrap(array.ptr, "int32", 1),
@@ -194,7 +193,7 @@ describe("#device share", function()
   end)
 
   it("is refused in a capture, as are opening and shared events", function()
-    local array, event, stream = ints(1), cuda.Event { shared = true }, cuda.Stream()
+    local array, event, stream = ints { 1 }, cuda.Event { shared = true }, cuda.Stream()
     local array_token, event_token = array:share(), event:share()
     stream:capture(function()
       refuses("share an array during a graph capture", array.share, array)
@@ -227,23 +226,11 @@ describe("#fake share", function()
       stream:wait(cuda.open_event(event:share()))
       event:sync()
     end
-    share_both()
-    local before = support.settle()
-    for call = 1, math.huge do
-      fake.fail(call, support.RESULT.UNKNOWN)
-      local ok, problem = pcall(share_both)
-      local was_reached = fake.fail(0) == 0
-      assert.truthy(ok or problem:find "CUDA_ERROR_UNKNOWN", problem)
-      assert.same(before, support.settle())
-      if not was_reached then
-        assert.is_true(ok and call > 20)
-        break
-      end
-    end
+    assert.is_true(failing.each_call("UNKNOWN", share_both) > 20)
   end)
 
   it("makes room and tries again when memory is lacking", function()
-    local array = ints(3)
+    local array = ints { 3 }
     fake.fail(1, support.RESULT.OUT_OF_MEMORY, "cuIpcGetMemHandle")
     assert.equal(3, cuda.open_array(array:share())[1])
     assert.equal(0, fake.fail(0))

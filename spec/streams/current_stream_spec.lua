@@ -1,7 +1,7 @@
 local core = require "cuda.core"
 local cuda = require "cuda"
 local support = require "spec.support"
-local refuses, fake, ONE = support.refuses, support.fake, support.ONE
+local refuses, fake, idle, ONE = support.refuses, support.fake, support.idle, support.ONE
 
 local function assert_current(stream)
   assert.equal(stream.handle, core.current_stream().handle)
@@ -10,10 +10,6 @@ end
 local function assert_default()
   assert_current(cuda.Device().default_stream)
 end
-
-local idle = support.once(function()
-  return cuda.kernel "__global__ void idle() {}"
-end)
 
 describe("#device Stream:run", function()
   it("passes arguments and results, nils included", function()

@@ -1,6 +1,7 @@
 -- Which waits raise a kernel's failed check, and which arrays it poisons.
 local cuda = require "cuda"
 local checked = require "spec.support.checked"
+local host = require "host"
 local support = require "spec.support"
 local refuses, FAILED, POISONED = support.refuses, checked.FAILED, checked.POISONED
 local int, store, sync_raises, is_poisoned =
@@ -241,7 +242,6 @@ describe("#device a failed check", function()
   end)
 
   it("keeps a C host from reading what it spoiled, but not from writing it anew", function()
-    local host = assert(package.loadlib(support.build .. "/host.so", "luaopen_host"))()
     host.use_primary_context()
     local y, copy = int(0, "pinned"), int()
     store(stream, y, bad)

@@ -9,7 +9,7 @@ local ints, refuses = support.ints, support.refuses
 
 local INVALID_VALUE = 1
 
-local function nothing() end
+local nothing = support.nothing
 
 -- Uses each of the four, on two streams, and checks the result.
 local function exercise()
@@ -155,7 +155,7 @@ describe("#fake updating a graph", function()
   end)
 
   it("instantiates again if either capture has what the driver may update wrongly", function()
-    local idle, flag = cuda.kernel "__global__ void idle() {}", int()
+    local idle, flag = support.idle(), int()
     local paired = cuda.kernel "__global__ void __cluster_dims__(2) paired() {}"
     local texture = cuda.Texture(flag)
     local function plain()
@@ -226,7 +226,7 @@ describe("#fake updating a graph", function()
   end)
 
   it("passes an inner graph's priorities on to the outer one", function()
-    local kernel = cuda.kernel "__global__ void idle() {}"
+    local kernel = support.idle()
     local inner = capture(function()
       kernel { grid = 1, block = 1, priority = -1 }
     end)

@@ -1,12 +1,9 @@
 -- Each wait in a capture must become an edge of the graph. Without the edge, the fake driver runs
 -- the later node first, and on a GPU it overtakes the slow copy.
+local checked = require "spec.support.checked"
 local cuda = require "cuda"
 local support = require "spec.support"
-local slow_copy = support.slow_copy
-
-local function cell(value)
-  return cuda.device_array("int32", { value })
-end
+local int, slow_copy = checked.int, support.slow_copy
 
 -- Captures `work(first, second)` with both streams already in the capture, and replays it once.
 local function replay(first_is_origin, work)
@@ -25,7 +22,7 @@ end
 for waiter, first_is_origin in pairs { ["a joined stream"] = true, ["the origin"] = false } do
   describe("#device in a graph, a wait by " .. waiter, function()
     it("puts a read after a write", function()
-      local source, middle, result = cell(7), cell(1), cell(2)
+      local source, middle, result = int(7), int(1), int(2)
       replay(first_is_origin, function(first, second)
         slow_copy(middle, source, first)
         second:wait(first)
@@ -35,7 +32,7 @@ for waiter, first_is_origin in pairs { ["a joined stream"] = true, ["the origin"
     end)
 
     it("puts a write after a read", function()
-      local source, result = cell(7), cell(1)
+      local source, result = int(7), int(1)
       replay(first_is_origin, function(first, second)
         slow_copy(result, source, first)
         second:wait(first:record())
@@ -45,7 +42,7 @@ for waiter, first_is_origin in pairs { ["a joined stream"] = true, ["the origin"
     end)
 
     it("puts a write after a write, whatever else the streams hold", function()
-      local source, result, other = cell(7), cell(1), cell(2)
+      local source, result, other = int(7), int(1), int(2)
       replay(first_is_origin, function(first, second)
         slow_copy(result, source, first)
         second:wait(first)
@@ -60,7 +57,7 @@ end
 describe("#fake in a graph", function()
   it("a node overtakes the work that follows the event it waited for", function()
     for _, first_is_origin in ipairs { true, false } do
-      local source, middle, result = cell(7), cell(1), cell(2)
+      local source, middle, result = int(7), int(1), int(2)
       replay(first_is_origin, function(first, second)
         middle:fill(5, first)
         local filled = first:record()

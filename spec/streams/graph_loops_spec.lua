@@ -8,7 +8,7 @@ local ints, refuses = support.ints, support.refuses
 -- Should a GPU not see a flag fall, the loop still ends at once.
 local FEW = { max_rounds = 20 }
 
-local function nothing() end
+local nothing = support.nothing
 
 describe("#device a loop in a graph", function()
   it("runs as often as each replay's values say, which may be never", function()
@@ -24,9 +24,7 @@ describe("#device a loop in a graph", function()
       write(after)
     end)
     for _, case in ipairs { { 3, { 1, 2, 2, 2, 3 } }, { 0, { 1, 3 } }, { 1, { 1, 2, 3 } } } do
-      for i = 1, case[1] do
-        ones[i] = 1
-      end
+      ones:slice(1, case[1]):fill(1)
       graph:launch()
       assert.same(case, { rounds[1], read() })
     end

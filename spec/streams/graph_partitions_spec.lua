@@ -2,7 +2,7 @@ local cuda = require "cuda"
 local support = require "spec.support"
 local ints = support.ints
 
-local function nothing() end
+local nothing = support.nothing
 
 -- Skips the test unless the driver tells the context of a confined stream.
 local function confined_stream()

@@ -98,7 +98,7 @@ describe("#device updating a graph", function()
   end)
 
   it("refuses a priority that the graph would not heed", function()
-    local kernel = cuda.kernel "__global__ void idle() {}"
+    local kernel = support.idle()
     local graph = capture(function()
       kernel(support.ONE)
     end)

@@ -1,4 +1,5 @@
 local cuda = require "cuda"
+local failing = require "spec.support.failing"
 local model = require "spec.support.model"
 local support = require "spec.support"
 local fake = support.fake
@@ -103,23 +104,12 @@ describe("#fake failing each driver call in turn", function()
   for _, result in ipairs { "UNKNOWN", "OUT_OF_MEMORY" } do
     it("with " .. result .. " leaves no leak and a usable state", function()
       local expected = { { 5, 6, 3, 4 }, 1 << 40, true, { 0, 8 }, { 0, 0 } }
-      assert.same(expected, scenario())
-      local before, refusals = model.baseline(), 0
-      for call = 1, math.huge do
-        fake.fail(call, support.RESULT[result])
-        local ok, outcome = pcall(scenario)
-        local was_not_reached = fake.fail(0) > 0
+      model.baseline()
+      local refusals = failing.each_call(result, scenario, function(ok, outcome)
         if ok then
-          assert.same(expected, outcome, "call " .. call)
-        else
-          support.contains(outcome, "CUDA_ERROR_" .. result)
-          refusals = refusals + 1
+          assert.same(expected, outcome)
         end
-        assert.same(before, support.settle(), "call " .. call)
-        if was_not_reached then
-          break
-        end
-      end
+      end)
       assert.is_true(refusals > (result == "UNKNOWN" and 50 or 0), refusals)
     end)
   end

@@ -1,10 +1,10 @@
 -- Making, borrowing and freeing streams that are confined to some multiprocessors.
 local checked = require "spec.support.checked"
 local cuda = require "cuda"
+local host = require "host"
 local support = require "spec.support"
 local tables = require "cuda.support.tables"
 local contains, fake, refuses = support.contains, support.fake, support.refuses
-local host = assert(package.loadlib(support.build .. "/host.so", "luaopen_host"))()
 
 local function counts_of(...)
   return tables.map({ ... }, function(stream)

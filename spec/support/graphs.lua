@@ -14,9 +14,7 @@ end
 -- falls after `steps` steps.
 function graphs.countdown(steps)
   local ones = support.ints("device", LENGTH)
-  for i = 1, steps do
-    ones[i] = 1
-  end
+  ones:slice(1, steps):fill(1)
   local function step(stream)
     ones:slice(1, -2):copy_from(ones:slice(2, -1), stream)
   end

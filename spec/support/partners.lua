@@ -5,7 +5,6 @@ local partners = {}
 
 local MOST_SECONDS = 90
 local SERVE = 'require("spec.support.partners").serve()'
-local LOAD_HOST = 'package.loadlib(support.build .. "/host.so", "luaopen_host")()'
 
 local function one_line(...)
   local words = table.pack(...)
@@ -65,7 +64,7 @@ end
 
 -- Until the result is closed, the partner answers from a new Lua state, which is then closed too.
 function Partner:inner_state()
-  self:send(LOAD_HOST .. ".run(...)", SERVE)
+  self:send('require("host").run(...)', SERVE)
   return setmetatable({}, {
     __close = function()
       self.requests:write("\n"):flush()

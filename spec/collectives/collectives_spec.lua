@@ -2,11 +2,9 @@ local cuda = require "cuda"
 local failing = require "spec.support.failing"
 local ranks = require "spec.support.ranks"
 local support = require "spec.support"
-local refuses, stand_in = support.refuses, ranks.stand_in
+local ints, refuses, stand_in = support.device_ints, support.refuses, ranks.stand_in
 
 local RECEIVED = 0x07070707 -- what the stand-in's other ranks send
-
-local ints = support.device_ints
 
 describe("#device a world of one", function()
   after_each(ranks.reset)

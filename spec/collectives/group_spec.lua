@@ -1,9 +1,7 @@
 local cuda = require "cuda"
 local ranks = require "spec.support.ranks"
 local support = require "spec.support"
-local refuses, stand_in = support.refuses, ranks.stand_in
-
-local ints = support.device_ints
+local ints, refuses, stand_in = support.device_ints, support.refuses, ranks.stand_in
 
 local function pass(world, source, target)
   world:send(source, 0)

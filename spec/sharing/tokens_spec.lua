@@ -4,9 +4,7 @@ local cuda = require "cuda"
 local failing = require "spec.support.failing"
 local support = require "spec.support"
 local system = require("cuda.core").system
-local fake, refuses = support.fake, support.refuses
-
-local ints = support.device_ints
+local fake, ints, refuses = support.fake, support.device_ints, support.refuses
 
 local WORDS = { format = 2, uuid = 4, handle = 6, size = 7, offset = 8, dtype = 9, shape = 10 }
 WORDS.strides = 11

@@ -42,6 +42,11 @@ function checked.int(value, kind)
   return support.ints(kind or "device", { value or 0 })
 end
 
+-- Gives a one-element array the value, after a while.
+function checked.write_slowly(target, value, stream, milliseconds)
+  support.slow_copy(target, checked.int(value), stream, milliseconds)
+end
+
 function checked.sync_raises(subject, parts)
   local message = support.refuses(parts or checked.FAILED, subject.sync, subject)
   assert(cuda.error_kind(message) == "kernel", message)

@@ -10,6 +10,18 @@ function graphs.capture(work)
   return cuda.Stream():capture(work)
 end
 
+-- Should a GPU not see a flag fall, a loop with these options still ends at once.
+graphs.FEW = { max_rounds = 20 }
+
+-- Gives a function that fills the array, once or `times` times.
+function graphs.filling(array, value, times)
+  return function()
+    for _ = 1, times or 1 do
+      array:fill(value)
+    end
+  end
+end
+
 -- Gives a flag, a function that queues one step, and the ones and zeros behind the two. The flag
 -- falls after `steps` steps.
 function graphs.countdown(steps)

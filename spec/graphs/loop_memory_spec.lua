@@ -3,9 +3,8 @@ local checked = require "spec.support.checked"
 local cuda = require "cuda"
 local graphs = require "spec.support.graphs"
 local support = require "spec.support"
-local capture, countdown, int, ints = graphs.capture, graphs.countdown, checked.int, support.ints
-
-local FEW = { max_rounds = 20 }
+local capture, countdown, FEW = graphs.capture, graphs.countdown, graphs.FEW
+local int, ints = checked.int, support.ints
 
 local function scribble()
   ints("device", 1):fill(-1):close()

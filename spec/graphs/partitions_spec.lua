@@ -1,8 +1,6 @@
 local cuda = require "cuda"
 local support = require "spec.support"
-local ints = support.ints
-
-local nothing = support.nothing
+local ints, nothing = support.ints, support.nothing
 
 -- Skips the test unless the driver tells the context of a confined stream.
 local function confined_stream()

@@ -1,8 +1,6 @@
 local cuda = require "cuda"
 local support = require "spec.support"
-local slow_copy = support.slow_copy
-
-local ints = support.ints
+local ints, slow_copy = support.ints, support.slow_copy
 
 local function leave_stale_block()
   support.settle()

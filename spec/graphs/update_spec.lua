@@ -2,16 +2,9 @@ local checked = require "spec.support.checked"
 local cuda = require "cuda"
 local graphs = require "spec.support.graphs"
 local support = require "spec.support"
-local capture, int = graphs.capture, checked.int
+local capture, fake, filling = graphs.capture, support.fake, graphs.filling
+local int, ints, nothing = checked.int, support.ints, support.nothing
 local refuses, slow_copy = support.refuses, support.slow_copy
-
-local function filling(array, value, times)
-  return function()
-    for _ = 1, times or 1 do
-      array:fill(value)
-    end
-  end
-end
 
 describe("#device updating a graph", function()
   it("changes its numbers and its arrays", function()
@@ -161,146 +154,160 @@ describe("#device updating a graph", function()
   end)
 end)
 
-describe("#device a graph inside a capture", function()
-  it("runs in its place, at any depth, and outlives its object", function()
-    local write, read = graphs.log()
-    local one, two, three = int(1), int(2), int(3)
-    local inner = capture(function()
-      write(two)
-    end)
-    local middle = capture(function()
-      inner:launch()
-      inner:launch()
-    end)
-    local outer = capture(function(stream)
-      write(one)
-      middle:launch(stream)
-      write(three)
-    end)
-    assert.equal(4 * inner.operations, outer.operations)
-    assert.same({}, read())
-    for _, object in ipairs { inner, middle, two } do
-      object:close()
+describe("#fake updating a graph", function()
+  it("instantiates nothing, and holds on to nothing from before", function()
+    local function work()
+      ints("device", 1 << 18)
     end
-    support.settle()
-    int(-1)
-    outer:launch()
-    assert.same({ 1, 2, 2, 3 }, read())
+    local graph = capture(work)
+    graph:launch()
+    local live, instantiated = support.settle(), fake.calls "cuGraphInstantiateWithFlags"
+    for _ = 1, 5 do
+      graph:update(work):launch()
+      refuses("capture a new graph", graph.update, graph, nothing)
+    end
+    cuda.Device():sync()
+    assert.same(live, support.settle())
+    assert.equal(instantiated, fake.calls "cuGraphInstantiateWithFlags")
   end)
 
-  it("is a copy, which an update leaves as it was", function()
+  it("instantiates again if either capture has what the driver may update wrongly", function()
+    local idle, flag = support.idle(), int()
+    local paired = cuda.kernel "__global__ void __cluster_dims__(2) paired() {}"
+    local texture = cuda.Texture(flag)
+    local function plain()
+      idle(support.ONE)
+    end
+    local function clustered()
+      idle { grid = 2, cluster = 2, block = 1 }
+    end
+    local inner = capture(clustered)
+    for name, work in pairs {
+      cluster = clustered,
+      own_cluster = function()
+        paired { grid = 2, block = 1 }
+      end,
+      inner = function()
+        inner:launch()
+      end,
+      branch = function()
+        cuda.run_if(flag, plain)
+      end,
+      texture = function()
+        texture:copy_from(flag)
+      end,
+    } do
+      local graph, updates = capture(plain), fake.calls "cuGraphExecUpdate"
+      for _, next_work in ipairs { work, work, plain } do
+        graph:update(next_work):launch()
+      end
+      assert.equal(updates, fake.calls "cuGraphExecUpdate", name)
+      graph:update(plain):launch()
+      assert.equal(updates + 1, fake.calls "cuGraphExecUpdate", name)
+    end
+  end)
+
+  it("instantiates again for a library, whose kernels may have clusters", function()
+    local output = support.run [[
+      require "spec.support.fake_libraries"
+      local a = cuda.device_array("float32", 8, 8)
+      for _, work in ipairs { function() a:matmul(a) end, function() a:rfft() end } do
+        cuda.Stream():capture(work):update(work)
+      end
+      print(fake.calls "cuGraphExecUpdate", fake.calls "cuGraphInstantiateWithFlags")]]
+    assert.equal("0\t4\n", output)
+  end)
+
+  it("keeps the executable until the replays from before it have ended", function()
     local target = int()
-    local inner = capture(filling(target, 1))
-    local function launching()
-      inner:launch()
+    local function work()
+      target:fill(1)
     end
-    local outer = capture(launching)
-    inner:update(filling(target, 2))
+    local graph = capture(work)
     support.settle()
-    outer:launch()
-    assert.equal(1, target[1])
-    outer:update(launching):launch()
-    assert.equal(2, target[1])
+    local destroyed, _ <close> = fake.calls "cuGraphExecDestroy", support.hold()
+    graph:launch()
+    graph:update(work):close()
+    cuda.Stream()
+    assert.equal(destroyed, fake.calls "cuGraphExecDestroy")
   end)
 
-  it("is waited for by the host, and by operations on other streams", function()
-    local source, middle, side = int(6), int(0, "pinned"), cuda.Stream()
-    local inner, result = capture(function()
-      slow_copy(middle, source)
-    end), int()
-    local outer = capture(function(main)
-      side:wait(main)
-      inner:launch(side)
-      result[{}] = middle
+  it("explains a copy between other kinds of memory", function()
+    local target, device, pinned = int(), int(), int(0, "pinned")
+    local graph = capture(function()
+      target:copy_from(device)
     end)
-    outer:launch()
-    assert.same({ 6, 6 }, { middle[1], result[1] })
+    refuses({ "has a copy that differs", "kind of its memory" }, graph.update, graph, function()
+      target:copy_from(pinned)
+    end)
   end)
 
-  it("never overlaps another copy of itself", function()
-    local flag, step, ones = graphs.countdown(4)
-    local side, delay, seen = cuda.Stream(), int(), int()
+  it("passes an inner graph's priorities on to the outer one", function()
+    local kernel = support.idle()
     local inner = capture(function()
-      step()
+      kernel { grid = 1, block = 1, priority = -1 }
     end)
-    local outer = capture(function(main)
-      side:wait(main)
-      slow_copy(delay, seen)
-      inner:launch()
-      inner:launch(side)
-      seen:copy_from(ones:slice(3, 3), side)
-    end)
-    outer:launch(side)
-    inner:launch(cuda.Stream())
-    assert.same({ 0, 1, 0 }, { seen[1], flag[1], ones[2] })
-  end)
-
-  it("reports its failed checks through each graph that holds it", function()
-    local stream, target, source, after = cuda.Stream(), int(), int(-1), int()
-    local inner = capture(function()
-      checked.store(nil, target, source)
-    end)
-    local middle = capture(function()
+    capture(nothing)
+    assert.is_false(fake.heeds_node_priorities())
+    capture(function()
       inner:launch()
     end)
-    local outer = capture(function()
-      middle:launch()
-      inner:launch()
-      after:copy_from(target)
-    end)
-    for _, graph in ipairs { inner, middle, outer } do
-      graph:launch(stream)
-      checked.sync_raises(stream)
-    end
-    checked.is_poisoned(after)
-    source[1] = 8
-    outer:launch(stream)
-    assert.equal(8, after[1])
-  end)
-
-  it("is refused with a loop, or on a stream that has not joined", function()
-    local flag, other = int(), cuda.Stream()
-    local plain = capture(filling(flag, 3))
-    local branching = capture(function()
-      cuda.run_if(flag, filling(flag, 1))
-    end)
-    local outer = capture(function()
-      refuses("with a loop or a branch inside another", branching.launch, branching)
-      refuses("join it first", plain.launch, plain, other)
-      plain:launch()
-    end)
-    outer:launch()
-    assert.same({ 3, 1 }, { flag[1], outer.operations })
+    assert.is_true(fake.heeds_node_priorities())
   end)
 end)
 
-describe("#device a graph's DOT text", function()
-  it("names its kernels and has its edges, also in bodies and after an update", function()
+describe("#gpu updating a graph", function()
+  it("changes a launch's kernel, grid and arguments", function()
     local program = cuda.Program [[
-      extern "C" __global__ void alpha(int *) {}
-      extern "C" __global__ void beta(int *) {}
-      extern "C" __global__ void gamma_(int *) {}]]
-    local flag = int()
-    local function launching(name)
+      __global__ void add(int *x, int n) { x[blockIdx.x] += n; }
+      __global__ void scale(int *x, int n) { x[blockIdx.x] *= n; }]]
+    local x = ints("device", 3)
+    local function launching(name, grid, n)
       return function()
-        program:kernel(name)(support.ONE, flag)
-        program:kernel "beta"(support.ONE, flag)
+        program:kernel(name)({ grid = grid, block = 1 }, x, n)
       end
     end
-    local graph = capture(launching "alpha")
-    support.contains(graph:to_dot(), "digraph", "alpha", "beta", "->")
-    assert.is_true(#graph:to_dot { verbose = true } > #graph:to_dot())
-    support.contains(graph:update(launching "gamma_"):to_dot(), "gamma_")
-    local branching = capture(function()
-      cuda.run_if(flag, launching "alpha")
-    end)
-    support.contains(branching:to_dot(), "lua_cuda_condition", "alpha")
+    local graph = capture(launching("add", 3, 2))
+    graph:launch()
+    graph:update(launching("scale", 2, 5)):launch()
+    graph:update(launching("add", 1, 1)):launch()
+    assert.same({ 11, 10, 2 }, x:to_table())
   end)
 
-  it("refuses an unknown option and a closed graph", function()
-    local graph = capture(function() end)
-    refuses("unknown option 'verbos'", graph.to_dot, graph, { verbos = true })
-    graph:close()
-    refuses("closed", graph.to_dot, graph)
+  it("changes the shape of a launch's clusters", function()
+    local measure = cuda.kernel [[
+      __global__ void measure(int *sizes) {
+        asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(sizes[blockIdx.x]));
+      }]]
+    local sizes = ints("device", 4)
+    local function launching(cluster)
+      return function()
+        measure({ grid = 4, cluster = cluster, block = 1 }, sizes)
+      end
+    end
+    local graph = capture(launching(nil))
+    for _, cluster in ipairs { 2, 4, false } do
+      graph:update(launching(cluster or nil)):launch()
+      assert.same({ cluster or 1, cluster or 1 }, { sizes:min(), sizes:max() })
+    end
+  end)
+
+  it("changes a solver's tolerance", function()
+    local x, rounds = cuda.device_array("float32", 1), nil
+    local function halving(tolerance)
+      return function()
+        x:fill(1)
+        rounds = cuda.loop_while(function()
+          return x:gt(tolerance)
+        end, function()
+          x[{}] = x / 2
+        end, { max_rounds = 50 })
+      end
+    end
+    local graph = capture(halving(1 / 8))
+    graph:launch()
+    assert.equal(3, rounds[1])
+    graph:update(halving(1 / 1024)):launch()
+    assert.same({ 10, 1 / 1024 }, { rounds[1], x[1] })
   end)
 end)

@@ -1,8 +1,6 @@
 local cuda = require "cuda"
 local support = require "spec.support"
-local refuses, slow_copy = support.refuses, support.slow_copy
-
-local ints = support.ints
+local ints, refuses, slow_copy = support.ints, support.refuses, support.slow_copy
 
 describe("#device a graph", function()
   it("runs nothing until launched, then replays with the values of the day", function()

@@ -67,7 +67,7 @@ describe("#gpu a loop on the GPU", function()
       end, { max_rounds = 1000 })
     end)
     graph:launch(stream)
-    support.refuses({ "graph_solvers_spec.lua", "5" }, stream.sync, stream)
+    support.refuses({ "solvers_spec.lua", "5" }, stream.sync, stream)
     position[2] = 0 -- a write to a part removes the poison
     assert.equal(5, position[1])
   end)
@@ -141,61 +141,5 @@ describe("#gpu a loop on the GPU", function()
     assert.is_false(stream:sync(0.02))
     flag:unsynchronized()[1] = 0
     assert.is_true(rounds[1] < 1000)
-  end)
-end)
-
-describe("#gpu updating a graph", function()
-  it("changes a launch's kernel, grid and arguments", function()
-    local program = cuda.Program [[
-      __global__ void add(int *x, int n) { x[blockIdx.x] += n; }
-      __global__ void scale(int *x, int n) { x[blockIdx.x] *= n; }]]
-    local x = ints("device", 3)
-    local function launching(name, grid, n)
-      return function()
-        program:kernel(name)({ grid = grid, block = 1 }, x, n)
-      end
-    end
-    local graph = capture(launching("add", 3, 2))
-    graph:launch()
-    graph:update(launching("scale", 2, 5)):launch()
-    graph:update(launching("add", 1, 1)):launch()
-    assert.same({ 11, 10, 2 }, x:to_table())
-  end)
-
-  it("changes the shape of a launch's clusters", function()
-    local measure = cuda.kernel [[
-      __global__ void measure(int *sizes) {
-        asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(sizes[blockIdx.x]));
-      }]]
-    local sizes = ints("device", 4)
-    local function launching(cluster)
-      return function()
-        measure({ grid = 4, cluster = cluster, block = 1 }, sizes)
-      end
-    end
-    local graph = capture(launching(nil))
-    for _, cluster in ipairs { 2, 4, false } do
-      graph:update(launching(cluster or nil)):launch()
-      assert.same({ cluster or 1, cluster or 1 }, { sizes:min(), sizes:max() })
-    end
-  end)
-
-  it("changes a solver's tolerance", function()
-    local x, rounds = cuda.device_array("float32", 1), nil
-    local function halving(tolerance)
-      return function()
-        x:fill(1)
-        rounds = cuda.loop_while(function()
-          return x:gt(tolerance)
-        end, function()
-          x[{}] = x / 2
-        end, { max_rounds = 50 })
-      end
-    end
-    local graph = capture(halving(1 / 8))
-    graph:launch()
-    assert.equal(3, rounds[1])
-    graph:update(halving(1 / 1024)):launch()
-    assert.same({ 10, 1 / 1024 }, { rounds[1], x[1] })
   end)
 end)

@@ -56,7 +56,7 @@ static bool began_in_profile(const struct activity *work) {
 }
 
 static void take_record(const void *record) {
-  struct activity work;
+  struct activity work = {0};
   if (!activity_read(record, &work))
     return;
   pthread_mutex_lock(&lock);

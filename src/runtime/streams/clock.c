@@ -26,6 +26,7 @@ void clock_assign(struct clock **holder, struct clock *clock) {
   if (clock)
     clock->references++;
   *holder = clock;
+  /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it does not follow the counts of references */
   if (old && --old->references == 0) {
     release_below(old);
     free(old);

@@ -4,18 +4,19 @@ local support = require "spec.support"
 local check_races = require("cuda.testing").check_races
 
 describe("#fake the check for races", function()
-  -- The model gives each stream, and the host, the set of all writes that it follows.
+  -- The model gives each stream, and the host, the set of all steps that it follows.
   local function play(seed)
     math.randomseed(seed)
-    local streams, follows, host, arrays, writes, outcomes = {}, {}, {}, {}, {}, {}
+    local streams, follows, host, arrays, uses, outcomes = {}, {}, {}, {}, {}, {}
+    local sink = support.ints("device", { 0 }):unsynchronized()
     local function join(set, other)
-      for write in pairs(other) do
-        set[write] = true
+      for step in pairs(other) do
+        set[step] = true
       end
     end
     for i = 1, 6 do
       streams[i], follows[i] = cuda.Stream(), {}
-      arrays[i], writes[i] = support.ints("device", { 0 }), {}
+      arrays[i], uses[i] = support.ints("device", { 0 }), {}
     end
     for step = 1, 600 do
       local own, other, action = math.random(#streams), math.random(#streams), math.random(20)
@@ -29,18 +30,21 @@ describe("#fake the check for races", function()
         streams[own]:close()
         streams[own], follows[own] = cuda.Stream(), {}
       else
-        local array, is_ordered = arrays[other], true
-        for _, write in ipairs(writes[other]) do
-          is_ordered = is_ordered and (follows[own][write] or host[write] or false)
+        local array, writes, is_ordered = arrays[other], action <= 14, true
+        for earlier, wrote in pairs(uses[other]) do
+          if (writes or wrote) and not (follows[own][earlier] or host[earlier]) then
+            is_ordered = false
+          end
         end
-        local ok = pcall(array.fill, array, step, streams[own])
+        local ok = pcall(function()
+          return writes and array:fill(step, streams[own]) or sink:copy_from(array, streams[own])
+        end)
         assert.equal(is_ordered, ok, ("seed %d, step %d"):format(seed, step))
         outcomes[ok] = true
         if ok then
-          table.insert(writes[other], step)
-          follows[own][step] = true
-        elseif math.random(3) == 1 then -- or an array whose writer is gone would race for good
-          arrays[other], writes[other] = support.ints("device", { 0 }), {}
+          uses[other][step], follows[own][step] = writes, true
+        elseif math.random(3) == 1 then -- or an array whose user is gone would race for good
+          arrays[other], uses[other] = support.ints("device", { 0 }), {}
         end
       end
     end
@@ -53,6 +57,22 @@ describe("#fake the check for races", function()
     end
   end)
 
+  it("remembers each of many readers, however far back", function()
+    check_races(function()
+      local source, sink = support.ints("device", { 0 }), support.ints("device", { 0 })
+      local forgotten, writer = cuda.Stream(), cuda.Stream()
+      sink:unsynchronized():copy_from(source, forgotten)
+      for _ = 1, 100 do
+        local side <close> = cuda.Stream()
+        sink:unsynchronized():copy_from(source, side)
+        writer:wait(side)
+      end
+      support.refuses("a race between streams", source.fill, source, 1, writer)
+      writer:wait(forgotten)
+      source:fill(1, writer)
+    end)
+  end)
+
   for name, round in pairs {
     ["the host waits for each"] = function(side, _, shared)
       shared:fill(1, side)
@@ -61,6 +81,10 @@ describe("#fake the check for races", function()
     ["each takes its turn at one array"] = function(side, main, shared)
       side:wait(main)
       shared:fill(1, side)
+      main:wait(side)
+    end,
+    ["all read one array side by side"] = function(side, main, shared, own)
+      own:copy_from(shared, side)
       main:wait(side)
     end,
     ["one stream gathers their results"] = function(side, main, shared, own)

@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define LEAST_READS_LOOKED_AT 16
+
 struct races {
   size_t depth;
   struct clock *host;  /* all that is queued from now on follows this */
@@ -24,6 +26,12 @@ struct touch {
 };
 
 #define TOUCH_AT(at) CONTAINER(at, struct touch, in_holder)
+
+/* A tracker lists the touches that write before those that read. So a search for conflicts ends at
+   the first that is none, and a read never has to pass over other reads. */
+static bool conflicts(const struct touch *touch, bool writes) {
+  return writes || touch->use.writes;
+}
 
 static void free_touch(struct touch *touch) {
   list_remove(&touch->in_holder);
@@ -81,11 +89,12 @@ static struct lane *lane_of(struct stream *stream) {
   if (!lane->latest.lane || !clock_covers(runtime->races->host, lane->latest))
     lane->latest = (struct tick){++runtime->lane_count, 0};
   lane->is_open = true;
+  lane->submission_count = 0;
   lane->capture_id = capture_id;
   return lane;
 }
 
-static struct touch *add_touch(struct link *holder, const struct use *use) {
+static struct touch *new_touch(const struct use *use) {
   const struct region *region = &use->region;
   size_t layout_bytes = 2 * (size_t)region->rank * sizeof(long long);
   struct touch *touch = runtime_calloc(use->resource->runtime, 1, sizeof *touch + layout_bytes);
@@ -101,7 +110,6 @@ static struct touch *add_touch(struct link *holder, const struct use *use) {
   }
   list_init(&touch->in_holder);
   list_init(&touch->in_races);
-  list_move(&touch->in_holder, holder);
   return touch;
 }
 
@@ -114,8 +122,10 @@ static bool follow_touch(struct clock **holder, const struct touch *touch) {
 static bool follow_operations(struct lane *lane, const struct use *use) {
   LIST_EACH (at, &use->resource->tracker->touches) {
     const struct touch *earlier = TOUCH_AT(at);
-    if (earlier->capture_id == lane->capture_id && (use->writes || earlier->use.writes) &&
-        (use->ordered || earlier->use.ordered) && !follow_touch(&lane->clock, earlier))
+    if (!conflicts(earlier, use->writes))
+      break;
+    if (earlier->capture_id == lane->capture_id && (use->ordered || earlier->use.ordered) &&
+        !follow_touch(&lane->clock, earlier))
       return false;
   }
   return true;
@@ -127,6 +137,8 @@ static bool check_use(const struct lane *lane, const struct use *use) {
   struct runtime *runtime = use->resource->runtime;
   LIST_EACH (at, &use->resource->tracker->touches) {
     const struct touch *earlier = TOUCH_AT(at);
+    if (!conflicts(earlier, use->writes))
+      break;
     if (earlier->capture_id == lane->capture_id && earlier->tick.lane != lane->latest.lane &&
         (surely_writes(use) || surely_writes(&earlier->use)) &&
         !clock_covers(lane->clock, earlier->tick) &&
@@ -142,22 +154,52 @@ static bool check_use(const struct lane *lane, const struct use *use) {
 }
 
 /* Whether `earlier` can no longer race with anything, or order it, once `latest` is noted: all new
-   work follows it, or `latest` follows it and does the same to the same bytes. */
+   work follows it, or `latest` follows it and does at least as much to the same bytes. */
 static bool is_outdated(const struct touch *earlier, const struct touch *latest) {
   const struct use *was = &earlier->use, *now = &latest->use;
   if (earlier->capture_id ? earlier->capture_id != latest->capture_id
                           : clock_covers(now->resource->runtime->races->host, earlier->tick))
     return true;
   return earlier->capture_id == latest->capture_id && earlier->device == latest->device &&
-         was->writes == now->writes && was->ordered == now->ordered &&
-         was->may_only_read == now->may_only_read && regions_equal(&was->region, &now->region) &&
+         now->writes >= was->writes && surely_writes(now) >= surely_writes(was) &&
+         now->ordered >= was->ordered && regions_equal(&was->region, &now->region) &&
          clock_covers(latest->clock, earlier->tick);
+}
+
+/* A read looks at the latest other reads too, about as many as its lane has had submissions. That
+   is enough to find those that it repeats, and few for each of many short-lived streams. */
+static void forget_outdated(const struct touch *latest, const struct lane *lane) {
+  struct link *touches = &latest->use.resource->touches;
+  LIST_EACH (at, touches) {
+    if (!conflicts(TOUCH_AT(at), latest->use.writes))
+      break;
+    if (is_outdated(TOUCH_AT(at), latest))
+      free_touch(TOUCH_AT(at));
+  }
+  uint64_t left = lane->submission_count + LEAST_READS_LOOKED_AT;
+  for (struct link *at = touches->previous, *previous; at != touches && left > 0; at = previous) {
+    previous = at->previous;
+    if (conflicts(TOUCH_AT(at), latest->use.writes))
+      break;
+    if (is_outdated(TOUCH_AT(at), latest))
+      free_touch(TOUCH_AT(at));
+    else
+      left--;
+  }
+}
+
+/* The graph's copy points to the tracker, so it must retain that even if the submission fails. */
+static bool note_for_replays(const struct use *use) {
+  struct touch *copy = capture_retain(use->resource->tracker) ? new_touch(use) : NULL;
+  if (copy)
+    list_move(&copy->in_holder, &use->resource->runtime->capture->graph->touches);
+  return copy != NULL;
 }
 
 static bool note_use(struct stream *stream, const struct use *use) {
   struct runtime *runtime = stream->device->runtime;
   struct link *touches = &use->resource->tracker->touches;
-  struct touch *touch = add_touch(touches, use);
+  struct touch *touch = new_touch(use);
   if (!touch)
     return false;
   touch->device = stream->device;
@@ -166,13 +208,9 @@ static bool note_use(struct stream *stream, const struct use *use) {
   touch->tick = lane->latest;
   clock_assign(&touch->clock, lane->clock);
   list_move(&touch->in_races, &runtime->races->touches);
-  LIST_EACH (at, touches)
-    if (TOUCH_AT(at) != touch && is_outdated(TOUCH_AT(at), touch))
-      free_touch(TOUCH_AT(at));
-  /* The graph's copy points to the tracker, so it must retain that even if the submission fails. */
-  return !runtime->capture || use->region.width == 0 ||
-         (capture_retain(use->resource->tracker) &&
-          add_touch(&runtime->capture->graph->touches, use));
+  forget_outdated(touch, lane);
+  list_move(&touch->in_holder, use->writes ? touches->next : touches);
+  return !runtime->capture || use->region.width == 0 || note_for_replays(use);
 }
 
 static bool follow_all(struct lane *lane, const struct use *uses, size_t count) {
@@ -185,6 +223,7 @@ static bool follow_all(struct lane *lane, const struct use *uses, size_t count) 
 static bool advance(struct stream *stream) {
   struct runtime *runtime = stream->device->runtime;
   struct lane *lane = lane_of(stream);
+  lane->submission_count++;
   lane->latest.time = ++runtime->race_time;
   return clock_advance(runtime, &lane->clock, lane->latest);
 }
@@ -236,7 +275,9 @@ void races_mark_stream(struct clock **mark, struct stream *stream) {
 static bool follow_conflicts(struct clock **holder, const struct resource *tracker, bool writes) {
   LIST_EACH (at, &tracker->touches) {
     const struct touch *touch = TOUCH_AT(at);
-    if (!touch->capture_id && (writes || touch->use.writes) && !follow_touch(holder, touch))
+    if (!conflicts(touch, writes))
+      break;
+    if (!touch->capture_id && !follow_touch(holder, touch))
       return false;
   }
   return true;
@@ -263,9 +304,12 @@ bool races_host_follows_access(struct resource *tracker, bool writes) {
   if (!follow_conflicts(&races->host, tracker, writes))
     return false;
   /* Without this, a loop that reads each element would look through them all each time. */
-  LIST_EACH (at, &tracker->touches)
+  LIST_EACH (at, &tracker->touches) {
+    if (!conflicts(TOUCH_AT(at), writes))
+      break;
     if (clock_covers(races->host, TOUCH_AT(at)->tick))
       free_touch(TOUCH_AT(at));
+  }
   return true;
 }
 

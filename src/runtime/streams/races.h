@@ -17,7 +17,7 @@ struct graph;
 struct lane {
   bool is_open;
   struct tick latest;
-  uint64_t capture_id;
+  uint64_t capture_id, submission_count;
   struct clock *clock;
 };
 

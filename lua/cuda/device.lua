@@ -3,7 +3,6 @@ local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
 local members = require "cuda.support.members"
-local toolkit = require "cuda.compiler.toolkit"
 
 local device = {}
 
@@ -75,6 +74,7 @@ function device.info()
     local ok, found = errors.attempt(core.Device, ordinal)
     info.devices[#info.devices + 1] = ok and found or nil
   end
+  local toolkit = require "cuda.compiler.toolkit"
   local found = toolkit.find()
   if found then
     local ok, number = errors.attempt(toolkit.load, found)

@@ -4,10 +4,9 @@ local core = require "cuda.core"
 local device = require "cuda.device"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
-local kernel = require "cuda.kernels.kernel"
+local kernel_members = require "cuda.kernels.members"
 local members = require "cuda.support.members"
 local printing = require "cuda.repl.printing"
-local program = require "cuda.kernels.program"
 local streams = require "cuda.streams.constructors"
 
 local on_demand = members.on_demand
@@ -57,8 +56,7 @@ end
 
 members.install(core.classes, {
   device.members,
-  kernel.members,
-  program.members,
+  kernel_members,
   printing.members,
   { Array = { methods = { save_npy = on_demand("cuda.interop.npy", "save") } } },
   { Array = { methods = { save_png = on_demand("cuda.pictures.png", "save") } } },
@@ -100,8 +98,10 @@ local cuda = {
 
   LaunchConfig = core.LaunchConfig,
   ceil_div = ceil_div,
-  Program = constructor("Program", program.new, { from_file = program.from_file }),
-  kernel = program.kernel,
+  Program = constructor("Program", on_demand("cuda.kernels.program", "new"), {
+    from_file = on_demand("cuda.kernels.program", "from_file"),
+  }),
+  kernel = on_demand("cuda.kernels.program", "kernel"),
   gpu = require "cuda.gpu",
   link = on_demand "cuda.kernels.link",
   struct = on_demand "cuda.kernels.struct",

@@ -208,6 +208,26 @@ function cache.put(key, unit)
   end
 end
 
+--- The unit for a request and a text, from the cache or else from `compute`.
+---@param request cuda.Request
+---@param text string as for `key`
+---@param compute fun(): cuda.Unit?
+---@return cuda.Unit unit nil if `compute` gave none
+---@return boolean cached
+function cache.through(request, text, compute)
+  local key = request.cache and cache.enabled() and cache.key(request, text)
+  local unit = key and cache.get(key)
+  if unit then
+    return unit, true
+  end
+  unit = compute()
+  if key and unit and unit.dependencies then
+    cache.put(key, unit)
+  end
+  return unit, --[[@as cuda.Unit]]
+    false
+end
+
 --- Puts a text where tools can read it. It is swept as entries are, and written again when next used.
 ---@param name string
 ---@param text string

@@ -30,7 +30,7 @@ end
 
 --- Runs NVRTC through `compile`, and keeps the result if it read what the part's compile did.
 ---@param part cuda.Part
----@param compile fun(): cuda.Unit
+---@param compile fun(): cuda.Unit, boolean
 ---@return cuda.Unit?
 ---@return string? problem
 local function from_same_text(part, compile)
@@ -65,7 +65,7 @@ function followup.types(part, name)
     return {} -- it has told all the types that it can
   end
   return from_same_text(part, function()
-    return (compiler.compile(part.request, name))
+    return compiler.compile(part.request, name)
   end)
 end
 
@@ -85,22 +85,6 @@ local function for_ptx(request, question)
   return tables.merged(request, { flags = flags })
 end
 
----@param request cuda.Request
----@param key string
----@param compute fun(): cuda.Unit?
----@return cuda.Unit?
-local function cached(request, key, compute)
-  local is_enabled = request.cache and cache.enabled()
-  local unit = is_enabled and cache.get(key) or nil
-  if not unit then
-    unit = compute()
-    if is_enabled and unit and unit.dependencies then
-      cache.put(key, unit)
-    end
-  end
-  return unit
-end
-
 ---@param part cuda.Part
 ---@param question cuda.Question
 ---@return cuda.Unit?
@@ -108,10 +92,11 @@ local function ask_nvcc(part, question)
   local flags = { question.needs_debug_info and "--device-debug" or nil }
   local key = table.concat({ "question", part.unit.key or "", question.text, flags[1] }, "\0")
   local request = tables.merged(part.request, { cache = part.unit.key ~= nil })
-  return cached(request, cache.key(request, key), function()
+  local answer = cache.through(request, key, function()
     local ptx = require("cuda.compiler.nvcc").recompile(part, question.text, flags)
     return ptx and tables.merge(question.read(ptx), { dependencies = "" }) -- the key covers them
   end)
+  return answer
 end
 
 --- Raises if the compile fails.
@@ -130,7 +115,7 @@ function followup.ask(part, question)
   local request = for_ptx(part.request, question)
   local source = ("%s\n\n%s"):format(request.positioned, question.text)
   return from_same_text(part, function()
-    return cached(request, cache.key(request, source .. "\0\0question"), function()
+    return cache.through(request, source .. "\0\0question", function()
       local result = nvrtc.run(request, source, request.expressions)
       if result.failure then
         diagnostics.raise(request, result.failure, result.log)
@@ -138,7 +123,7 @@ function followup.ask(part, question)
       local answer = question.read(result.ptx)
       answer.dependencies, answer.headers_read = result.dependencies, result.headers_read
       return answer
-    end) --[[@as cuda.Unit]]
+    end)
   end)
 end
 

@@ -76,13 +76,12 @@ local function in_other_file(request)
   end
 end
 
---- Sets the request's `positioned`, and gives its headers their directives too. Without the need for
---- one, a source stays as it is, so that moving it in its file does not compile it again.
+--- Sets the request's `positioned`, and gives its headers their directives too.
 ---@param request cuda.Request
 function positions.apply(request)
   local is_for_tools = request.options.lineinfo or request.options.debug
   request.names_of_paths = {}
-  request.positioned = request.needs_positions and not request.named and in_lua_file(request)
+  request.positioned = not request.named and in_lua_file(request)
     or is_for_tools and in_other_file(request)
     or request.source
   if is_for_tools then

@@ -1,16 +1,14 @@
 --- Asks the compiler for the types of kernels and variables, through lua_cuda/signature.cuh.
-local signature = require "cuda.kernels.signature"
-
+--- kernels/probed.lua reads the answers.
 local probe = {}
-
-probe.HEADER = "lua_cuda/signature.cuh"
 
 --- In a compiler's log, this marks an error in what we added to the source.
 probe.MARK = "__lua_cuda"
 
 local QUESTION = "&__lua_cuda::__signature<decltype(%s)>"
 
---- A qualified name finds a real declaration before one brought in by `using namespace`.
+--- Keeps a question about a name that may not exist from being an error. A qualified name finds a
+--- real declaration before this one, which is brought in by `using namespace`.
 local FALLBACK = "namespace __lua_cuda_absent { __device__ void %s(::__lua_cuda::__absent *); } "
   .. "using namespace __lua_cuda_absent;"
 
@@ -54,36 +52,6 @@ end
 ---@return boolean
 function probe.answered(lowered)
   return lowered:find "Ly%d+E" ~= nil
-end
-
----@param lowered string the compiler's answer
----@return cuda.Parameter[]
-function probe.parameters(lowered)
-  local words, text, parameters = {}, {}, {}
-  for digits in lowered:gmatch "Ly(%d+)E" do
-    words[#words + 1] = tonumber(digits, 10) -- wraps, where plain tonumber would round
-  end
-  local count = words[1]
-  for i = count + 2, #words do
-    text[#text + 1] = ("<i8"):pack(words[i])
-  end
-  local spelled = table.concat(text):gsub("%f[%w_]__nv_bool%f[^%w_]", "bool")
-  spelled = spelled:gsub("%f[%w_]signed ([sil])", "%1") -- it keeps a typedef's needless "signed"
-  -- A character as a template's argument must not be taken for punctuation.
-  spelled = spelled:gsub("'([,<>()%[%]*&])'", function(mark)
-    return ("(char)%d"):format(mark:byte())
-  end)
-  local types = signature.split(spelled:match "= void ?%((.*)%)%]")
-  for i = 1, count do
-    local facts = words[i + 1]
-    local enum_bits, alignment = 8 * (facts & 15), facts >> 8 & 0xffffff
-    parameters[i] = signature.describe(types[i] or "?", {
-      size = facts >> 32,
-      alignment = alignment > 0 and alignment or nil,
-      enum = enum_bits > 0 and (facts & 16 ~= 0 and "int" or "uint") .. enum_bits or nil,
-    })
-  end
-  return parameters
 end
 
 return probe

@@ -5,7 +5,6 @@ local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local flags = require "cuda.compiler.flags"
 local format = require "cuda.support.format"
-local probe = require "cuda.compiler.probe"
 local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
 
@@ -21,10 +20,9 @@ local toolkit = require "cuda.compiler.toolkit"
 ---@field headers table<string, string>
 ---@field expressions string[]
 ---@field user_folders string[] where the user's own headers may be
----@field needs_positions boolean the compiled code will refer to lines of the source
 ---@field cache boolean
 ---@field prelude_paths table<string, true>? the headers that NVRTC's prelude takes lines from
----@field positioned string? the source as it was compiled
+---@field positioned string the source as it is compiled, with any directive from positions.lua
 ---@field names_of_paths table<string, string>? the user's name for each file that stands for one of the texts
 
 local request = {}
@@ -136,7 +134,7 @@ function request.new(source, options)
     "--device-as-default-execution-space", -- headers such as cuda.h declare host functions
   }
   if not options.generated then
-    table.insert(words, 2, "--pre-include=" .. probe.HEADER)
+    table.insert(words, 2, "--pre-include=" .. toolkit.SIGNATURE_HEADER)
   end
   if options.link_time_optimization then
     words[#words + 1] = "--dlink-time-opt"
@@ -154,11 +152,12 @@ function request.new(source, options)
   for _, folder in ipairs(tables.extend(own, found.include_path)) do
     words[#words + 1] = "--include-path=" .. folder
   end
-  return {
+  local asked = {
     compiler = options.compiler or "nvrtc",
     options = options,
     toolkit = found,
     source = source,
+    positioned = source,
     name = name,
     named = options.name ~= nil,
     arch = arch,
@@ -166,9 +165,13 @@ function request.new(source, options)
     headers = options.headers or {},
     expressions = options.name_expressions or {},
     user_folders = user_folders,
-    needs_positions = options.lineinfo or options.debug or source:find "%f[%w_]assert%s*%(" ~= nil,
     cache = options.cache ~= false,
   }
+  -- Other code refers to no line, so moving its source in a Lua file need not compile it again.
+  if options.lineinfo or options.debug or source:find "%f[%w_]assert%s*%(" then
+    require("cuda.compiler.positions").apply(asked)
+  end
+  return asked
 end
 
 return request

@@ -57,7 +57,7 @@ end
 
 --- Visits the places to look, best first, until `visit` returns true.
 ---@param visit fun(root: string): boolean?
-local function each_place(visit)
+function toolkit.each_place(visit)
   local home, finished = variable "HOME", false
   ---@param folder string?
   ---@param pattern string?
@@ -96,8 +96,6 @@ local function each_place(visit)
   try(home, ".local/" .. WHEELS)
   try("/usr/local", WHEELS)
 end
-
-toolkit.each_place = each_place
 
 ---@param root string
 ---@return cuda.Toolkit[]
@@ -225,7 +223,7 @@ local function search(driver_major, arch)
     return best,
       not best and ("no usable NVRTC in CUDA_PATH, %s: %s"):format(looked[1], INSTALL) or nil
   end
-  each_place(visit)
+  toolkit.each_place(visit)
   return best,
     not best and ("no NVRTC found in %s: %s"):format(table.concat(looked, ", "), INSTALL) or nil
 end
@@ -296,5 +294,8 @@ end
 --- The folder with lua_cuda.h and the headers for kernels: in the rock, or else in a checkout.
 toolkit.own_headers = files.matching(files.module_folder, "include")[1]
   or files.parent(files.parent(files.module_folder)) .. "/src/include"
+
+--- Among those, the one that comes before every source that a user wrote. See probe.lua.
+toolkit.SIGNATURE_HEADER = "lua_cuda/signature.cuh"
 
 return toolkit

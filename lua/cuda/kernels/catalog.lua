@@ -1,11 +1,10 @@
 --- Finds a program's kernels and variables by the names that they have in the source.
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
-local followup = require "cuda.compiler.followup"
 local image = require "cuda.compiler.image"
 local mangled = require "cuda.kernels.mangled"
-local probe = require "cuda.compiler.probe"
-local scan = require "cuda.compiler.scan"
+local members = require "cuda.support.members"
+local probed = require "cuda.kernels.probed"
 local tables = require "cuda.support.tables"
 
 --- What a Program remembers. A linked program has the parts of all its inputs.
@@ -36,6 +35,9 @@ local tables = require "cuda.support.tables"
 ---@field by_key table<string, cuda.Listing[]> by what `key_of` gives for each name
 
 local catalog = {}
+
+local scan_declarations = members.on_demand("cuda.compiler.scan", "declarations")
+local compile_for_type = members.on_demand("cuda.compiler.followup", "types")
 
 --- "f< float, 4 >" and "&f<float,4>" are the same name.
 ---@param name string
@@ -198,7 +200,7 @@ end
 local function templates_of(record)
   local names = {}
   for _, part in ipairs(record.parts) do
-    for name in pairs(select(2, scan.declarations(part.request.source))) do
+    for name in pairs(select(2, scan_declarations(part.request.source))) do
       names[name] = true
     end
   end
@@ -331,16 +333,16 @@ function catalog.parameters(record, listing)
   for _, part in ipairs(record.parts) do
     local answer = part.unit["signature " .. listing.symbol] or part.unit[key]
     if answer then
-      return probe.parameters(answer)
+      return probed.parameters(answer)
     end
   end
   -- A header's variables, and kernels that exist only once linked, are worth a compile when asked for.
   local problem
   for _, part in ipairs(listing.name:find "^[%w_:]+$" and record.parts or {}) do
-    local later, why = followup.types(part, listing.name)
+    local later, why = compile_for_type(part, listing.name)
     if later and later[key] then
       part.unit[key] = later[key]
-      return probe.parameters(later[key])
+      return probed.parameters(later[key])
     end
     problem = problem or why
   end

@@ -1,9 +1,8 @@
---- Makes a Kernel from a program's listing, and gives it its fields.
+--- Makes a Kernel from a program's listing.
 local catalog = require "cuda.kernels.catalog"
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
-local format = require "cuda.support.format"
 local mangled = require "cuda.kernels.mangled"
 local members = require "cuda.support.members"
 local signature = require "cuda.kernels.signature"
@@ -98,15 +97,17 @@ local find_handle_uses = members.on_demand("cuda.textures.handle_uses")
 local MAP_SIZE = 128
 
 ---@param program cuda.Program
----@param name string?
+---@param name any
 ---@param types any
 ---@return cuda.Kernel
 function kernel.new(program, name, types)
-  local listing, generated = catalog.kernel(program, name), core.program_record(program).generated
+  local compiled = core.program_record(program)
+  name = name ~= nil and check.text(name, "kernel: name") or nil
+  local listing, generated = catalog.kernel(program, name), compiled.generated
   if generated and types ~= nil then
     errors.raise("%s: the parameter types of a kernel in Lua cannot be declared", generated.name)
   elseif generated then
-    generated.program = core.program_record(program)
+    generated.program = compiled
     return core.kernel(program, generated)
   end
   local parameters = parameters_of(program, listing, types)
@@ -115,7 +116,7 @@ function kernel.new(program, name, types)
         .. 'as in program:kernel(%q, { "float", "const float *", "int" })%s',
       listing.name,
       name or listing.name,
-      core.program_record(program).parts[1] and SHARED_NAME:format(listing.name) or ""
+      compiled.parts[1] and SHARED_NAME:format(listing.name) or ""
     )
   local record = {
     name = listing.name,
@@ -123,7 +124,7 @@ function kernel.new(program, name, types)
     parameters = parameters,
     own_block = listing.entry.own_block,
     grid_counts_clusters = listing.entry.grid_counts_clusters,
-    program = core.program_record(program),
+    program = compiled,
     layout_of = layout_of,
     check_packed = check_packed,
   }
@@ -136,64 +137,9 @@ function kernel.new(program, name, types)
     record.handle_uses = find_handle_uses(record)
   end
   if may_take_maps then
-    note_map_problems(core.program_record(program), record)
+    note_map_problems(record)
   end
   return core.kernel(program, record)
-end
-
-local fields = {}
-
----@type cuda.Members
-kernel.members = {
-  Kernel = {
-    fields = fields,
-    methods = {
-      resources = members.on_demand("cuda.kernels.inspection", "resources"),
-      sass = members.on_demand("cuda.kernels.inspection", "sass"),
-    },
-  },
-  LuaKernel = {
-    fields = {
-      name = function(self)
-        return core.lua_kernel_record(self).name
-      end,
-    },
-    methods = {
-      compile = members.on_demand("cuda.kernels.lua_kernel", "compile"),
-      simulate = members.on_demand("cuda.kernels.lua_kernel", "simulate"),
-    },
-  },
-}
-
-local attributes_of = members.on_demand("cuda.support.attributes", "of_kernel")
-
----@param self cuda.Kernel
----@return table
-function fields.attributes(self)
-  core.kernel_record(self) -- a closed kernel says so now, not at the first read
-  return attributes_of(self)
-end
-
----@param self cuda.Kernel
----@return string
-function fields.name(self)
-  return core.kernel_record(self).name
-end
-
----@param self cuda.Kernel
----@return cuda.Program
-function fields.program(self)
-  return core.kernel_program(self, assert(core.kernel_record(self).program))
-end
-
----@param self cuda.Kernel
----@return { type: string, size: integer }[]
-function fields.params(self)
-  local params = {}
-  for i, parameter in ipairs(core.kernel_record(self).parameters) do
-    params[i] = { type = parameter.type, size = parameter.size }
-  end
-  return format.printable(params)
 end
 
 return kernel

@@ -3,7 +3,6 @@ local catalog = require "cuda.kernels.catalog"
 local check = require "cuda.support.check"
 local compiler = require "cuda.compiler"
 local core = require "cuda.core"
-local diagnostics = require "cuda.compiler.diagnostics"
 local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local image = require "cuda.compiler.image"
@@ -14,6 +13,8 @@ local signature = require "cuda.kernels.signature"
 local tables = require "cuda.support.tables"
 
 local program = {}
+
+local present_log = members.on_demand("cuda.compiler.diagnostics", "present")
 
 ---@param record cuda.ProgramRecord
 ---@return cuda.Program
@@ -36,7 +37,7 @@ local function compile(source, options)
     ptx = unit.ptx,
     ltoir = unit.ltoir,
     arch = asked.arch,
-    log = diagnostics.present(asked, unit.log),
+    log = (unit.log or ""):find "%S" and present_log(asked, unit.log) or "",
     cached = cached,
   }
 end
@@ -132,24 +133,10 @@ function program.kernel(source, name, options)
   return kernel.new(compiled, wanted)
 end
 
-local methods, fields = {}, {}
-
----@type cuda.Members
-program.members = { Program = { methods = methods, fields = fields } }
-
----@param name string?
----@param types string[]?
----@return cuda.Kernel
-function methods:kernel(name, types)
-  core.program_record(self)
-  return kernel.new(self, name ~= nil and check.text(name, "kernel: name") or nil, types)
-end
-
-methods.kernels = catalog.kernel_names
-
+---@param self cuda.Program
 ---@param name string
 ---@return cuda.Array
-function methods:variable(name)
+function program.variable(self, name)
   local record = core.program_record(self)
   local listing = catalog.variable(self, check.text(name, "variable"))
   local address = (catalog.parameters(record, listing) or {})[1]
@@ -160,26 +147,6 @@ function methods:variable(name)
   local dtype, shape = signature.variable(address, bytes.nbytes)
   local flat <close> = bytes:view(dtype)
   return flat:reshape(shape)
-end
-
----@param type_name string
----@return integer
-function methods:sizeof(type_name)
-  local record = core.program_record(self)
-  return require("cuda.kernels.layout").size_of(record, check.text(type_name, "sizeof"))
-end
-
-for _, name in ipairs { "name", "arch", "source", "ptx", "log", "cached" } do
-  fields[name] = function(self)
-    return core.program_record(self)[name]
-  end
-end
-
----@param self cuda.Program
----@return string?
-function fields.cubin(self)
-  local built = core.program_record(self).image
-  return built and built.format == "cubin" and built.bytes or nil
 end
 
 return program

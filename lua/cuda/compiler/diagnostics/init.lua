@@ -60,8 +60,7 @@ end
 ---@param log string?
 ---@return string
 function diagnostics.present(request, log)
-  log = with_given_names(request, log)
-  log = without_our_messages(log:gsub("[^\n]*: [%a]+ing precompiled header file[^\n]*\n", ""))
+  log = without_our_messages(with_given_names(request, log))
   if request.named or log == "" then
     return log
   end

@@ -124,11 +124,10 @@ end
 
 ---@param place cuda.Workspace
 ---@param request cuda.Request
----@param source string
 ---@param epilogue string
 ---@return cuda.NvccJob
-local function new_job(place, request, source, epilogue)
-  local flags, input = inputs.write(place, request, source, epilogue)
+local function new_job(place, request, epilogue)
+  local flags, input = inputs.write(place, request, epilogue)
   input[#input + 1] = target_for(request.arch, product_of(request))
   return { request = request, place = place, flags = flags, input = input }
 end
@@ -152,7 +151,7 @@ function nvcc.recompile(part, question, flags)
   local place = workspace.new(request.toolkit)
   local _ <close> = place.guard
   local epilogue = questions.epilogue(request.expressions) .. question
-  local job = new_job(place, request, assert(request.positioned), epilogue)
+  local job = new_job(place, request, epilogue)
   local step = build_step(place, "code")
   local failure =
     place:run(joined(job.flags, job.input, { "--preprocess", "-o", place.path .. "/code/preview" }))
@@ -167,13 +166,12 @@ function nvcc.recompile(part, question, flags)
 end
 
 ---@param request cuda.Request
----@param source string
 ---@return cuda.Unit unit
 ---@return boolean cached
-function nvcc.compile(request, source)
+function nvcc.compile(request)
   local place, product = workspace.new(request.toolkit), product_of(request)
   local _ <close> = place.guard
-  local job = new_job(place, request, source, questions.epilogue(request.expressions))
+  local job = new_job(place, request, questions.epilogue(request.expressions))
   local step = build_step(place, "code")
   local plan = run(job, joined(step, { "--dryrun" }))
   if runs_of("cicc", plan) > 1 or runs_of("ptxas", plan) > 1 then

@@ -93,18 +93,17 @@ end
 
 ---@param place cuda.Workspace
 ---@param request cuda.Request
----@param source string
 ---@param epilogue string
 ---@return string[] flags for any source
 ---@return string[] input the arguments that name this source, its macros and its headers
-function inputs.write(place, request, source, epilogue)
+function inputs.write(place, request, epilogue)
   local nvcc_flags, host_flags, directives = sort_flags(request.options)
   local folder = place.path .. "/" .. FOLDER
   local host = { "-iquote", folder, "-iquote", as_path(files.parent(request.name)), "-I", folder }
   tables.extend(host, host_flags)
   tables.extend(host, { "-I", toolkit.own_headers })
   write_headers(place, request.headers)
-  place:write(FOLDER .. SOURCE, origin.place(source, request.name, 1))
+  place:write(FOLDER .. SOURCE, origin.place(request.positioned, request.name, 1))
   local lines = tables.extend({ '#line 1 "define_macro"' }, directives)
   tables.extend(lines, { ('#include "%s"'):format(SOURCE), epilogue })
   return nvcc_flags,

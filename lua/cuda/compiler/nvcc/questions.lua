@@ -46,7 +46,7 @@ end
 
 ---@return string
 function questions.header()
-  local text = assert(files.read(toolkit.own_headers .. "/" .. probe.HEADER))
+  local text = assert(files.read(toolkit.own_headers .. "/" .. toolkit.SIGNATURE_HEADER))
   return (text:gsub("%f[%w_]__device__%f[^%w_]", "__attribute__((device))"))
 end
 
@@ -132,7 +132,7 @@ end
 local function ask(preprocessed, addresses, compile)
   local head = table.concat({
     (preprocessed:gsub(NAMER, NAMER_AS_KERNEL)),
-    ('# 1 "%s"'):format(probe.HEADER),
+    ('# 1 "%s"'):format(toolkit.SIGNATURE_HEADER),
     questions.header(),
     ANSWERS,
     ('# 1 "%s"\n'):format(probe.MARK),

@@ -25,7 +25,7 @@ local nvrtc = {}
 
 local FIRST_WITH_PRECOMPILED_HEADERS = 1208
 
----@param listing string
+---@param listing string a line for each header read, indented by how deeply it is included
 ---@param request cuda.Request
 ---@return table<string, true>
 ---@return boolean complete
@@ -62,13 +62,13 @@ end
 ---@param request cuda.Request
 ---@param source string
 ---@param expressions string[]
----@param speed_up string? a flag
+---@param speed_up string? --minimal, or the flag that makes or uses a precompiled header
 ---@return cuda.NvrtcResult
 local function compile(request, source, expressions, speed_up)
   local flags = tables.extend({}, request.flags)
   flags[#flags + 1] = speed_up
   if speed_up and speed_up:find "^%-%-%a+%-pch" then
-    flags[#flags + 1] = "--diag-suppress=20283" -- a warning about any #line directive
+    flags[#flags + 1] = "--diag-suppress=20283" -- with those, every #line directive is warned of
   end
   if toolkit.load(request.toolkit) >= toolkit.FIRST_WITH_OWN_CACHE then
     flags[#flags + 1] = "--no-cache"
@@ -123,10 +123,9 @@ end
 ---@return cuda.NvrtcResult
 local function finish(result, request, source, expressions, started)
   local headers = tables.merge({}, request.headers)
-  local paths = tables.merge(result.paths, request.prelude_paths or {})
+  local paths = tables.merge(result.paths, request.prelude_paths)
   while (result.log or ""):find "\xef\xbb\xbf" and add_stand_ins(request.source, headers, paths) do
-    result =
-      compile(setmetatable({ headers = headers }, { __index = request }), source, expressions)
+    result = compile(tables.merged(request, { headers = headers }), source, expressions)
     result.paths = tables.merge(paths, result.paths)
   end
   if result.listed_all then
@@ -161,7 +160,8 @@ local function compile_precompiled(request, source, expressions, started)
   if precompiled.went_wrong(key, first.log or "") then
     return nil
   end
-  tables.merge(first.paths, header and header.paths or {})
+  first.log = precompiled.without_notices(first.log or "")
+  tables.merge(first.paths, header and header.paths)
   local result = finish(first, request, source, expressions, started)
   if new_path and result == first and result.dependencies then
     precompiled.keep(key, new_path, result.paths, result.dependencies)
@@ -173,7 +173,7 @@ end
 ---@param source string
 ---@param expressions string[]
 ---@param started number
----@param wanted cuda.StandardNames those that the request has
+---@param wanted cuda.StandardNames those that the request's prelude has
 ---@return cuda.NvrtcResult
 local function compile_whole(request, source, expressions, started, wanted)
   local result = can_be_minimal(request) and compile(request, source, expressions, "--minimal")
@@ -206,11 +206,10 @@ end
 
 --- A source that lua-cuda wrote needs no prelude, and none of the toolkit's large headers.
 ---@param request cuda.Request
----@param source string
 ---@return cuda.NvrtcResult
-function nvrtc.run_minimal(request, source)
+function nvrtc.run_minimal(request)
   toolkit.load(request.toolkit)
-  local started = core.system.now()
+  local source, started = request.positioned, core.system.now()
   return finish(compile(request, source, {}, "--minimal"), request, source, {}, started)
 end
 

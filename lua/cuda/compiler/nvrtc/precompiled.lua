@@ -5,6 +5,7 @@ local cache = require "cuda.compiler.cache"
 local core = require "cuda.core"
 local dependencies = require "cuda.compiler.dependencies"
 local scan = require "cuda.compiler.scan"
+local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
 
 local system = core.system
@@ -77,7 +78,7 @@ function precompiled.find(request, source)
   then
     return nil
   end
-  local key = cache.key(setmetatable({ expressions = {} }, { __index = request }), preamble)
+  local key = cache.key(tables.merged(request, { expressions = {} }), preamble)
   local header = take(key)
   if header and dependencies.unchanged(header.record) then
     kept[#kept + 1] = header
@@ -102,7 +103,8 @@ end
 ---@param log string
 ---@return boolean
 function precompiled.went_wrong(key, log)
-  -- The compiler needs scratch files and the heap, and stops when it cannot have them.
+  -- The compiler stops when it cannot have its scratch files or the heap. The catastrophic errors
+  -- that start with a c are the user's: "cannot open source file", or "could not".
   local is_blamed = log:find "atastrophic error: [^c]"
     or log:find "#%d+%-D: [^\n]*precompiled header"
   if not is_blamed then
@@ -116,7 +118,18 @@ function precompiled.went_wrong(key, log)
   return true
 end
 
---- Where NVRTC can write one.
+--- Drops the lines in which NVRTC says that it is creating or using one.
+---@param log string
+---@return string
+function precompiled.without_notices(log)
+  return (
+    log:gsub("[^\n]*\n?", function(line)
+      return line:find ": %a+ing precompiled header file" and ""
+    end)
+  )
+end
+
+--- A new path at which NVRTC can write one.
 ---@return any guard closing it removes the file; nil if there is nowhere
 ---@return string? path
 function precompiled.workplace()

@@ -5,7 +5,6 @@
 --- definition of the source's own, and costs other sources nothing.
 local files = require "cuda.support.files"
 local flags = require "cuda.compiler.flags"
-local probe = require "cuda.compiler.probe"
 local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
 
@@ -176,7 +175,7 @@ function prelude.apply(request, wanted)
     else
       tables.extend(words, flag.words)
     end
-    if flag.name == "-include" and flag.value == probe.HEADER then
+    if flag.name == "-include" and flag.value == toolkit.SIGNATURE_HEADER then
       words[#words + 1] = "--pre-include=" .. prelude.HEADER
     end
   end
@@ -185,10 +184,7 @@ function prelude.apply(request, wanted)
   end
   local headers =
     tables.merge({ [prelude.HEADER] = table.concat(lines, "\n") .. "\n" }, request.headers)
-  return setmetatable(
-    { flags = words, headers = headers, prelude_paths = paths },
-    { __index = request }
-  )
+  return tables.merged(request, { flags = words, headers = headers, prelude_paths = paths })
 end
 
 return prelude

@@ -81,10 +81,9 @@ local function map_origins(body)
 end
 
 --- Gives a `map_problem` to each parameter in which a tensor map would fault the device.
----@param program cuda.ProgramRecord
 ---@param kernel cuda.KernelRecord
-function entry.note_map_problems(program, kernel)
-  local list, body = entry.find_code(program, kernel.symbol)
+function entry.note_map_problems(kernel)
+  local list, body = entry.find_code(assert(kernel.program), kernel.symbol)
   if not (list and body and body:find(".tensor", 1, true)) then
     return
   end

@@ -1,4 +1,5 @@
 --- The layouts and sizes of a program's types. Each costs a compile, so none is asked for until it is needed.
+local check = require "cuda.support.check"
 local core = require "cuda.core"
 local dwarf = require "cuda.kernels.layout.dwarf"
 local errors = require "cuda.support.errors"
@@ -182,10 +183,12 @@ local function read_size(ptx)
 end
 
 --- Of a linked program, the first source that knows the type answers.
----@param program cuda.ProgramRecord
+---@param self cuda.Program
 ---@param type_name string
 ---@return integer
-function layout.size_of(program, type_name)
+function layout.size_of(self, type_name)
+  local program = core.program_record(self)
+  check.text(type_name, "sizeof")
   local outside_brackets = type_name:gsub("%b()", ""):gsub("%b[]", "")
   if
     not type_name:find "%S"

@@ -44,16 +44,23 @@ describe("the simulator", function()
       cuda.host_array("uint8", 1),
       256.0
     )
-    fails(
-      "-1.0 does not fit the uint64 elements of 'y'",
-      {},
-      store,
-      cuda.host_array("uint64", 1),
-      -1.0
-    )
     fails("number 0.5 has no integer representation", {}, store, ints(1), 0.5)
     fails("attempt to store a nil value", {}, store, ints(1), nil)
     fails({ "@1: ", "read-only" }, {}, store, ints(1):broadcast_to(2), 1)
+  end)
+
+  it("stores any float that fits a uint64, as the host and the GPU do", function()
+    local function store(y, value)
+      y[1] = value
+    end
+    local stored = cuda.host_array("uint64", 1)
+    for _, value in ipairs { 0.0, 3.0, 2.0 ^ 63, 2.0 ^ 64 - 2048 } do
+      run({}, store, stored, value)
+      assert.equal(cuda.host_array("uint64", { value })[1], stored[1])
+    end
+    for _, value in ipairs { -1.0, 0.5, 2.0 ^ 64, math.huge } do
+      fails(value .. " does not fit the uint64 elements of 'y'", {}, store, stored, value)
+    end
   end)
 
   it("gives Lua's own errors one line and the thread", function()

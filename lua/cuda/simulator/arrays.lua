@@ -111,11 +111,17 @@ function arrays.convert(array, value)
     cells[dtype][1] = value
     return cells[dtype][1]
   end
-  local integer = checks.integer(value, "store")
-  local fits = integer >= info.least and integer <= info.most
-  if not fits or dtype == "uint64" and math.type(value) == "float" and value < 0 then
-    local shown = fits and value or integer
-    fail(("%s does not fit the %s elements of %s"):format(shown, dtype, name_of(array)))
+  local integer, fits
+  if dtype == "uint64" and math.type(value) == "float" then
+    -- An integer stands for its bits there, and a float for its value.
+    fits = value >= 0 and value < 2.0 ^ 64 and value % 1 == 0
+    integer = fits and (math.tointeger(value) or math.tointeger(value - 2.0 ^ 64))
+  else
+    integer = checks.integer(value, "store")
+    fits = integer >= info.least and integer <= info.most
+  end
+  if not fits then
+    fail(("%s does not fit the %s elements of %s"):format(integer or value, dtype, name_of(array)))
   end
   return integer
 end

@@ -116,6 +116,19 @@ describe("with lineinfo", function()
     end
   end)
 
+  it("__FILE__ is what it is without", function()
+    local DEFINITION = "constexpr char name[] = %s;\n"
+      .. 'static_assert(sizeof name == sizeof "given.x" && name[0] == 103, "");'
+    for source, options in pairs {
+      [DEFINITION:format "__FILE__"] = {},
+      [DEFINITION:format "HERE"] = { define_macro = { HERE = "__FILE__" } },
+      ['#include "given.h"'] = { headers = { ["given.h"] = DEFINITION:format "__FILE__" } },
+    } do
+      options.arch, options.name, options.lineinfo = "sm_90", "given.x", true
+      assert.equal("", cuda.Program(source, options).log)
+    end
+  end)
+
   it("copies are cleared with the cache, and none is made without it", function()
     local folder <close> = support.folder()
     local environment = { LUA_CUDA_CACHE_DIR = folder.path }

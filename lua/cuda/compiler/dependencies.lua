@@ -157,6 +157,17 @@ local function is_as_compiled(found, paths, asked, started)
   return true
 end
 
+--- All that the preprocessor reads from memory: the source, the flags and the headers.
+---@param request cuda.Request
+---@return string[]
+function dependencies.texts_of(request)
+  local texts = { request.source, table.concat(request.flags, " ") }
+  for _, text in pairs(request.headers) do
+    texts[#texts + 1] = text
+  end
+  return texts
+end
+
 ---@param request cuda.Request
 ---@param paths table<string, true> the headers read
 ---@param started integer when the compile began
@@ -164,10 +175,7 @@ end
 ---@return string? headers_read the record even so, if it is at least true of the files that were read
 function dependencies.record(request, paths, started)
   local found, names, folders = {}, {}, {}
-  local texts = { request.source, table.concat(request.flags, " ") }
-  for _, text in pairs(request.headers) do
-    texts[#texts + 1] = text
-  end
+  local texts = dependencies.texts_of(request)
   for path in pairs(paths) do
     if names_under(path, request.toolkit.include_path)[1] then
       found[path] = fingerprint(path, "stat")

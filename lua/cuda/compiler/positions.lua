@@ -2,7 +2,9 @@
 ---
 --- A cubin holds only paths and line numbers, and a profiler or a debugger opens those paths. So a text
 --- that stands in no file is copied to the cache's folder, and a #line directive names the copy.
+--- A program that uses __FILE__ gets no copies, as they would change what it computes.
 local cache = require "cuda.compiler.cache"
+local dependencies = require "cuda.compiler.dependencies"
 local files = require "cuda.support.files"
 local origin = require "cuda.compiler.origin"
 local system = require("cuda.core").system
@@ -76,10 +78,18 @@ local function in_other_file(request)
   end
 end
 
+--- A directive changes __FILE__ too, and NVRTC lets nothing redefine that.
+---@param request cuda.Request
+---@return boolean
+local function uses_file_macro(request)
+  return table.concat(dependencies.texts_of(request), "\n"):find("__FILE__", 1, true) ~= nil
+end
+
 --- Sets the request's `positioned`, and gives its headers their directives too.
 ---@param request cuda.Request
 function positions.apply(request)
-  local is_for_tools = request.options.lineinfo or request.options.debug
+  local is_for_tools = (request.options.lineinfo or request.options.debug)
+    and not uses_file_macro(request)
   request.names_of_paths = {}
   request.positioned = not request.named and in_lua_file(request)
     or is_for_tools and in_other_file(request)

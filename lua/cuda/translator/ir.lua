@@ -58,6 +58,7 @@ local errors = require "cuda.support.errors"
 ---@field region cuda.Node?
 ---@field place cuda.SourceLine
 ---@field node_count integer
+---@field step_count integer
 ---@field launch cuda.Variant
 ---@field [string] any
 local Graph = {}
@@ -75,7 +76,7 @@ ir.SMALL = (1 << 30) - 1
 ---@param place cuda.SourceLine
 ---@return cuda.Ir
 function ir.new_graph(place)
-  local graph = setmetatable({ blocks = {}, node_count = 0, place = place }, Graph)
+  local graph = setmetatable({ blocks = {}, node_count = 0, step_count = 0, place = place }, Graph)
   graph:start_block()
   return graph
 end
@@ -123,13 +124,20 @@ function Graph:give_up(reason, place)
   )
 end
 
----@param count integer of nodes, or of the instructions that were run to make them
+---@param count integer of nodes, or of the steps that were taken to make them
 function Graph:limit_size(count)
   if count > ir.MOST_OPERATIONS then
     local reason =
       "the kernel has more than %d operations once its calls are inlined: repeat work with a loop"
     self:give_up(reason:format(ir.MOST_OPERATIONS))
   end
+end
+
+--- Counts work that may add few nodes or none: instructions run, and the items of a table looked in.
+---@param count integer
+function Graph:count_steps(count)
+  self.step_count = self.step_count + count
+  self:limit_size(self.step_count)
 end
 
 ---@param format string why what this line has just read is nil

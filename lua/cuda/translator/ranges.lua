@@ -4,6 +4,7 @@
 --- A condition tells something in the blocks that cannot be reached without passing it. So the walk
 --- follows the tree of dominators, and forgets each fact on its way back up.
 local core = require "cuda.core"
+local dominators = require "cuda.translator.dominators"
 local intervals = require "cuda.translator.intervals"
 local ir = require "cuda.translator.ir"
 
@@ -14,9 +15,13 @@ local ranges = {}
 --- How often a loop may move a phi's bounds before they are given up.
 local PATIENCE = 3
 
---- What follows `while i < 100` seems out of reach until the loop's bounds have been given up. So
---- that a row of such loops does not take some passes each, later passes follow every edge.
+--- The first passes skip an edge that the ranges rule out. But the way out of `while i < 100` stays
+--- ruled out for some passes, and a row of such loops would add those up. So later ones skip none.
 local CAREFUL_PASSES = 16
+
+--- How far a condition is followed into the `not`s and selects that it is made of. A long chain of
+--- them, as from toggling a flag, would otherwise be walked again at every link.
+local MOST_LINKS = 8
 
 ---@class cuda.RangeWalk
 ---@field facts table<cuda.Node, cuda.Range|boolean> what is known here, beyond a node's own range
@@ -108,17 +113,23 @@ end
 local GAPS = { less = 1, at_most = 0 }
 
 ---@param condition cuda.Node
+---@param links integer? how many have been followed
 ---@return boolean? # nil when it could be either
-function Walk:outcome(condition)
+function Walk:outcome(condition, links)
   local op, a, b = condition.op, condition[1], condition[2]
+  links = (links or 0) + 1
   if op == "constant" then
     return condition.value
   elseif self.facts[condition] ~= nil then
     return self.facts[condition] --[[@as boolean]]
-  elseif op == "not" then
-    return ({ [true] = false, [false] = true })[self:outcome(a)]
-  elseif op == "select" and self:outcome(a) ~= nil then
-    return self:outcome(self:outcome(a) and b or condition[3])
+  elseif (op == "not" or op == "select") and links <= MOST_LINKS then
+    local first = self:outcome(a, links)
+    if first == nil then
+      return nil
+    elseif op == "not" then
+      return not first
+    end
+    return self:outcome(first and b or condition[3], links)
   elseif not compares_integers(condition) then
     return nil
   elseif op == "in_range" then
@@ -146,13 +157,17 @@ end
 
 ---@param condition cuda.Node
 ---@param holds boolean
-function Walk:assume(condition, holds)
+---@param links integer? how many have been followed
+function Walk:assume(condition, holds, links)
   local op, a, b = condition.op, condition[1], condition[2]
+  links = (links or 0) + 1
   self:learn(condition, holds)
-  if op == "not" then
-    self:assume(a, not holds)
+  if links > MOST_LINKS then
+    return
+  elseif op == "not" then
+    self:assume(a, not holds, links)
   elseif op == "select" and self:outcome(a) ~= nil then
-    self:assume(self:outcome(a) and b or condition[3], holds)
+    self:assume(self:outcome(a) and b or condition[3], holds, links)
   elseif not compares_integers(condition) then
     return
   elseif op == "in_range" and holds then
@@ -234,7 +249,8 @@ function Walk:assume_taken(edge)
   end
 end
 
---- With the extents that a constant is under, as the 1 of `for i = 1, #a` is once the loop runs.
+--- The range of a value that an edge gives to a phi. A constant also gets bounds in terms of extents:
+--- once `for i = 1, #a` runs, its 1 is at most #a.
 ---@param node cuda.Node
 ---@return cuda.Range
 function Walk:arriving_range(node)
@@ -314,49 +330,10 @@ function Walk:visit_tree(root)
   end
 end
 
---- By the method of Cooper, Harvey and Kennedy. A dominator always has the lower number.
----@param blocks cuda.Block[]
----@param incoming table<cuda.Block, cuda.Edge[]>
----@return table<cuda.Block, cuda.Block[]> children
-local function dominator_tree(blocks, incoming)
-  local parent, children = { [blocks[1]] = blocks[1] }, {}
-  repeat
-    local changed = false
-    for i = 2, #blocks do
-      local common, edges = nil, incoming[blocks[i]]
-      for j = #edges, 1, -1 do -- the deepest first, so that the climb is made only once
-        local other = parent[edges[j].from] and edges[j].from
-        common = common or other
-        while other and other ~= common do
-          if other.id > common.id then
-            other = parent[other]
-          else
-            common = parent[common]
-          end
-        end
-      end
-      changed, parent[blocks[i]] = changed or parent[blocks[i]] ~= common, common
-    end
-  until not changed
-  for i, block in ipairs(blocks) do
-    children[block] = {}
-    table.insert(i > 1 and children[parent[block]] or {}, block)
-  end
-  return children
-end
-
 ---@param graph cuda.Ir
 function ranges.find(graph)
-  local incoming = {}
-  for _, block in ipairs(graph.blocks) do
-    incoming[block] = {}
-  end
-  for _, block in ipairs(graph.blocks) do
-    for _, edge in ipairs(block.exit) do
-      table.insert(incoming[edge.to], edge)
-    end
-  end
-  local children = dominator_tree(graph.blocks, incoming)
+  local incoming = dominators.incoming_edges(graph.blocks)
+  local children = dominators.tree(graph.blocks, incoming)
   local walk = setmetatable({
     passes = 0,
     extents = {},

@@ -6,7 +6,7 @@
 local bytecode = require "cuda.translator.bytecode"
 local flow = require "cuda.translator.flow"
 local gpu = require "cuda.gpu"
-local rounding = require "cuda.simulator.rounding"
+local rounding = require "cuda.translator.rounding"
 local tables = require "cuda.support.tables"
 
 ---@class cuda.Snapshot
@@ -31,21 +31,24 @@ for _, member in pairs(gpu) do
   IN_GPU[member] = true
 end
 
+--- A table with strings for keys, of which the first `names_read` names have been copied.
+---@alias cuda.CopiedTable { original: table, copy: table, names_read: integer }
+
 ---@class cuda.Copier: cuda.Snapshot
 ---@field copies table<any, any>
----@field tables { original: table, copy: table, names_read: integer }[]
----@field names string[]
----@field has_name table<string, true>
----@field unfinished function[]
----@field trace string[]? all that it has met, in order
+---@field tables cuda.CopiedTable[]
+---@field names string[] the strings that have been mentioned, in order
+---@field place_of table<string, integer> in `names`
+---@field unfinished function[] each fills in a copy. A list, as recursion could overflow the stack
+---@field trace string[]? all that it has met, in order, which becomes the key
 ---@field first_met table<any, integer>
 local Copier = {}
 Copier.__index = Copier
 
 ---@param name any
 function Copier:mention(name)
-  if type(name) == "string" and not self.has_name[name] then
-    self.has_name[name], self.names[#self.names + 1] = true, name
+  if type(name) == "string" and not self.place_of[name] then
+    self.place_of[name], self.names[#self.names + 1] = #self.names + 1, name
   end
 end
 
@@ -162,19 +165,26 @@ function Copier:copy_table(original)
   end
   self.unfinished[#self.unfinished + 1] = function()
     for _, source in ipairs(sources) do
-      self.tables[#self.tables + 1] = { original = source, copy = copy, names_read = 0 }
+      local has_names = false
       for key, value in next, source do
-        if type(key) ~= "string" and copy[key] == nil then
+        if type(key) == "string" then
+          has_names = true
+        elseif copy[key] == nil then
           self:note(key)
           copy[key] = self:copy(value)
         end
       end
-      self:note(nil) -- which no key can be
+      if has_names then
+        self:note "has names"
+        table.insert(self.tables, { original = source, copy = copy, names_read = 0 })
+      end
     end
+    self:note(nil) -- ends the list, as no key can be nil
   end
   return copy
 end
 
+--- An empty table stands in the copy for a number that is given at run time.
 ---@param number number
 ---@return table
 function Copier:lift(number)
@@ -202,21 +212,38 @@ function Copier:copy(value)
   return copy
 end
 
+--- Copies the fields whose names have been mentioned since the last time, in the order of the names.
+---@param entry cuda.CopiedTable
+---@param known integer how many names to go up to
+function Copier:copy_fields(entry, known)
+  local places = {}
+  for key in next, entry.original do
+    local place = self.place_of[key]
+    if place and place > entry.names_read and place <= known and entry.copy[key] == nil then
+      places[#places + 1] = place
+    end
+  end
+  table.sort(places)
+  for _, place in ipairs(places) do
+    local name = self.names[place]
+    self:note(place)
+    entry.copy[name] = self:copy(rawget(entry.original, name))
+  end
+  self:note(nil)
+  entry.names_read = known
+end
+
 --- A copied function can mention new names, and a name can lead to new functions.
 function Copier:finish()
+  local known, tables_read = 0, 0
   repeat
     while self.unfinished[1] do
       table.remove(self.unfinished)()
     end
-    local known = #self.names
-    for _, entry in ipairs(self.tables) do
-      for i = entry.names_read + 1, known do
-        local name = self.names[i]
-        if entry.copy[name] == nil then
-          entry.copy[name] = self:copy(rawget(entry.original, name))
-        end
-      end
-      entry.names_read = known
+    local first = known == #self.names and tables_read + 1 or 1
+    known, tables_read = #self.names, #self.tables
+    for i = first, tables_read do
+      self:copy_fields(self.tables[i], known)
     end
   until not self.unfinished[1] and known == #self.names
 end
@@ -233,7 +260,7 @@ function snapshot.take(main, lifts_numbers)
     copies = { [cuda] = module, [gpu] = gpu, [cuda.ceil_div] = cuda.ceil_div },
     tables = {},
     names = {},
-    has_name = {},
+    place_of = {},
     unfinished = {},
   }, Copier)
   if lifts_numbers then

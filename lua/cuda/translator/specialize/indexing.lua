@@ -182,6 +182,7 @@ local function index_table(graph, container, key)
     return list[2] and pick(graph, list, container.selector) or list[1]
   end
   local low, high = key_range(graph, container)
+  graph:count_steps(#container.choices * (high - low + 1))
   for _, choice in ipairs(container.choices) do
     for i = low, high do
       list[#list + 1] = entry(graph, choice, i)

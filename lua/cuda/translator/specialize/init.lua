@@ -52,8 +52,7 @@ end
 ---@param block cuda.FlowBlock
 local function run_block(frame, block)
   local graph, prototype, named = frame.graph, frame.flow.prototype, nil
-  graph.instruction_count = graph.instruction_count + block.last - block.first + 1
-  graph:limit_size(graph.instruction_count)
+  graph:count_steps(block.last - block.first + 1)
   for pc = block.first, block.last do
     local instruction, names = frame.flow.instructions[pc], frame.flow.locals_at[pc]
     if names ~= named then
@@ -195,7 +194,7 @@ function specialize.run(snapshot, find_builtin, build)
     local graph = ir.new_graph { source = main.source or "=?", line = main.first_line }
     graph.snapshot, graph.site, graph.find_builtin = snapshot, site, find_builtin
     graph.registers, graph.closures, graph.argument_tables = {}, {}, {}
-    graph.first_writable_slot, graph.instruction_count = 0, 0
+    graph.first_writable_slot = 0
     attempt(graph, build, graph)
     if graph.refusal and not graph.must_repeat then
       graph:give_up(graph.refusal.reason, graph.refusal.place)

@@ -3,7 +3,7 @@ local ir = require "cuda.translator.ir"
 local merging = require "cuda.translator.specialize.merging"
 local mixed = require "cuda.translator.specialize.mixed"
 local operators = require "cuda.translator.specialize.operators"
-local rounding = require "cuda.simulator.rounding"
+local rounding = require "cuda.translator.rounding"
 local values = require "cuda.translator.specialize.values"
 
 local constant, compare, select = ir.constant, operators.compare, operators.select

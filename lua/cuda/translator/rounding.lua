@@ -1,5 +1,5 @@
---- What stands for math.floor and math.ceil in a kernel's snapshot. Lua's own give a float where no
---- integer fits, and a kernel's fail. Allowing for that float would slow every index made this way.
+--- What stands for math.floor and math.ceil in a snapshot, so that the simulator fails where a kernel
+--- does: where no integer fits. Lua's own give a float there, which would slow every index made so.
 local core = require "cuda.core"
 
 local rounding = {}

@@ -1,0 +1,42 @@
+-- Measures how work grows with its input, by what a busy machine does not change as it does time:
+-- Lua's instructions, and the bytes that it allocates.
+local growth = {}
+
+local MOST_RATIO = 12 -- for ten times the size
+
+local function cost_of(work)
+  local steps = 1
+  collectgarbage "stop"
+  local bytes = collectgarbage "count"
+  debug.sethook(function()
+    steps = steps + 1
+  end, "", 100)
+  local ok, problem = pcall(work)
+  debug.sethook()
+  bytes = collectgarbage "count" - bytes
+  collectgarbage "restart"
+  assert(ok, problem)
+  return { instructions = steps, bytes = bytes }
+end
+
+-- `prepare` takes a size, and returns a function that does the work for it.
+function growth.assert_proportional(size, prepare)
+  prepare(size)() -- which loads the modules
+  local small, large = cost_of(prepare(size)), cost_of(prepare(10 * size))
+  for what, amount in pairs(large) do
+    local ratio = amount / small[what]
+    local problem = ("ten times the size took %.1f times the %s"):format(ratio, what)
+    require("luassert").is_true(ratio < MOST_RATIO, problem)
+  end
+end
+
+-- `count` lines of the text, each with its own number in place of every "@".
+function growth.lines(count, text)
+  local lines = {}
+  for i = 1, count do
+    lines[i] = text:gsub("@", i) .. "\n"
+  end
+  return table.concat(lines)
+end
+
+return growth

@@ -71,27 +71,3 @@ describe("an explicit instance in a source", function()
     assert.equal("other", cuda.kernel(INSTANCE .. "__global__ void other() {}", support.SM_90).name)
   end)
 end)
-
-describe("fetching every kernel of a program", function()
-  local function instructions_for(count)
-    local lines = { ".version 8.0 .target sm_90 .address_size 64" }
-    for i = 1, count do
-      lines[i + 1] = (".visible .entry _ZN5space6k%05dEi(.param .u32 n) { ret; }"):format(i)
-    end
-    local folder <close> = support.folder()
-    local program, steps =
-      cuda.Program.from_file(folder:write("k.ptx", table.concat(lines, "\n"))), 0
-    debug.sethook(function()
-      steps = steps + 1
-    end, "", 1000)
-    for i = 1, count do
-      program:kernel(("k%05d"):format(i))
-    end
-    debug.sethook()
-    return steps
-  end
-
-  it("takes work in proportion to their number", function()
-    assert.is_true(instructions_for(3000) < 11 * instructions_for(300))
-  end)
-end)

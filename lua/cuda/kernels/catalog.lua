@@ -32,6 +32,7 @@ local tables = require "cuda.support.tables"
 ---@class cuda.Index
 ---@field listings cuda.Listing[]
 ---@field by_symbol table<string, cuda.Listing>
+---@field by_name table<string, cuda.Listing[]> by what `canonical` gives for each name
 ---@field by_key table<string, cuda.Listing[]> by what `key_of` gives for each name
 
 local catalog = {}
@@ -46,7 +47,7 @@ local function canonical(name)
   return (name:gsub("%s+", " "):gsub(" ?([^%w_ ]) ?", "%1"):gsub("^[ &:]+", ""):gsub(" $", ""))
 end
 
---- A name without its namespaces, which is all that a search is sure to give.
+--- A name without its namespaces, which the user may leave out.
 ---@param name string
 ---@return string
 local function key_of(name)
@@ -56,20 +57,21 @@ end
 ---@param listings cuda.Listing[]
 ---@return cuda.Index
 local function index_of(listings)
-  local by_symbol, by_key = {}, {}
+  local by_symbol, by_name, by_key = {}, {}, {}
   for _, listing in ipairs(listings) do
-    local key = key_of(listing.name)
+    local name, key = canonical(listing.name), key_of(listing.name)
     by_symbol[listing.symbol] = by_symbol[listing.symbol] or listing
+    by_name[name] = tables.extend(by_name[name] or {}, { listing })
     by_key[key] = tables.extend(by_key[key] or {}, { listing })
   end
-  return { listings = listings, by_symbol = by_symbol, by_key = by_key }
+  return { listings = listings, by_symbol = by_symbol, by_name = by_name, by_key = by_key }
 end
 
 ---@param record cuda.ProgramRecord
 ---@param entries cuda.Entry[]
 ---@return cuda.Index
 local function list(record, entries)
-  local expressions, counts, listings = {}, {}, {}
+  local expressions, is_ambiguous, listings = {}, {}, {}
   for _, part in ipairs(record.parts) do
     for _, expression in ipairs(part.request.expressions) do
       local symbol = part.unit["symbol " .. expression]
@@ -78,7 +80,7 @@ local function list(record, entries)
   end
   for _, entry in ipairs(entries) do
     local name, is_instance = image.source_name(entry.symbol)
-    counts[name] = (counts[name] or 0) + (is_instance and 2 or 1)
+    is_ambiguous[name] = is_instance or is_ambiguous[name] ~= nil
   end
   for _, entry in ipairs(entries) do
     local name, is_instance = image.source_name(entry.symbol)
@@ -94,7 +96,7 @@ local function list(record, entries)
         name = known_as,
         symbol = entry.symbol,
         entry = entry,
-        unnamed = not expressions[entry.symbol] and counts[name] > 1,
+        unnamed = not expressions[entry.symbol] and is_ambiguous[name],
       }
     end
   end
@@ -150,7 +152,7 @@ end
 local function all_names_in(index, record)
   local names, is_named = names_in(index, record), {}
   for name, listing in pairs(names) do
-    for _, other in ipairs(index.by_key[key_of(name)] or {}) do
+    for _, other in ipairs(index.by_name[canonical(name)] or {}) do
       if other.name == name and other.symbol ~= listing.symbol and not other.unnamed then
         names[name] = nil -- instances of overloaded templates
       end
@@ -180,19 +182,23 @@ local function find(index, name)
   if by_symbol then
     return { { name = by_symbol.name, symbol = name, entry = by_symbol.entry } }
   end
-  local wanted, exact, nested = canonical(name), {}, {}
-  for _, listing in ipairs(index.by_key[key_of(name)] or {}) do
-    local own = canonical(listing.name)
-    if own == wanted and not (exact[1] and exact[1].symbol == listing.symbol) then
-      exact[#exact + 1] = listing
-    elseif
-      own:sub(-#wanted - 2) == "::" .. wanted
-      or wanted:sub(-#own - 2) == "::" .. own and own == listing.symbol
-    then
-      nested[#nested + 1] = listing
+  local wanted, found = canonical(name), {}
+  for _, listing in ipairs(index.by_name[wanted] or {}) do
+    if not (found[1] and found[1].symbol == listing.symbol) then
+      found[#found + 1] = listing
     end
   end
-  return exact[1] and exact or nested
+  for _, listing in ipairs(not found[1] and index.by_key[key_of(name)] or {}) do
+    local own = canonical(listing.name)
+    local is_extern_c = own == listing.symbol -- so it has lost the namespace that `name` may give
+    if
+      own:sub(-#wanted - 2) == "::" .. wanted
+      or is_extern_c and wanted:sub(-#own - 2) == "::" .. own
+    then
+      found[#found + 1] = listing
+    end
+  end
+  return found
 end
 
 ---@param record cuda.ProgramRecord

@@ -4,14 +4,20 @@ local disassembler = require "cuda.compiler.disassembler"
 local elf = require "cuda.compiler.elf"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
+local tables = require "cuda.support.tables"
+
+--- What a cubin says about all its functions, each of which it knows by the index of its symbol.
+---@class cuda.CubinTables
+---@field sections table
+---@field index_of table<string, integer>
+---@field numbers table<integer, table<integer, integer>> of each function, by attribute
+---@field callees table<integer, integer[]> the functions that each one calls by name
 
 --- A kernel in its cubin.
----@class cuda.KernelCode
+---@class cuda.KernelCode: cuda.CubinTables
 ---@field record cuda.KernelRecord
 ---@field image cuda.Image
----@field sections table
----@field symbols cuda.ElfSymbol[]
----@field index integer of its own symbol
+---@field index integer
 
 local inspection = {}
 
@@ -20,6 +26,63 @@ local DIRECT_CALLS = -1
 
 --- From sm_90 on, a kernel's section of shared memory starts with this much for the system.
 local RESERVED_SHARED_BYTES = 1024
+
+---@param bytes string
+---@param sections table
+---@return table<integer, table<integer, integer>>
+local function read_numbers(bytes, sections)
+  local numbers = {}
+  elf.each_attribute(bytes, sections[".nv.info"], function(attribute, size, at)
+    if size == 8 and at + 7 <= #bytes then
+      local index, number = ("<I4i4"):unpack(bytes, at)
+      numbers[index] = numbers[index] or {}
+      numbers[index][attribute] = number
+    end
+  end)
+  return numbers
+end
+
+--- The call graph is pairs of symbols, in lists that each start with 0 and a number below 0.
+---@param bytes string
+---@param sections table
+---@param symbols cuda.ElfSymbol[]
+---@return table<integer, integer[]>
+local function read_callees(bytes, sections, symbols)
+  local section, callees, list = sections[".nv.callgraph"] or { offset = 0, size = 0 }, {}, nil
+  for at = section.offset + 1, section.offset + section.size - 7, 8 do
+    local caller, callee = ("<i4i4"):unpack(bytes, at)
+    if caller == 0 then
+      list = callee
+    elseif list == DIRECT_CALLS and symbols[callee] and symbols[callee].kind then
+      callees[caller] = callees[caller] or {}
+      table.insert(callees[caller], callee)
+    end
+  end
+  return callees
+end
+
+---@type table<cuda.Image, cuda.CubinTables>
+local tables_by_image = setmetatable({}, { __mode = "k" })
+
+---@param image cuda.Image
+---@param name string
+---@return cuda.CubinTables
+local function tables_of(image, name)
+  if not tables_by_image[image] then
+    local sections = elf.read_sections(image.bytes, name)
+    local symbols, index_of = elf.read_symbols(image.bytes, sections, name), {}
+    for index, symbol in ipairs(symbols) do
+      index_of[symbol.name] = index_of[symbol.name] or symbol.kind and index
+    end
+    tables_by_image[image] = {
+      sections = sections,
+      index_of = index_of,
+      numbers = read_numbers(image.bytes, sections),
+      callees = read_callees(image.bytes, sections, symbols),
+    }
+  end
+  return tables_by_image[image]
+end
 
 ---@param kernel cuda.Kernel
 ---@param what string
@@ -39,33 +102,10 @@ local function code_of(kernel, what, ...)
       image.target
     )
   end
-  local sections = elf.read_sections(image.bytes, program.name)
-  local symbols = elf.read_symbols(image.bytes, sections, program.name)
-  for index, symbol in ipairs(symbols) do
-    if symbol.name == record.symbol and symbol.kind then
-      return {
-        record = record,
-        image = image,
-        sections = sections,
-        symbols = symbols,
-        index = index,
-      }
-    end
-  end
-  return errors.raise_as("other", "%s: %s has no symbol %s", what, program.name, record.symbol)
-end
-
---- The kernel's own among the numbers that the cubin has for each function.
----@param code cuda.KernelCode
----@return table<integer, integer> # by attribute
-local function numbers_of(code)
-  local numbers, bytes = {}, code.image.bytes
-  elf.each_attribute(bytes, code.sections[".nv.info"], function(attribute, size, at)
-    if size == 8 and at + 7 <= #bytes and ("<I4"):unpack(bytes, at) == code.index then
-      numbers[attribute] = ("<i4"):unpack(bytes, at + 4)
-    end
-  end)
-  return numbers
+  local read = tables_of(image, program.name)
+  local index = read.index_of[record.symbol]
+    or errors.raise_as("other", "%s: %s has no symbol %s", what, program.name, record.symbol)
+  return tables.merged(read, { record = record, image = image, index = index })
 end
 
 ---@param code cuda.KernelCode
@@ -80,7 +120,7 @@ end
 ---@return cuda.KernelResources
 function inspection.resources(kernel, ...)
   local code = code_of(kernel, "resources", ...)
-  local name, numbers = code.record.program.name, numbers_of(code)
+  local name, numbers = code.record.program.name, code.numbers[code.index] or {}
   if not code.image.is_executable then
     errors.raise(
       "resources: %s is relocatable, and linking changes them: pass it to cuda.link first",
@@ -99,30 +139,13 @@ function inspection.resources(kernel, ...)
   }
 end
 
---- The call graph is pairs of symbols, in lists that each start with 0 and a number below 0.
----@param code cuda.KernelCode
----@return table<integer, integer[]> # the functions that each one calls by name
-local function callees_of(code)
-  local section, callees, list = code.sections[".nv.callgraph"] or { offset = 0, size = 0 }, {}, nil
-  for at = section.offset + 1, section.offset + section.size - 7, 8 do
-    local caller, callee = ("<i4i4"):unpack(code.image.bytes, at)
-    if caller == 0 then
-      list = callee
-    elseif list == DIRECT_CALLS and code.symbols[callee] and code.symbols[callee].kind then
-      callees[caller] = callees[caller] or {}
-      table.insert(callees[caller], callee)
-    end
-  end
-  return callees
-end
-
 ---@param kernel cuda.Kernel
 ---@return string
 function inspection.sass(kernel, ...)
   local code = code_of(kernel, "sass", ...)
-  local callees, reached, is_reached = callees_of(code), { code.index }, { [code.index] = true }
+  local reached, is_reached = { code.index }, { [code.index] = true }
   for _, caller in ipairs(reached) do -- which grows meanwhile
-    for _, callee in ipairs(callees[caller] or {}) do
+    for _, callee in ipairs(code.callees[caller] or {}) do
       if not is_reached[callee] then
         reached[#reached + 1], is_reached[callee] = callee, true
       end

@@ -186,8 +186,7 @@ local function simulate(record, grid, variant, key, ...)
     record.accepted[key] = true
   end
   if math.min(table.unpack(grid)) > 0 then
-    local launch =
-      { grid = grid, cluster = variant.cluster, block = variant.block, checked = variant.checked }
+    local launch = { grid = grid, cluster = variant.cluster, block = variant.block }
     run_simulator(record.snapshot, launch, table.unpack(gather(variant.arguments, { ... })))
   end
 end

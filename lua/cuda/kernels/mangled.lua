@@ -12,16 +12,20 @@ local function respell(text)
   return (text:gsub("([%w_>])([*&][^<>]*)$", "%1 %2"))
 end
 
+--- The declaration that a symbol stands for, without what marks it as static in one compile.
+---@param symbol string
+---@return string? # nil if the symbol is not mangled
+function mangled.declaration(symbol)
+  local plain = symbol:match "^__nv_static_.-(_Z[NL%d].*)" or symbol
+  local text = plain:find "^_Z" and core.demangle(plain)
+  return text and (text:gsub("_INTERNAL_[%w_]+::", "")) or nil
+end
+
 ---@param symbol string
 ---@return string? name nil if the symbol is not a mangled function's
 ---@return string? parameters the text between the parentheses
 local function split(symbol)
-  local plain = symbol:match "^__nv_static_.-(_Z[NL%d].*)" or symbol
-  local text = plain:find "^_Z" and core.demangle(plain)
-  if not text then
-    return nil
-  end
-  text = text:gsub("%(anonymous namespace%)::", ""):gsub("_INTERNAL_[%w_]+::", "")
+  local text = (mangled.declaration(symbol) or ""):gsub("%(anonymous namespace%)::", "")
   local reversed = text:reverse():match "^%b)("
   if reversed then
     return text:sub(1, -#reversed - 1):gsub("^void ", ""), reversed:reverse():sub(2, -2)

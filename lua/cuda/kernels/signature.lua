@@ -180,10 +180,10 @@ end
 ---@return string? name
 ---@return string? arguments
 local function library_template(text)
-  local scope, name, arguments = text:match "([%w_:]-)([%w_]+)%s*(%b<>)"
-  scope = (scope or ""):gsub("^::", "")
-  if scope:find "^cuda::std::" or scope:find "^thrust::" or scope:find "^std::" then
-    return name, arguments:sub(2, -2)
+  local qualified, arguments = text:match "%f[%w_:]([%w_:]+)%s*(%b<>)"
+  qualified = (qualified or ""):gsub("^::", "")
+  if qualified:find "^cuda::std::" or qualified:find "^thrust::" or qualified:find "^std::" then
+    return qualified:match "^.*:(.*)", arguments:sub(2, -2)
   end
 end
 

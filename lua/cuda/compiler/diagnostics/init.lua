@@ -8,6 +8,9 @@ local toolkit = require "cuda.compiler.toolkit"
 
 local diagnostics = {}
 
+--- Each search for one line of a source reads the Lua files on the stack, and a log can be very long.
+local MOST_SEARCHES = 50
+
 --- Drops the messages about what we added to the source; a blank line ends each message.
 ---@param log string
 ---@return string
@@ -64,12 +67,15 @@ function diagnostics.present(request, log)
   if request.named or log == "" then
     return log
   end
-  local path, first = origin.find(request.source)
+  local searches, path, first = 0, origin.find(request.source)
   log = log:gsub("%f[^%s\0]" .. request.name:gsub("%p", "%%%0") .. "%((%d+)%)", function(digits)
     local number = math.tointeger(digits) or 0
     if path then
       return ("%s:%d"):format(path, first + number - 1)
+    elseif searches == MOST_SEARCHES then
+      return nil
     end
+    searches = searches + 1
     -- A source that was pieced together can still have this line in one piece.
     local holder, line = origin.find(line_of(request.source, number), true)
     return holder and ("%s:%d"):format(holder, line)

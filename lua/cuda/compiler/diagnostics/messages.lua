@@ -67,7 +67,7 @@ function messages.shorten(log)
       kept[#kept + 1] = message.text
     end
   end
-  kept = { (table.concat(kept, "\n"):gsub("%s+$", "")) }
+  kept = { table.concat(kept, "\n"):match "^.*%S" or "" }
   for _, kind in ipairs { "error", "warning" } do
     local left = counts[kind] - MOST_SHOWN
     if left > 0 then

@@ -43,7 +43,7 @@ local function tidy(job, log)
       or line:find "^compilation terminated"
     if not is_noise then
       local text = line:gsub("^(%S.-):(%d+):%d*:? ([%l ]+):", "\n%1(%2): %3:")
-      text = text:gsub("%S*lua%-cuda%-main%.ptx", "input")
+      text = text:gsub("%f[%S]%S*lua%-cuda%-main%.ptx", "input")
       lines[#lines + 1] = text:gsub('"[^"]*lua%-cuda%-main%.cu"', "the source")
     end
   end

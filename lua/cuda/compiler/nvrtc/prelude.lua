@@ -108,21 +108,27 @@ end
 ---@param request cuda.Request
 ---@return cuda.StandardNames
 function prelude.tested_names(request)
-  local texts, wanted = { request.source }, {}
+  local texts, tested = { request.source }, {}
   for _, header in pairs(request.headers) do
     texts[#texts + 1] = header
   end
   local text, given = table.concat(texts, "\n"), table.concat(request.flags, " ")
   for condition in text:gmatch "#[ \t]*e?l?if[ \t(!]([^\n]*)" do
     for name in condition:gmatch "%f[%w_]%u[%u%d]*_[%u%d_]+" do
-      local word = name .. "%f[^%w_]"
-      local is_sources_own = given:find(word)
-        or text:find("defined?[ \t(]+" .. word)
-        or text:find("def[ \t]+" .. word)
-      wanted[name] = not is_sources_own and standard_name(name) or nil
+      tested[name] = standard_name(name)
     end
   end
-  return wanted
+  for name in pairs(tested) do
+    local word = name .. "%f[^%w_]"
+    if
+      given:find(word)
+      or text:find("defined?[ \t(]+" .. word)
+      or text:find("def[ \t]+" .. word)
+    then
+      tested[name] = nil -- the source has its own, or allows for its absence
+    end
+  end
+  return tested
 end
 
 --- The names that a log reports as unknown.

@@ -16,19 +16,34 @@ local MAP_USES = {
   "prefetch[%w.]*%.tensormap%s*%[%s*(%%[%w_]+)",
 }
 
+---@type table<table, table<string, integer>>
+local starts_by_holder = setmetatable({}, { __mode = "k" })
+
+--- Where a kernel's list of parameters starts in the PTX of a program or a unit.
+---@param holder { ptx: string? }
+---@param symbol string
+---@return integer?
+function entry.start_in(holder, symbol)
+  if not starts_by_holder[holder] then
+    local starts = {}
+    for name, at in (holder.ptx or ""):gmatch "%.entry ([%w_$]+)()%(" do
+      starts[name] = starts[name] or at
+    end
+    starts_by_holder[holder] = starts
+  end
+  return starts_by_holder[holder][symbol]
+end
+
 ---@param program cuda.ProgramRecord
 ---@param symbol string
 ---@return string? parameters
 ---@return string? body
 function entry.find_code(program, symbol)
-  local texts = { program.ptx }
-  for _, part in ipairs(program.parts) do
-    texts[#texts + 1] = part.unit.ptx
-  end
-  for _, ptx in ipairs(texts) do
-    local _, at = ptx:find(".entry " .. symbol .. "(", 1, true)
+  for i = 0, #program.parts do
+    local holder = i == 0 and program or program.parts[i].unit
+    local at = entry.start_in(holder, symbol)
     if at then
-      return ptx:match("^(%b())[^{;]*(%b{})", at)
+      return holder.ptx:match("^(%b())[^{;]*(%b{})", at)
     end
   end
 end

@@ -4,8 +4,10 @@ local core = require "cuda.core"
 local dwarf = require "cuda.kernels.layout.dwarf"
 local errors = require "cuda.support.errors"
 local followup = require "cuda.compiler.followup"
+local mangled = require "cuda.kernels.mangled"
 local mdspan = require "cuda.kernels.layout.mdspan"
 local signature = require "cuda.kernels.signature"
+local start_in = require("cuda.kernels.layout.entry").start_in
 local types = require "cuda.kernels.layout.types"
 
 local layout = {}
@@ -15,15 +17,8 @@ local DEBUG_QUESTION = { text = "", needs_debug_info = true, read = dwarf.sectio
 ---@type table<cuda.Part, table<string, cuda.DebugEntry>>
 local functions_by_part = setmetatable({}, { __mode = "k" })
 
---- The symbol of a static kernel, or of one in an unnamed namespace, differs between compiles.
----@param symbol string
----@return string
-local function stable_name(symbol)
-  local plain = symbol:match "^__nv_static_.-(_Z[NL%d].*)" or symbol
-  local text = plain:find "^_Z" and core.demangle(plain) or plain
-  return (text:gsub("_INTERNAL_[%w_]+::", ""))
-end
-
+--- The symbol of a static kernel, or of one in an unnamed namespace, differs between compiles. So
+--- each function is also listed under its declaration.
 ---@param part cuda.Part
 ---@param symbol string
 ---@return cuda.DebugEntry?
@@ -34,17 +29,15 @@ local function find_function(part, symbol)
     if not sections then
       return nil, problem
     end
-    functions_by_part[part] = dwarf.functions(sections)
-  end
-  local functions, wanted = functions_by_part[part], stable_name(symbol)
-  if functions[symbol] then
-    return functions[symbol]
-  end
-  for other, entry in pairs(functions) do
-    if stable_name(other) == wanted then
-      return entry
+    local functions = {}
+    for own_symbol, described in pairs(dwarf.functions(sections)) do
+      functions[own_symbol], functions[mangled.declaration(own_symbol) or own_symbol] =
+        described, described
     end
+    functions_by_part[part] = functions
   end
+  local functions = functions_by_part[part]
+  return functions[symbol] or functions[mangled.declaration(symbol)]
 end
 
 --- Linked programs may each have a static kernel of one name, so the one with the symbol comes first.
@@ -53,7 +46,7 @@ end
 local function likely_parts(kernel)
   local parts = assert(kernel.program).parts
   for _, part in ipairs(parts) do
-    if (part.unit.ptx or ""):find(".entry " .. kernel.symbol .. "(", 1, true) then
+    if start_in(part.unit, kernel.symbol) then
       return { part }
     end
   end

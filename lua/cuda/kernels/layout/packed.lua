@@ -62,14 +62,14 @@ local function gaps_in(struct)
   return gaps
 end
 
---- Padding ends at a multiple of some alignment that its bytes lack. That clears most formats
---- without a compile.
+--- Rules out most values without the compile that tells the layout. Padding leads up to a member that
+--- is aligned more strictly than the padding's own offset, and a stray value needs a gap after that.
 ---@param value table
 ---@param alignment integer of the whole struct
 ---@param last_gap integer
 ---@return boolean
 local function may_be_stray(value, alignment, last_gap)
-  local least = 2 * (value.offset & -value.offset)
+  local least = 2 * (value.offset & -value.offset) -- the least alignment of such a member
   return value.code ~= "c"
     and least > 0
     and least <= alignment
@@ -96,13 +96,15 @@ end
 ---@param struct cuda.StructRecord
 ---@return cuda.StrayValue[]
 local function find_strays(kernel, position, facts, struct)
-  local strays, gaps = {}, gaps_in(struct)
+  local strays, gaps, next_gap = {}, gaps_in(struct), 1
   for number, value in ipairs(struct.values) do
     local owners = may_be_stray(value, facts.alignment, gaps[#gaps] or -1)
       and owners_of(kernel, position, facts)
     local member, at = next_owner(owners or {}, value.offset, owners and #struct.bytes or 0)
     if owners and member and at >= value.offset + value.size then
-      for _, gap in ipairs(gaps) do
+      for i = next_gap, #gaps do
+        local gap = gaps[i]
+        next_gap = i -- the values are in order, so the gaps passed here suit no later one either
         if gap >= at and owners[gap] and not owners[gap].in_union then
           strays[#strays + 1] =
             { number = number, next_member = member, unset_member = owners[gap], unset_at = gap }

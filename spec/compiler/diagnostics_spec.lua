@@ -1,13 +1,12 @@
 local cuda = require "cuda"
+local lines = require("spec.support.growth").lines
 local support = require "spec.support"
 local contains, refuses = support.contains, support.refuses
 
 local NVCC = 'compiler = "nvcc"'
 
 local function failure(source, options)
-  options = options or {}
-  options.arch = options.arch or "sm_90"
-  return refuses("cannot compile", cuda.Program, source, options)
+  return refuses("cannot compile", cuda.Program, source, support.with_arch(options or {}))
 end
 
 local function lacks(text, part)
@@ -21,11 +20,7 @@ end
 describe("a failed compile", function()
   it("shows the first five errors and counts the rest", function()
     local function with_errors(count)
-      local lines = {}
-      for i = 1, count do
-        lines[i] = ("p[0] = missing_%d;"):format(i)
-      end
-      return failure(kernel(table.concat(lines, "\n")))
+      return failure(kernel(lines(count, "p[0] = missing_@;")))
     end
     local message = with_errors(40)
     contains(message, "p[0] = missing_1;", '"missing_5"', "(35 more errors not shown)")

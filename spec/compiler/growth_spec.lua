@@ -1,5 +1,6 @@
 -- What Lua does around a compile takes work in proportion to the source and the log.
 local cuda = require "cuda"
+local from_bytes = require "spec.support.from_bytes"
 local growth = require "spec.support.growth"
 local support = require "spec.support"
 local lines = growth.lines
@@ -25,13 +26,12 @@ describe("the work in Lua is proportional to the number of", function()
 
   it("kernels that are fetched without their namespace", function()
     growth.assert_proportional(100, function(count)
-      local folder <close> = support.folder()
       local entries = lines(count, ".visible .entry _ZN5space5k@Ei(.param .u32 n) { ret; }")
       local ptx = ".version 8.0 .target sm_90 "
         .. entries:gsub("5(k%d+)", function(name)
           return #name .. name
         end)
-      local program = cuda.Program.from_file(folder:write("k.ptx", ptx))
+      local program = from_bytes("k.ptx", ptx)
       return function()
         for i = 1, count do
           program:kernel("k" .. i)

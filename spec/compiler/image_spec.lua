@@ -1,4 +1,5 @@
 local cuda = require "cuda"
+local from_bytes = require "spec.support.from_bytes"
 local support = require "spec.support"
 local refuses, ONE = support.refuses, support.ONE
 
@@ -34,11 +35,6 @@ local function fatbin_of(cubin)
     0
   ) .. cubin
   return ("<I4I2I2I8"):pack(0xba55ed50, 1, 16, #member) .. member
-end
-
-local function from_bytes(name, bytes)
-  local folder <close> = support.folder()
-  return cuda.Program.from_file(folder:write(name, bytes))
 end
 
 local IMAGES = {

@@ -82,42 +82,6 @@ describe("the log", function()
   end)
 end)
 
-describe("a large precompiled header", function()
-  -- Prints how each run of NVRTC used a precompiled header, for three edits of a source.
-  local function runs(includes, environment)
-    if toolkit.load(toolkit.get()) < 1208 then
-      support.skip "needs NVRTC 12.8"
-    end
-    local script = [[
-      local core = require "cuda.core"
-      local nvrtc_compile = core.nvrtc_compile
-      function core.nvrtc_compile(library, source, name, flags, ...)
-        io.write(table.concat(flags, " "):match "(%%a+)%%-pch" or "none", " ")
-        return nvrtc_compile(library, source, name, flags, ...)
-      end
-      for edit = 1, 3 do
-        local source = %q .. "\n__device__ int edit = " .. edit .. ";"
-        local options = { arch = "sm_90", cache = false, flags = "-Xcudafe=--promote_warnings" }
-        assert(cuda.Program(source, options).log == "")
-      end]]
-    return (support.run(script:format(includes), environment))
-  end
-
-  it("fits in the heap", function()
-    local includes = "#include <cub/block/block_reduce.cuh>\n#include <cuda/barrier>"
-    assert.equal("create use use ", runs(includes))
-  end)
-
-  it("adds no warning about #line", function()
-    runs '#line 7 "other.cu"\n#include <cuda_fp16.h>'
-  end)
-
-  it("is tried only once when it does not, and fails no compile", function()
-    local small_heap = { NVRTC_PCH_HEAP_SIZE = tostring(1 << 20) }
-    assert.equal("create none none none ", runs("#include <cuda_fp16.h>", small_heap))
-  end)
-end)
-
 describe("a compile with warnings as errors", function()
   it("gives kernels their types", function()
     local options = { arch = "sm_90", flags = "-Xcudafe=--promote_warnings" }

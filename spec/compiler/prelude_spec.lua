@@ -26,11 +26,10 @@ describe("a name that nvcc gives without an #include", function()
       __constant__ float specials[] = {-INFINITY, NAN, FLT_MAX};
       __global__ void k(uint *, const ushort, ::ulong, ssize_t, int64_t) {}]]
     contains(program.ptx, "{0, 0, 128, 255, 0, 0, 192, 127, 255, 255, 127, 127}")
-    local types = {}
-    for i, param in ipairs(program:kernel("k").params) do
-      types[i] = param.type
-    end
-    assert.same({ "unsigned int *", "unsigned short", "unsigned long", "long", "long long" }, types)
+    assert.equal(
+      "unsigned int *; unsigned short; unsigned long; long; long long",
+      support.types_of(program:kernel "k")
+    )
   end)
 
   it("is found wherever it is used", function()

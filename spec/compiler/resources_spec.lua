@@ -1,4 +1,5 @@
 local cuda = require "cuda"
+local from_bytes = require "spec.support.from_bytes"
 local support = require "spec.support"
 local tables = require "cuda.support.tables"
 local refuses = support.refuses
@@ -91,8 +92,7 @@ describe("a kernel's resources", function()
     local first, again = compile(support.SM_90), compile(support.SM_90)
     assert.is_true(again.cached)
     assert_agrees(again, first.log)
-    local folder <close> = support.folder()
-    assert_agrees(cuda.Program.from_file(folder:write("k.cubin", first.cubin)), first.log)
+    assert_agrees(from_bytes("k.cubin", first.cubin), first.log)
   end)
 
   it("are what ptxas says under nvcc", function()

@@ -1,4 +1,5 @@
 local cuda = require "cuda"
+local from_bytes = require "spec.support.from_bytes"
 local support = require "spec.support"
 local refuses, ONE = support.refuses, support.ONE
 
@@ -88,19 +89,14 @@ end)
 describe("the architecture of a link", function()
   local SPECIFIC = '__global__ void k() { asm volatile("wgmma.fence.sync.aligned;"); }'
 
-  local function saved(name, bytes)
-    local folder <close> = support.folder()
-    return cuda.Program.from_file(folder:write(name, bytes))
-  end
-
   it("keeps the letter of any input", function()
     local function part(arch, mode)
       return cuda.Program(SPECIFIC, { arch = arch, [mode or "relocatable_device_code"] = true })
     end
     local plain = cuda.Program(LIBRARY, { arch = "sm_90", relocatable_device_code = true })
     for _, specific in ipairs {
-      saved("k.cubin", part("sm_90a").cubin),
-      saved("k.ptx", part("compute_90a").ptx),
+      from_bytes("k.cubin", part("sm_90a").cubin),
+      from_bytes("k.ptx", part("compute_90a").ptx),
       part "compute_90a",
       part("compute_90a", "link_time_optimization"),
     } do

@@ -1,4 +1,5 @@
 local cuda = require "cuda"
+local from_bytes = require "spec.support.from_bytes"
 local support = require "spec.support"
 local refuses = support.refuses
 
@@ -22,8 +23,7 @@ local compiled = support.once(function()
 end)
 
 local function saved(format)
-  local folder <close> = support.folder()
-  return cuda.Program.from_file(folder:write("k." .. format, compiled()[format]))
+  return from_bytes("k." .. format, compiled()[format])
 end
 
 for _, format in ipairs { "cubin", "ptx" } do

@@ -1,4 +1,5 @@
 local cuda = require "cuda"
+local from_bytes = require "spec.support.from_bytes"
 local nvrtc = require "cuda.compiler.nvrtc"
 local support = require "spec.support"
 local tables = require "cuda.support.tables"
@@ -276,9 +277,8 @@ describe("a table of members", function()
   end)
 
   it("#device needs a source", function()
-    local folder <close> = support.folder()
     local cubin = cuda.Program("struct S { int a; }; __global__ void k(S) {}").cubin
-    local program = cuda.Program.from_file(folder:write("k.cubin", cubin))
+    local program = from_bytes("k.cubin", cubin)
     refuses({ "k.cubin has no source", "cuda.struct" }, program:kernel "k", ONE, { a = 1 })
     refuses("k.cubin has no source", program.sizeof, program, "S")
   end)

@@ -74,7 +74,7 @@ describe("a kernel's signature", function()
         program:kernel "k",
         program:kernel("k", { spelling, spelling .. " const *" }),
       } do
-        local parameters = require("cuda.core").kernel_record(kernel).parameters
+        local parameters = core.kernel_record(kernel).parameters
         assert.same(
           { { dtype }, { dtype }, false },
           { parameters[1].dtypes, parameters[2].dtypes, parameters[2].writes },

@@ -1,4 +1,5 @@
 local cuda = require "cuda"
+local from_bytes = require "spec.support.from_bytes"
 local support = require "spec.support"
 local refuses = support.refuses
 
@@ -9,7 +10,6 @@ local FOUR = { grid = 1, cluster = 4, block = 32 }
 
 describe("#device a kernel compiled for a target below sm_90", function()
   it("is refused a cluster if it uses cluster.cuh, however it was loaded", function()
-    local folder <close> = support.folder()
     local program, out = cuda.Program(SUM, { arch = "compute_80" }), cuda.pinned_array("int32", 1)
     refuses(
       { "cluster of 4 blocks", "for sm_80", "compile for sm_90" },
@@ -17,7 +17,7 @@ describe("#device a kernel compiled for a target below sm_90", function()
       FOUR,
       out
     )
-    local programs = { cuda.Program.from_file(folder:write("sum.ptx", program.ptx)) }
+    local programs = { from_bytes("sum.ptx", program.ptx) }
     for _, mode in ipairs { "relocatable_device_code", "link_time_optimization" } do
       programs[#programs + 1] =
         cuda.link { cuda.Program(SUM, { arch = "compute_80", [mode] = true }) }

@@ -22,11 +22,10 @@ end)
 
 -- Each element holds its own flat index, from 0.
 local function numbered(...)
-  local array, values = cuda.device_array("float32", ...), {}
-  for i = 1, #array do
-    values[i] = i - 1
-  end
-  return array:copy_from(values)
+  local array = cuda.device_array("float32", ...)
+  return array:copy_from(
+    cuda.range(0, #array - 1, { dtype = "float32", kind = "host" }):reshape(...)
+  )
 end
 
 local function fetch(array, options, corner)

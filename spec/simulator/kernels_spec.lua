@@ -11,9 +11,8 @@ describe("the simulator, on a correct kernel,", function()
         to[i] = to[i] + a * from[i]
       end
     end, 2, x[{ { -1, 1, -1 } }], y[{ { 1, 200, 2 } }])
-    for i = 1, 100 do
-      assert.same({ 2 * (101 - i), 0 }, { y[2 * i - 1], y[2 * i] })
-    end
+    assert.same((2 * (101 - x)):to_table(), y[{ { 1, 200, 2 } }]:to_table())
+    assert.is_false(y[{ { 2, 200, 2 } }]:any())
   end)
 
   it("multiplies matrices by tiles", function()
@@ -34,15 +33,7 @@ describe("the simulator, on a correct kernel,", function()
       end
       m.c:set(row, column, sum)
     end, { a = a, b = b, c = c })
-    for i = 1, 8 do
-      for j = 1, 8 do
-        local sum = 0
-        for k = 1, 8 do
-          sum = sum + a:get(i, k) * b:get(k, j)
-        end
-        assert.equal(sum, c:get(i, j))
-      end
-    end
+    assert.same(a:matmul(b):to_table(), c:to_table())
   end)
 
   it("counts a histogram", function()
@@ -140,7 +131,7 @@ describe("the simulator, on a correct kernel,", function()
         end
       end)
     end, cuda.WorkQueue(), visits, counts)
-    assert.same(cuda.host_array("int32", 2, 3, 4):fill(1):to_table(), visits:to_table())
+    assert.is_true(visits:eq(1):all())
     assert.same({ 2, 0 }, { counts[1], counts[24] })
   end)
 

@@ -30,13 +30,9 @@ function simulation.fails(parts, config, main, ...)
   return message
 end
 
--- A host array whose ith element is `value_of(i)`, or else i.
-function simulation.numbered(dtype, length, value_of)
-  local array = cuda.host_array(dtype, length)
-  for i = 1, length do
-    array[i] = value_of and value_of(i) or i
-  end
-  return array
+-- A host array of 1, 2, 3 and so on.
+function simulation.numbered(dtype, length)
+  return cuda.range(1, length, { dtype = dtype, kind = "host" })
 end
 
 function simulation.add(a, b)

@@ -21,12 +21,9 @@ local function everywhere(title, body)
   end
 end
 
-local function list(count, value_at)
-  local values = {}
-  for i = 1, count do
-    values[i] = value_at(i)
-  end
-  return values
+-- 0, 1, 2 and so on, for what is expected.
+local function offsets(count)
+  return cuda.range(0, count - 1, { dtype = "int64", kind = "host" })
 end
 
 local add = require("spec.support.simulation").add
@@ -57,17 +54,16 @@ describe("a kernel in Lua", function()
         end
         out:set(i, 4, total)
       end, { grid = 2, cluster = blocks, block = threads }, runs)
-      local function around(i, size)
-        local before = (i - 1) // size * size
+      local at = offsets(count)
+      local function around(size)
+        local before = at - at % size
         return before + 1 << 16 | before + size
       end
-      local expected = list(count, function(i)
-        local in_block = (i - 1) % threads
-        local first = i - in_block % 32
-        local warp = first << 16 | math.min(first + 31, i - in_block - 1 + threads)
-        return { warp, around(i, threads), around(i, blocks * threads), 6 * threads * (blocks + 1) }
-      end)
-      assert.same(expected, runs:to_table())
+      local before_warp = at - at % threads % 32
+      local warp = before_warp + 1 << 16 | (before_warp + 32):minimum(at - at % threads + threads)
+      local total = cuda.host_array("int64", count):fill(6 * threads * (blocks + 1))
+      local expected = cuda.stack({ warp, around(threads), around(blocks * threads), total }, 2)
+      assert.same(expected:to_table(), runs:to_table())
     end)
   end
 
@@ -93,12 +89,8 @@ describe("a kernel in Lua", function()
       local i = gpu.index()
       out[i] = gpu.shuffle(i + 0.5, gpu.lane() % 8 + 1)
     end, { grid = 1, block = 40 }, taken)
-    assert.same(
-      list(40, function(i)
-        return (i - 1) // 32 * 32 + i % 8 + 1.5
-      end),
-      taken:to_table()
-    )
+    local at = offsets(40)
+    assert.same((at // 32 * 32 + (at + 1) % 8 + 1.5):to_table(), taken:to_table())
   end)
 
   everywhere("keeps a block alive for a peer that reads it late", function(run, array)
@@ -113,12 +105,8 @@ describe("a kernel in Lua", function()
       end
       out[gpu.index()] = gpu.peer(own, rank % 4 + 1)[gpu.thread()] * (bits & 1)
     end, { grid = 3, cluster = 4, block = 8 }, seen, 20000)
-    assert.same(
-      list(#seen, function(i)
-        return (i - 1) // 32 * 32 + (i + 7) % 32 + 1
-      end),
-      seen:to_table()
-    )
+    local at = offsets(#seen)
+    assert.same((at // 32 * 32 + (at + 8) % 32 + 1):to_table(), seen:to_table())
   end)
 
   everywhere("writes to peers, with a barrier in two halves", function(run, array)
@@ -176,7 +164,7 @@ describe("a kernel in Lua", function()
       end)
       gpu.atomic_add(taken, 1, count)
     end, { grid = { 30, 20 }, cluster = 2, block = 4 }, cuda.WorkQueue(), visits, tiles_taken)
-    assert.same(cuda.host_array("int32", 20, 30):fill(8):to_table(), visits:to_table())
+    assert.is_true(cuda.host_array(visits):eq(8):all())
     assert.equal(600 * 8, tiles_taken[1])
   end)
 

@@ -1,36 +1,49 @@
--- What the intervals save. The oracle's spec shows that they are right.
-local cuda = require "cuda"
-local gpu = cuda.gpu
+local expressions = require "spec.support.oracle.expressions"
+local intervals = require "cuda.translator.intervals"
 
-local function source_of(main, ...)
-  return cuda.kernel(main, { arch = "sm_90" }):compile({ grid = 1, block = 32 }, ...).source
-end
+-- stylua: ignore
+local OPERATIONS = {
+  add = "a + b", subtract = "a - b", multiply = "a * b", floor_divide = "a // b", modulo = "a % b",
+  negate = "-a", absolute = "math.abs(a)", minimum = "math.min(a, b)", maximum = "math.max(a, b)",
+  bit_and = "a & b", bit_or = "a | b", bit_xor = "a ~ b", shift_left = "a << b", shift_right = "a >> b",
+}
 
-describe("a kernel in Lua", function()
-  it("has no check that its conditions, loops or block prove", function()
-    local source = source_of(function(x)
-      local i, own = gpu.index(), gpu.shared("int32", 32)
-      own[gpu.thread()] = 0
-      if i > 1 and i < #x then
-        x[i] = x[i - 1] + x[i + 1]
-      end
-      for j = i, #x, 32 do
-        x[j] = 1
-      end
-    end, cuda.host_array("float32", 9))
-    assert.is_nil(source:find "out of range")
-  end)
+describe("the range of", function()
+  local EXTENT, LENGTH = {}, 100
 
-  it("counts in 32 bits, unless the limit needs more", function()
-    local function count(out, limit)
-      local rounds = 0
-      while rounds < limit and out[1] > 0 do
-        rounds = rounds + 1
-      end
-      out[1] = rounds
+  -- A range, and values that are in it.
+  local function sample(random)
+    local values = { random:integer(), random:integer(), random:integer() }
+    table.sort(values)
+    local range = { low = values[1], high = values[3] }
+    if random:below(2) == 0 and range.high > -1 << 40 and range.high < 1 << 40 then
+      range.under = { [EXTENT] = range.high - LENGTH }
     end
-    local out = cuda.host_array("float32", 1)
-    assert.is_nil(source_of(count, out, 256):find "long long rounds")
-    assert.is_truthy(source_of(count, out, 1 << 40):find "long long rounds")
-  end)
+    return range, values
+  end
+
+  for op, formula in pairs(OPERATIONS) do
+    it(formula .. " holds every result", function()
+      local compute, random, bounded =
+        load("local a, b = ... return " .. formula), expressions.random(1), 0
+      for _ = 1, 3000 do
+        local left, lefts = sample(random)
+        local right, rights = sample(random)
+        local range = intervals.RULES[op](left, right)
+        for i = 0, range and 8 or -1 do
+          local a, b = lefts[i % 3 + 1], rights[i // 3 + 1]
+          local ok, result = pcall(compute, a, b)
+          local offset = range.under and range.under[EXTENT]
+          if
+            ok
+            and (result < range.low or result > range.high or offset and result > LENGTH + offset)
+          then
+            error(("a = %d and b = %d give %d, which is outside it"):format(a, b, result))
+          end
+          bounded = bounded + 1
+        end
+      end
+      assert.is_true(bounded > 1000)
+    end)
+  end
 end)

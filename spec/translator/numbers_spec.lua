@@ -43,9 +43,7 @@ end
 
 describe("precision", function()
   local THIRD = cuda.gpu.float32(1 / 3)
-  local function single(x)
-    return cuda.gpu.float32(x)
-  end
+  local single = cuda.gpu.float32
 
   it("is float32 where a float32 meets Lua's own numbers, and otherwise float64", function()
     -- stylua: ignore

@@ -1,57 +1,9 @@
 -- The ranges of integers drop a check only where it cannot fail. oracle_spec.lua checks them in
 -- running kernels.
 local cuda = require "cuda"
-local expressions = require "spec.support.oracle.expressions"
-local intervals = require "cuda.translator.intervals"
 local oracle = require "spec.support.oracle"
 local translate = require "spec.support.oracle.translate"
-
--- stylua: ignore
-local OPERATIONS = {
-  add = "a + b", subtract = "a - b", multiply = "a * b", floor_divide = "a // b", modulo = "a % b",
-  negate = "-a", absolute = "math.abs(a)", minimum = "math.min(a, b)", maximum = "math.max(a, b)",
-  bit_and = "a & b", bit_or = "a | b", bit_xor = "a ~ b", shift_left = "a << b", shift_right = "a >> b",
-}
-
-describe("the range of", function()
-  local EXTENT, LENGTH = {}, 100
-
-  -- A range, and values that are in it.
-  local function sample(random)
-    local values = { random:integer(), random:integer(), random:integer() }
-    table.sort(values)
-    local range = { low = values[1], high = values[3] }
-    if random:below(2) == 0 and range.high > -1 << 40 and range.high < 1 << 40 then
-      range.under = { [EXTENT] = range.high - LENGTH }
-    end
-    return range, values
-  end
-
-  for op, formula in pairs(OPERATIONS) do
-    it(formula .. " holds every result", function()
-      local compute, random, bounded =
-        load("local a, b = ... return " .. formula), expressions.random(1), 0
-      for _ = 1, 3000 do
-        local left, lefts = sample(random)
-        local right, rights = sample(random)
-        local range = intervals.RULES[op](left, right)
-        for i = 0, range and 8 or -1 do
-          local a, b = lefts[i % 3 + 1], rights[i // 3 + 1]
-          local ok, result = pcall(compute, a, b)
-          local offset = range.under and range.under[EXTENT]
-          if
-            ok
-            and (result < range.low or result > range.high or offset and result > LENGTH + offset)
-          then
-            error(("a = %d and b = %d give %d, which is outside it"):format(a, b, result))
-          end
-          bounded = bounded + 1
-        end
-      end
-      assert.is_true(bounded > 1000)
-    end)
-  end
-end)
+local gpu = cuda.gpu
 
 describe("a check", function()
   local function source_of(body, options)
@@ -90,5 +42,38 @@ describe("a check", function()
     for _, body in ipairs { "bytes[1] = i", "a[1] = 1 // i", "assert(i > 0)", "a[i / 2] = 0" } do
       assert.is_true(source_of(body, { checked = false }).can_fail, body)
     end
+  end)
+end)
+
+describe("a kernel in Lua", function()
+  local function source_of(main, ...)
+    return cuda.kernel(main, { arch = "sm_90" }):compile({ grid = 1, block = 32 }, ...).source
+  end
+
+  it("has no check that its conditions, loops or block prove", function()
+    local source = source_of(function(x)
+      local i, own = gpu.index(), gpu.shared("int32", 32)
+      own[gpu.thread()] = 0
+      if i > 1 and i < #x then
+        x[i] = x[i - 1] + x[i + 1]
+      end
+      for j = i, #x, 32 do
+        x[j] = 1
+      end
+    end, cuda.host_array("float32", 9))
+    assert.is_nil(source:find "out of range")
+  end)
+
+  it("counts in 32 bits, unless the limit needs more", function()
+    local function count(out, limit)
+      local rounds = 0
+      while rounds < limit and out[1] > 0 do
+        rounds = rounds + 1
+      end
+      out[1] = rounds
+    end
+    local out = cuda.host_array("float32", 1)
+    assert.is_nil(source_of(count, out, 256):find "long long rounds")
+    assert.is_truthy(source_of(count, out, 1 << 40):find "long long rounds")
   end)
 end)

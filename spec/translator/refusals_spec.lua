@@ -13,8 +13,8 @@ end]]
 local FIRST_LINE = 4
 
 local function translate_body(body)
-  local globals = setmetatable({ cuda = cuda, gpu = cuda.gpu, LONG = {} }, { __index = _G })
-  table.move({ ("x"):rep(4097):byte(1, -1) }, 1, 4097, 1, globals.LONG)
+  local long = cuda.host_array("int8", 4097):to_table()
+  local globals = setmetatable({ cuda = cuda, gpu = cuda.gpu, LONG = long }, { __index = _G })
   local main = assert(load(FRAME:format(body), "@blur.lua", "t", globals))(
     0,
     { 1, 2, rows = { { 1 }, { 1, 2 } }, none = {}, odd = { {}, 1, {} } },

@@ -96,6 +96,22 @@ describe("the generated source", function()
     )
   end)
 
+  it("comes from a graph that can be printed", function()
+    local core, translator = require "cuda.core", require "cuda.translator"
+    local kernel = cuda.kernel(function(n)
+      local twice = n + n
+      print(twice > 0 and twice or 1)
+    end)
+    local variant = core.lua_kernel_call(kernel, support.ONE, 1)
+    local graph = translator.specialize(core.lua_kernel_record(kernel).snapshot, variant)
+    support.contains(
+      translator.print(graph),
+      "%2 = integer add %1 %1 -- twice",
+      "branch %3 -> ",
+      "phi"
+    )
+  end)
+
   it("is the same each time", function()
     local oracle, programs = require "spec.support.oracle", require "spec.support.oracle.programs"
     local translate = require "spec.support.oracle.translate"

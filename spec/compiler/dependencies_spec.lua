@@ -4,6 +4,7 @@ local dependencies = require "cuda.compiler.dependencies"
 local files = require "cuda.support.files"
 local support = require "spec.support"
 local system = require("cuda.core").system
+local watched = require "cuda.compiler.nvrtc.watched"
 local run = caching.run
 
 describe("the cache", function()
@@ -137,7 +138,7 @@ describe("the cache", function()
       headers = {},
       user_folders = {},
     }
-    local record = dependencies.record(request, { [include .. "/a.h"] = true }, system.now())
+    local record = watched.record(request, { [include .. "/a.h"] = true }, system.now())
     assert.is_true(dependencies.unchanged(record))
     folder:write("include/late.h", "")
     assert.is_false(dependencies.unchanged(record))

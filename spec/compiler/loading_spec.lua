@@ -22,9 +22,9 @@ describe("the compiler's modules", function()
       [[cuda.kernel("#include <cuda_fp16.h>\n__global__ void k(half *) {}", support.SM_90)]]
     support.contains(loaded_by(script, folder), "compiler.nvrtc ")
     assert.equal(
-      "compiler compiler.cache compiler.dependencies compiler.elf compiler.flags compiler.history "
+      "compiler compiler.cache compiler.dependencies compiler.elf compiler.flags "
         .. "compiler.image compiler.request compiler.toolkit kernels.catalog kernels.kernel "
-        .. "kernels.mangled kernels.members kernels.probed kernels.program kernels.signature ",
+        .. "kernels.known_types kernels.mangled kernels.members kernels.probed kernels.program kernels.signature ",
       loaded_by(script, folder)
     )
   end)

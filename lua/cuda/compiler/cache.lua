@@ -6,6 +6,7 @@ local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
 local system = require("cuda.core").system
 local tables = require "cuda.support.tables"
+local variable = require("cuda.support.environment").variable
 
 local cache = {}
 
@@ -18,6 +19,7 @@ local ENTRY_NAME, TEMPORARY_NAME =
   "^" .. ("%x"):rep(DIGEST_LENGTH) .. "%.unit$", "^%." .. ("%x"):rep(16) .. "%.tmp$"
 local SOURCE_NAME = "^source%-" .. ("%x"):rep(DIGEST_LENGTH) .. "%-"
 local HOUR = 3600 * 1000000000
+local PRIVATE, OTHERS_MAY_WRITE = tonumber("600", 8), tonumber("002", 8)
 
 ---@type table<string, string>
 local memory, memory_bytes = {}, 0
@@ -30,19 +32,21 @@ end
 ---@return string? folder
 ---@return string? problem why there is none
 function cache.folder()
-  local chosen, base, home =
-    os.getenv "LUA_CUDA_CACHE_DIR", os.getenv "XDG_CACHE_HOME", os.getenv "HOME"
+  local folder, base = variable "LUA_CUDA_CACHE_DIR", variable "XDG_CACHE_HOME"
   if not cache.enabled() then
     return nil, "LUA_CUDA_CACHE_DIR is off"
-  end
-  base = base and base:find "^/" and base or home and home ~= "" and home .. "/.cache" or nil
-  local folder = chosen ~= "" and chosen or base and base .. "/lua-cuda"
-  if not folder then
+  elseif not folder and base and base:find "^/" then
+    folder = base .. "/lua-cuda"
+  elseif not folder and variable "HOME" then
+    folder = variable "HOME" .. "/.cache/lua-cuda"
+  elseif not folder then
     return nil, "none of LUA_CUDA_CACHE_DIR, XDG_CACHE_HOME and HOME is set"
   end
-  -- An entry is code that the GPU will run.
+  -- An entry is code that the GPU will run, so nobody else may be able to put one there.
   local status = system.stat(folder)
-  if status and (status.type ~= "folder" or not status.mine or status.mode & 2 ~= 0) then
+  if
+    status and (status.type ~= "folder" or not status.mine or status.mode & OTHERS_MAY_WRITE ~= 0)
+  then
     return nil, folder .. " is not a folder private to this user"
   end
   return folder
@@ -145,9 +149,10 @@ function cache.files(folder)
     local path, temporary = folder .. "/" .. name, name:find(TEMPORARY_NAME) ~= nil
     local status = (temporary or name:find(ENTRY_NAME) or name:find(SOURCE_NAME))
       and system.stat(path)
-    found[#found + 1] = status
-        and { path = path, size = status.size, modified = status.modified, temporary = temporary }
-      or nil
+    if status then
+      found[#found + 1] =
+        { path = path, size = status.size, modified = status.modified, temporary = temporary }
+    end
   end
   return found
 end
@@ -176,9 +181,8 @@ end
 ---@param size integer
 ---@return boolean
 local function is_due_a_sweep(folder, key, size)
-  local listing = system.stat(folder)
-  return listing ~= nil
-    and (listing.size <= 16384 or tonumber(key:sub(9, 16), 16) % (cache.DISK_BYTES // 16) < size)
+  local listing, random = system.stat(folder), tonumber(key:sub(9, 16), 16)
+  return listing ~= nil and (listing.size <= 16384 or random % (cache.DISK_BYTES // 16) < size)
 end
 
 ---@param folder string
@@ -202,7 +206,7 @@ function cache.put(key, unit)
   make_folder(folder)
   files.replace(("%s/%s.unit"):format(folder, key), function(file)
     return file:write(MAGIC, system.digest(body), body)
-  end, tonumber("600", 8))
+  end, PRIVATE)
   if is_due_a_sweep(folder, key, #body) then
     sweep(folder)
   end
@@ -250,7 +254,7 @@ function cache.keep_source(name, text)
   else
     files.replace(path, function(file)
       return file:write(text)
-    end, tonumber("600", 8))
+    end, PRIVATE)
   end
   return path
 end

@@ -30,6 +30,7 @@ local PREPROCESSOR_FLAGS = {
   ["--pre-include"] = "-include",
 }
 
+--- Macros that may configure the header which a compiler reads first.
 local SETTINGS = { "^_", "^CUDA", "^CU_", "^NV_", "^NDEBUG$", "^NULL$", "^warpSize$" }
 
 --- The flags for the options that both compilers spell alike, then the user's own.

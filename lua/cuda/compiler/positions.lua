@@ -22,8 +22,8 @@ local function own_file(name, text)
   return is_same and system.real_path(name) or nil
 end
 
---- A whole path, as the compiler would complete any other from a folder that the cache does not know.
---- A copy ends in a newline, as a text file should.
+--- A file that holds the text. Its path is absolute, as the compiler would put the working folder
+--- before any other, and the cache's key does not cover that.
 ---@param request cuda.Request
 ---@param name string
 ---@param text string

@@ -201,9 +201,8 @@ local function search(driver_major, arch)
     for _, found in ipairs(toolkits_in(root)) do
       local complete = toolkit.has_header(found, "cooperative_groups.h")
         and toolkit.has_header(found, "cuda/std/type_traits")
-      local rank = 1
-        + (complete and 1 or 0)
-        + (found.major <= (driver_major or math.huge) and 2 or 0)
+      local suits_driver = found.major <= (driver_major or math.huge)
+      local rank = 1 + (complete and 1 or 0) + (suits_driver and 2 or 0)
       local fit = fitness(found, arch)
       if is_too_old(found) then
         looked[#looked] = ("%s (NVRTC %d.%d is too old)"):format(
@@ -215,7 +214,7 @@ local function search(driver_major, arch)
         best, best_fit, best_rank = found, fit, rank
       end
     end
-    return best_fit == 1 and best_rank == 4
+    return best_fit == 1 and best_rank == 4 -- none could be better
   end
   local chosen = variable "CUDA_PATH"
   if chosen then

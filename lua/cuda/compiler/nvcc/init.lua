@@ -94,7 +94,8 @@ local function runs_of(program, plan)
   return select(2, plan:gsub("#%$ %S*" .. program .. '"? ', ""))
 end
 
---- nvcc preprocesses the text again, which must change nothing.
+--- Compiles text that is already preprocessed. nvcc preprocesses it again, so the flags stop it from
+--- including cuda_runtime.h or expanding a macro a second time.
 ---@param job cuda.NvccJob
 ---@param plan string
 ---@return cuda.TextCompiler
@@ -114,6 +115,7 @@ local function text_compiler(job, plan)
   end
 end
 
+--- The bytes of a file that nvcc kept from one of its stages.
 ---@param job cuda.NvccJob
 ---@param pattern string
 ---@return string

@@ -31,7 +31,7 @@ local ANSWERS =
 local QUESTION = "template __attribute__((device)) char "
   .. "__lua_cuda::__answer<%d, decltype(__lua_cuda::__probe::__take(%s))>;"
 
---- As the preprocessor leaves it.
+--- The first line of the epilogue, as the preprocessor leaves it.
 questions.EPILOGUE_START = '# 1 "name_expressions"'
 
 ---@param expressions string[]

@@ -1,13 +1,13 @@
 --- One run of NVRTC, with a precompiled header where that helps, and a record of the files read.
 local add_stand_ins = require "cuda.compiler.nvrtc.marked_headers"
 local core = require "cuda.core"
-local dependencies = require "cuda.compiler.dependencies"
 local errors = require "cuda.support.errors"
 local isolation = require "cuda.compiler.isolation"
 local precompiled = require "cuda.compiler.nvrtc.precompiled"
 local prelude = require "cuda.compiler.nvrtc.prelude"
 local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
+local watched = require "cuda.compiler.nvrtc.watched"
 
 ---@class cuda.NvrtcResult
 ---@field failure string?
@@ -32,7 +32,8 @@ local FIRST_WITH_PRECOMPILED_HEADERS = 1208
 local function headers_in(listing, request)
   local paths = {}
   for path in listing:gmatch " *([^\n]+)" do
-    paths[path] = not (request.headers[path] or path:find "^__nv_[%w_.]+$") or nil
+    local is_in_memory = request.headers[path] or path:find "^__nv_[%w_.]+$"
+    paths[path] = not is_in_memory or nil
   end
   -- The compiler reads this last, so a listing without it was cut short.
   return paths, listing:find "__nv_name_map\n$" ~= nil
@@ -129,7 +130,7 @@ local function finish(result, request, source, expressions, started)
     result.paths = tables.merge(paths, result.paths)
   end
   if result.listed_all then
-    result.dependencies, result.headers_read = dependencies.record(request, result.paths, started)
+    result.dependencies, result.headers_read = watched.record(request, result.paths, started)
   end
   return result
 end

@@ -7,6 +7,7 @@ local dependencies = require "cuda.compiler.dependencies"
 local scan = require "cuda.compiler.scan"
 local tables = require "cuda.support.tables"
 local toolkit = require "cuda.compiler.toolkit"
+local variable = require("cuda.support.environment").variable
 
 local system = core.system
 
@@ -36,10 +37,10 @@ local LEAST_FREE_BYTES = 2 * HEAP_BYTES
 
 ---@return string
 local function scratch_folder()
-  local folder = os.getenv "TMPDIR"
-  return folder ~= "" and folder or "/tmp"
+  return variable "TMPDIR" or "/tmp"
 end
 
+--- Not for our own headers alone, which are small, nor if the user has flags for precompiling.
 ---@param request cuda.Request
 ---@param preamble string
 ---@return boolean

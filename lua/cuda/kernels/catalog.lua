@@ -4,7 +4,6 @@ local errors = require "cuda.support.errors"
 local image = require "cuda.compiler.image"
 local mangled = require "cuda.kernels.mangled"
 local members = require "cuda.support.members"
-local probed = require "cuda.kernels.probed"
 local tables = require "cuda.support.tables"
 
 --- What a Program remembers. A linked program has the parts of all its inputs.
@@ -38,7 +37,6 @@ local tables = require "cuda.support.tables"
 local catalog = {}
 
 local scan_declarations = members.on_demand("cuda.compiler.scan", "declarations")
-local compile_for_type = members.on_demand("cuda.compiler.followup", "types")
 
 --- "f< float, 4 >" and "&f<float,4>" are the same name.
 ---@param name string
@@ -328,33 +326,6 @@ function catalog.variable(program, name)
     )
   end
   return found[1]
-end
-
---- The parameters of a kernel, or the address of a variable as one parameter.
----@param record cuda.ProgramRecord
----@param listing cuda.Listing
----@return cuda.Parameter[]?
-function catalog.parameters(record, listing)
-  local key = "type " .. listing.name
-  for _, part in ipairs(record.parts) do
-    local answer = part.unit["signature " .. listing.symbol] or part.unit[key]
-    if answer then
-      return probed.parameters(answer)
-    end
-  end
-  -- A header's variables, and kernels that exist only once linked, are worth a compile when asked for.
-  local problem
-  for _, part in ipairs(listing.name:find "^[%w_:]+$" and record.parts or {}) do
-    local later, why = compile_for_type(part, listing.name)
-    if later and later[key] then
-      part.unit[key] = later[key]
-      return probed.parameters(later[key])
-    end
-    problem = problem or why
-  end
-  if problem then
-    errors.raise_as("other", "the type of %s is no longer known: %s", listing.name, problem)
-  end
 end
 
 return catalog

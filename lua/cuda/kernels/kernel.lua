@@ -5,6 +5,7 @@ local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local mangled = require "cuda.kernels.mangled"
 local members = require "cuda.support.members"
+local probed = require "cuda.kernels.probed"
 local signature = require "cuda.kernels.signature"
 
 ---@class cuda.KernelRecord
@@ -85,7 +86,7 @@ local function parameters_of(program, listing, types)
     types = check.list(check.text)(types, "kernel: types")
     return declared_parameters(listing, compiled_sizes(program, listing), types)
   end
-  return catalog.parameters(core.program_record(program), listing)
+  return probed.parameters(core.program_record(program), listing)
     or mangled.parameters(listing.symbol, compiled_sizes(program, listing))
 end
 
@@ -94,7 +95,7 @@ local check_packed = members.on_demand("cuda.kernels.layout.packed", "check")
 local note_map_problems = members.on_demand("cuda.kernels.layout.entry", "note_map_problems")
 local find_handle_uses = members.on_demand("cuda.textures.handle_uses")
 
-local MAP_SIZE = 128
+local TENSOR_MAP_SIZE = 128
 
 ---@param program cuda.Program
 ---@param name any
@@ -130,7 +131,7 @@ function kernel.new(program, name, types)
   }
   local may_take_maps, may_take_handles = false, false
   for _, parameter in ipairs(parameters) do
-    may_take_maps = may_take_maps or parameter.size >= MAP_SIZE
+    may_take_maps = may_take_maps or parameter.size >= TENSOR_MAP_SIZE
     may_take_handles = may_take_handles or parameter.texture ~= nil or parameter.kind == "struct"
   end
   if may_take_handles then

@@ -58,7 +58,7 @@ function mangled.parameters(symbol, sizes)
   end
   local parameters = {}
   for position, text in ipairs(list ~= "" and signature.split(list) or {}) do
-    -- In a symbol, N T_ starts a name inside a template's own parameter.
+    -- In a symbol, "NT_" starts a name inside a template's parameter, as `T::value` is.
     if is_unresolved(text) or text:find "::" and symbol:find "NT%d*_%d" then
       return nil
     end

@@ -63,7 +63,7 @@ return {
       kernel = on_demand("cuda.kernels.kernel", "new"),
       kernels = on_demand("cuda.kernels.catalog", "kernel_names"),
       variable = on_demand("cuda.kernels.program", "variable"),
-      sizeof = on_demand("cuda.kernels.layout", "size_of"),
+      sizeof = on_demand "cuda.kernels.sizeof",
     },
   },
   Kernel = {

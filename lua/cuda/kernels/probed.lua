@@ -1,12 +1,16 @@
 --- Reads the compiler's answer to compiler/probe.lua. It is a mangled name whose 64-bit numbers are
 --- the count of parameters, facts about each, and then the text of the function's type.
+local errors = require "cuda.support.errors"
+local members = require "cuda.support.members"
 local signature = require "cuda.kernels.signature"
 
 local probed = {}
 
+local compile_for_type = members.on_demand("cuda.compiler.followup", "types")
+
 ---@param lowered string the compiler's answer
 ---@return cuda.Parameter[]
-function probed.parameters(lowered)
+local function read_answer(lowered)
   local words, text, parameters = {}, {}, {}
   for digits in lowered:gmatch "Ly(%d+)E" do
     words[#words + 1] = tonumber(digits, 10) -- wraps, where plain tonumber would round
@@ -32,6 +36,33 @@ function probed.parameters(lowered)
     })
   end
   return parameters
+end
+
+--- The parameters of a kernel, or the address of a variable as one parameter.
+---@param record cuda.ProgramRecord
+---@param listing cuda.Listing
+---@return cuda.Parameter[]?
+function probed.parameters(record, listing)
+  local key = "type " .. listing.name
+  for _, part in ipairs(record.parts) do
+    local answer = part.unit["signature " .. listing.symbol] or part.unit[key]
+    if answer then
+      return read_answer(answer)
+    end
+  end
+  -- A header's variables, and kernels that exist only once linked, are worth a compile when asked for.
+  local problem
+  for _, part in ipairs(listing.name:find "^[%w_:]+$" and record.parts or {}) do
+    local later, why = compile_for_type(part, listing.name)
+    if later and later[key] then
+      part.unit[key] = later[key]
+      return read_answer(later[key])
+    end
+    problem = problem or why
+  end
+  if problem then
+    errors.raise_as("other", "the type of %s is no longer known: %s", listing.name, problem)
+  end
 end
 
 return probed

@@ -8,6 +8,7 @@ local files = require "cuda.support.files"
 local image = require "cuda.compiler.image"
 local kernel = require "cuda.kernels.kernel"
 local members = require "cuda.support.members"
+local probed = require "cuda.kernels.probed"
 local request = require "cuda.compiler.request"
 local signature = require "cuda.kernels.signature"
 local tables = require "cuda.support.tables"
@@ -139,7 +140,7 @@ end
 function program.variable(self, name)
   local record = core.program_record(self)
   local listing = catalog.variable(self, check.text(name, "variable"))
-  local address = (catalog.parameters(record, listing) or {})[1]
+  local address = (probed.parameters(record, listing) or {})[1]
   local bytes <close> = core.variable(self, listing.symbol)
   if not address then
     return bytes:view "uint8"

@@ -51,9 +51,10 @@ local function share_history(overlapping)
   for _, extent in ipairs(overlapping) do
     bits = bits | extent.size | (extent.origin - base)
   end
+  local unit = bits & -bits -- the largest power of two that divides every size and offset
   for _, extent in ipairs(overlapping) do
     extent.array.history = history
-    map_to_places(extent, base, bits & -bits)
+    map_to_places(extent, base, unit)
   end
 end
 

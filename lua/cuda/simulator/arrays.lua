@@ -140,6 +140,7 @@ local function element_text(array, index)
   return ("element %s of %s%s"):format(position, owner, name_of(array.source or array))
 end
 
+--- What each takes from a thread's turn. One that uses atomics may be waiting, so it gives way sooner.
 local COSTS = { reads = 1, writes = 1, ["atomically updates"] = 128 }
 
 --- Checks an access that is about to be made.
@@ -170,7 +171,7 @@ function arrays.access(array, index, access)
   end
   local element = array.elements[index]
   if element == nil then
-    -- Should another thread write it without a barrier, that race says more than this does.
+    -- The others run first: if one writes it with no barrier, that race is the better message.
     thread.is_suspect = true
     scheduler.wait()
     fail(("%s is read, but nobody has written it"):format(element_text(array, index)))

@@ -48,7 +48,7 @@ local WARP_SIZE = 32
 ---@field groups { warp: cuda.simulator.Group, block: cuda.simulator.Block, cluster: cuda.simulator.Cluster }
 ---@field shared_count integer? how many shared arrays it has asked for
 ---@field has_arrived boolean?
----@field turn integer what is left of it
+---@field turn integer how many more accesses it may make before the next thread runs
 ---@field worker thread? from its start to its end
 ---@field waits_in string?
 ---@field is_suspect boolean? it has read an unset element

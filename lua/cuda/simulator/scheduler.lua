@@ -159,7 +159,7 @@ function Runner:new_worker()
 end
 
 ---@param thread cuda.simulator.Thread
----@param goes_on boolean false has it say why it cannot
+---@param goes_on boolean false makes it raise the reason why it cannot
 ---@return "waits"|"pauses"|"ends"
 function Runner:resume(thread, goes_on)
   local worker = thread.worker or table.remove(self.idle) or self:new_worker()

@@ -85,7 +85,7 @@ function Writer:may_wait(edge)
   return self.reads_before[edge.from.id + 1] > self.reads_before[edge.to.id]
 end
 
---- The moves happen at once, so one that reads a phi goes through a copy.
+--- An edge's moves must act as if all at once, so one that reads a phi goes through a copy.
 ---@param edge cuda.Edge
 ---@param following cuda.Block?
 ---@return string

@@ -23,6 +23,7 @@ local SAFE = 2.0 ^ 62
 local MOST_OFFSET = 1 << 48
 intervals.MOST_OFFSET = MOST_OFFSET
 
+--- The bounds by extents of a value that is greater by at most `by`.
 ---@param under table<cuda.Node, integer>?
 ---@param by integer
 ---@return table<cuda.Node, integer>?
@@ -52,7 +53,8 @@ function intervals.meet(a, b)
   return { low = math.max(a.low, b.low), high = math.min(a.high, b.high), under = under }
 end
 
---- Stops first at 32 bits, where a counter such as that of `while i < #a` stays.
+--- A bound that is given up goes first to that of 32 bits, in which a counter such as that of
+--- `while i < #a` stays.
 ---@param range cuda.Range
 ---@return cuda.Range
 local function widened(range)
@@ -211,7 +213,7 @@ function RULES.select(_, yes, no)
   return (intervals.join(yes, no))
 end
 
---- It is used only if the loop goes on, and then it has not passed the limit.
+--- A loop's next counter is used only if the loop goes on, and then it has not passed the limit.
 function RULES.loop_next(counter, limit, step)
   local range =
     { low = math.min(counter.low, limit.low), high = math.max(counter.high, limit.high) }

@@ -13,6 +13,8 @@ local prune = {}
 local HAS_EFFECT =
   { check = true, store = true, atomic = true, print = true, give = true, collective = true }
 
+--- A node with an effect is needed, but for a check that the ranges have proved or that
+--- `checked = false` trusts.
 ---@param node cuda.Node
 ---@return boolean
 local function is_needed(node)

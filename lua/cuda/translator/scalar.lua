@@ -27,7 +27,9 @@ local scalar = {}
 ---@type table<function, string>
 local NEEDS_A_THREAD = {}
 for name, member in pairs(gpu) do
-  NEEDS_A_THREAD[member] = not (core.float_functions[name] or name:find "^float") and name or nil
+  if not (core.float_functions[name] or name:find "^float") then
+    NEEDS_A_THREAD[member] = name
+  end
 end
 
 ---@param callee function
@@ -109,8 +111,9 @@ function scalar.translate(snapshot, takes, gives, label)
   local graph = build(snapshot, takes, function(graph, results)
     for position, dtype in ipairs(gives) do
       local node = check_result(graph, results[position])
-      node = label and node
-        or arrays.element(graph, { kind = "array", dtype = dtype, name = "the result" }, node)
+      if not label then
+        node = arrays.element(graph, { kind = "array", dtype = dtype, name = "the result" }, node)
+      end
       graph:add { op = "give", text = "result" .. position, node }
     end
   end)

@@ -51,7 +51,7 @@ for _, name in ipairs { "sync", "cluster_sync", "cluster_arrive", "cluster_wait"
   end
 end
 
---- Checked even in an unchecked kernel, as a bad one could fault the device.
+--- A lane or a rank. It is checked even in an unchecked kernel, as a bad one could fault the device.
 ---@param graph cuda.Ir
 ---@param value cuda.Value?
 ---@param limit cuda.Node
@@ -112,7 +112,7 @@ end
 ---@param types cuda.ScalarType[] of the region's parameters
 ---@return cuda.Edge
 local function open_region(graph, call, types)
-  table.remove(graph.block.nodes)
+  table.remove(graph.block.nodes) -- the call, which was added last
   local exit = graph:leave("region", 2, call)
   graph.region, call.parameters = call, {}
   exit[1].to = graph:start_block()

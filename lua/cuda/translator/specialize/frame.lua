@@ -109,7 +109,8 @@ function Frame:name_values(names, first, last)
   end
 end
 
---- The head of a loop keeps only locals, as what else is in the registers is left over.
+--- The slot after a block's locals and any hidden state of its `for`. The head of a loop keeps only
+--- those, as the registers above hold leftover temporaries.
 ---@param block cuda.FlowBlock
 ---@return integer slot
 function Frame:past_locals(block)
@@ -136,20 +137,17 @@ function Frame:go_to(pc, edge, registers)
   end
 end
 
---- `taken` and `passed` may set registers for their own path.
 ---@param condition cuda.Node
 ---@param when boolean the outcome that jumps
----@param taken fun()?
----@param passed fun()?
-function Frame:branch(condition, when, taken, passed)
+---@param taken fun()? sets registers for the path that jumps
+function Frame:branch(condition, when, taken)
   local graph, instruction, is_known = self.graph, self.instruction, condition.op == "constant"
   local registers = graph.registers
   local exit = is_known and graph:leave("jump", 1) or graph:leave("branch", 2, condition)
   for i, outcome in ipairs(is_known and { condition.value } or { true, false }) do
     graph.registers = merging.copy(registers)
-    local prepare = outcome == when and taken or outcome ~= when and passed
-    if prepare then
-      prepare()
+    if taken and outcome == when then
+      taken()
     end
     local pc = outcome == when and instruction.jump or instruction.otherwise
     self:go_to(assert(pc), exit[i], graph.registers)
@@ -168,8 +166,11 @@ function Frame:enter(index)
   graph.registers = merging.start(graph, arrivals, witnesses, function(slot)
     return assigned[slot - self.base]
   end)
-  self.done[index] = not witnesses
-    or { block = graph.block, registers = merging.copy(graph.registers), witnesses = witnesses }
+  self.done[index] = true
+  if witnesses then
+    self.done[index] =
+      { block = graph.block, registers = merging.copy(graph.registers), witnesses = witnesses }
+  end
 end
 
 --- Starts the earliest block that a path has reached, if any is left.

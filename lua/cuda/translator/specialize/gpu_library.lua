@@ -4,7 +4,7 @@ local collectives = require "cuda.translator.specialize.collectives"
 local core = require "cuda.core"
 local gpu = require "cuda.gpu"
 local ir = require "cuda.translator.ir"
-local library = require "cuda.translator.specialize.lua_library"
+local math_library = require "cuda.translator.specialize.math_library"
 local operators = require "cuda.translator.specialize.operators"
 local specialize = require "cuda.translator.specialize"
 local values = require "cuda.translator.specialize.values"
@@ -143,7 +143,7 @@ for space, most_bytes in pairs { shared = MOST_SHARED_BYTES, scratch = MOST_SCRA
   end
 end
 
---- Whether each also works on floats, and how many values it takes.
+--- Whether each also works on floats, and how many values it takes if that is not one.
 local ATOMICS = {
   add = { floats = true },
   sub = { floats = true },
@@ -198,13 +198,13 @@ for _, as in ipairs { "float32", "float64" } do
 end
 
 for name, info in pairs(core.float_functions) do
-  GPU[name] = library.on_numbers(
+  GPU[name] = math_library.on_numbers(
     gpu[name],
     "gpu." .. name,
     info.arity,
     info.arity,
     function(graph, ...)
-      local node = library.call(graph, info.c_name, ...)
+      local node = math_library.call(graph, info.c_name, ...)
       node.type = info.is_test and "boolean" or node.type
       return node
     end

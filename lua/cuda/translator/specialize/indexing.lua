@@ -15,7 +15,7 @@ local indexing = {}
 --- A longer list belongs in an array.
 local MOST_CHOICES = 4096
 
---- A table holds plain Lua values, unless it is one of the kernel's arguments.
+--- An item of a table. One of the kernel's arguments holds values already, and any other plain Lua ones.
 ---@param graph cuda.Ir
 ---@param from table
 ---@param key any

@@ -74,7 +74,8 @@ local function run_block(frame, block)
   frame:go_to(frame.instruction.jump or block.last + 1, graph:leave("jump", 1)[1], graph.registers)
 end
 
---- A function may be running already with other functions to call, as a helper for loops is.
+--- Whether a call is recursive. One that passes other functions is not: a helper for loops, such as
+--- each(n, f), may be called again from inside its own f.
 ---@param frame cuda.Frame
 ---@param closure cuda.Value
 ---@param arguments cuda.Value[]
@@ -183,7 +184,14 @@ function specialize.is_unconditional(graph)
   return not graph.region
 end
 
---- Calls `build` on a new graph until every loop's guess has held.
+--- Calls `build` on a new graph until every loop's guess has held: see merging.lua. The graph has
+--- the specializer's state too:
+---
+---   registers            those of every running function, on the current path
+---   site                 what the earlier passes have learned
+---   must_repeat          a guess has proved wrong in this pass
+---   argument_tables      the tables that hold values in place of plain Lua ones
+---   first_writable_slot  above 0 inside the function of a reduction, which may assign to no outer local
 ---@param snapshot cuda.Snapshot
 ---@param find_builtin fun(callee: function): cuda.Builtin
 ---@param build fun(graph: cuda.Ir)

@@ -90,7 +90,7 @@ function merging.start(graph, arrivals, witnesses, changes)
       local seen = witnesses and witnesses[slot] or {}
       table.move(seen, 1, #seen, #list + 1, list)
       if not seen[1] and changes and changes(slot) and list[1].kind == "scalar" then
-        list[#list + 1] = { kind = "scalar", type = list[1].type }
+        list[#list + 1] = { kind = "scalar", type = list[1].type } -- unlike any, so it makes a phi
       end
       registers[slot] = values.merge(list, join)
     end
@@ -136,7 +136,8 @@ function merging.close_loop(graph, head, arrival)
     end)
     if not fits or merged.kind ~= expected.kind then
       if expected.type == "integer" and merged.mixed then
-        found = { kind = "scalar", type = merged.type } -- its integer may yet prove to be constant
+        -- A plain float for a witness lets the next pass find that the integer is a constant.
+        found = { kind = "scalar", type = merged.type }
       end
       head.witnesses[slot] = head.witnesses[slot] or {}
       table.insert(head.witnesses[slot], found)

@@ -9,7 +9,7 @@ local values = require "cuda.translator.specialize.values"
 
 local mixed = {}
 
---- Float32 has room for all arithmetic whose operands and result are integers up to this.
+--- An operation is exact in float32 if its operands and its result are integers up to this.
 local EXACT = 1 << 20
 
 ---@param node cuda.Node

@@ -229,7 +229,7 @@ local function unmixed_arithmetic(graph, operator, a, b)
   return graph:compute(rule.op, a.type, a, b)
 end
 
---- On numbers.
+--- A binary operator, on nodes that are known to be numbers.
 ---@param graph cuda.Ir
 ---@param operator string
 ---@param a cuda.Node

@@ -61,7 +61,7 @@ function values.of_captured(graph, value)
   return graph:add(node, graph.blocks[1].nodes)
 end
 
---- The result is never mixed.
+--- A node of the given type. Of a mixed number it gives the float alone.
 ---@param graph cuda.Ir
 ---@param node cuda.Node
 ---@param as cuda.ScalarType its own type, or a float one
@@ -136,7 +136,8 @@ local function merge_nodes(nodes, as, join)
   return all_same(nodes) and nodes[1] or join(nodes, as)
 end
 
---- Gives a node to each path whose node will never be used. A repeated constant may save a phi.
+--- Fills the holes in a list of each path's node, with one that will never be used. Where the others
+--- are all one constant, repeating that saves a phi.
 ---@param nodes table<integer, cuda.Node>
 ---@param count integer
 ---@param as cuda.ScalarType

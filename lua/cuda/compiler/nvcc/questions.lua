@@ -172,16 +172,17 @@ local function match_symbols(first, second)
 end
 
 ---@param ptx string
----@param number integer of the name expression
 ---@param symbols table<string, string>
----@return string?
-local function symbol_named(ptx, number, symbols)
-  local body = ptx:match("%.entry __lua_cuda_name_" .. number .. "%b()[^{]*(%b{})") or ""
-  for operand in body:gmatch ",%s*([%w_$]+);" do
-    if symbols[operand] then
-      return symbols[operand]
+---@return table<integer, string> # by the number of the name expression
+local function symbols_named(ptx, symbols)
+  local named = {}
+  for digits, body in ptx:gmatch "%.entry __lua_cuda_name_(%d+)%b()[^{]*(%b{})" do
+    local number = tonumber(digits, 10)
+    for operand in body:gmatch ",%s*([%w_$]+);" do
+      named[number] = named[number] or symbols[operand]
     end
   end
+  return named
 end
 
 ---@param request cuda.Request
@@ -209,8 +210,9 @@ function questions.answers(request, preprocessed, stub, compile)
     answers["signature " .. asked[tonumber(number)]] = probe.answered(words) and words or nil
   end
   local symbols = match_symbols(registrations, registrations_in(second_stub or ""))
+  local named = symbols_named(ptx, symbols)
   for i, expression in ipairs(request.expressions) do
-    answers["symbol " .. expression] = symbol_named(ptx, i, symbols)
+    answers["symbol " .. expression] = named[i]
       or errors.raise_as(
         "compile",
         "cannot compile %s: '%s' does not name a kernel or a variable",

@@ -103,6 +103,37 @@ describe("a constant table that is indexed as the kernel runs", function()
   end
 end)
 
+describe("a constant table", function()
+  it("may be keyed by a dtype or by math.type, whose names the function never spells", function()
+    local sizes, kinds = { float64 = 8 }, { integer = 1, float = 2 }
+    local function main(out, key)
+      out[1] = 10 * (sizes[out.dtype] or 0) + (kinds[math.type(key)] or 0)
+    end
+    for key, expected in pairs { [1] = 81, [0.5] = 82 } do
+      local simulated, launch =
+        cuda.host_array("float64", 1), { cuda.host_array("float64", 1), key }
+      cuda.kernel(main):simulate(support.ONE, simulated, key)
+      host.run { { main = main, launches = { launch } } }
+      assert.same({ expected, expected }, { simulated[1], launch[1][1] })
+    end
+  end)
+
+  it("has the length that Lua gives it, with inherited items or holes", function()
+    local heir, holed = setmetatable({ 1 }, { __index = { 5, 6, 7 } }), { 1, nil, 3, 4 }
+    both_give({ 170 + #holed }, function(key)
+      return 100 * #heir + 10 * heir[key] + #holed
+    end, { 3 })
+  end)
+
+  it("may be keyed by functions", function()
+    local function own() end
+    local costs = { [own] = 100, [math.floor] = 20, [math.sin] = 3 }
+    both_give({ 123 }, function()
+      return (costs[own] or 0) + (costs[math.floor] or 0) + (costs[math.sin] or 0)
+    end, { 0 })
+  end)
+end)
+
 describe("the simulator", function()
   for _, name in ipairs { "floor", "ceil" } do
     it(("fails where math.%s gives no integer, as the kernel does"):format(name), function()

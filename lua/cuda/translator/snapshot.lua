@@ -1,9 +1,10 @@
 --- Copies a function with the upvalues and globals that it has now, so that they are constants from
 --- then on. The translator reads the copy, and the simulator runs it.
 ---
---- Of a table it copies the keys that are not strings, and the strings that the functions mention.
+--- Of a table it copies the keys that are not strings, and the strings that the functions can come by.
 --- A whole application can hang from a table, and a kernel can name nothing else in it.
 local bytecode = require "cuda.translator.bytecode"
+local core = require "cuda.core"
 local flow = require "cuda.translator.flow"
 local gpu = require "cuda.gpu"
 local rounding = require "cuda.translator.rounding"
@@ -21,7 +22,7 @@ local tables = require "cuda.support.tables"
 --- What depends only on a function's code.
 ---@class cuda.ReadFunction
 ---@field prototype cuda.Prototype
----@field strings any[] its constants, and those of the functions inside it
+---@field strings string[] its constants, and those of the functions inside it
 ---@field globals string[] the names that may be globals
 
 local snapshot = {}
@@ -30,6 +31,9 @@ local IN_GPU = {}
 for _, member in pairs(gpu) do
   IN_GPU[member] = true
 end
+
+--- The strings that a kernel can get without spelling them, by the name or function that gives them.
+local GIVES = { dtype = tables.sorted_keys(core.dtypes), [math.type] = { "integer", "float" } }
 
 --- A table with strings for keys, of which the first `names_read` names have been copied.
 ---@alias cuda.CopiedTable { original: table, copy: table, names_read: integer }
@@ -45,10 +49,20 @@ end
 local Copier = {}
 Copier.__index = Copier
 
----@param name any
+---@param name string
 function Copier:mention(name)
-  if type(name) == "string" and not self.place_of[name] then
+  if not self.place_of[name] then
     self.place_of[name], self.names[#self.names + 1] = #self.names + 1, name
+    self:mention_given(name)
+  end
+end
+
+---@param giver string|function
+function Copier:mention_given(giver)
+  if GIVES[giver] then
+    for _, name in ipairs(GIVES[giver]) do
+      self:mention(name)
+    end
   end
 end
 
@@ -72,7 +86,7 @@ end
 
 --- Gathers the strings in a function and in those inside it, and which of them may be globals.
 ---@param prototype cuda.Prototype
----@param strings any[]
+---@param strings string[]
 ---@param globals table<string, true>
 local function scan(prototype, strings, globals)
   local is_whole = false -- with many constants, a global is read as a field of _ENV
@@ -167,11 +181,12 @@ function Copier:copy_table(original)
     for _, source in ipairs(sources) do
       local has_names = false
       for key, value in next, source do
+        local own_key = type(key) == "function" and self:copy(key) or key
         if type(key) == "string" then
           has_names = true
-        elseif copy[key] == nil then
-          self:note(key)
-          copy[key] = self:copy(value)
+        elseif copy[own_key] == nil then
+          self:note(own_key)
+          copy[own_key] = self:copy(value)
         end
       end
       if has_names then
@@ -180,6 +195,15 @@ function Copier:copy_table(original)
       end
     end
     self:note(nil) -- ends the list, as no key can be nil
+    local length = rawlen(sources[1])
+    if #copy ~= length then -- by inherited items, or by holes
+      self:note("length " .. length)
+      setmetatable(copy, {
+        __len = function()
+          return length
+        end,
+      })
+    end
   end
   return copy
 end
@@ -206,6 +230,7 @@ function Copier:copy(value)
   elseif type(value) == "table" and not self.copies[value] then
     copy = self:copy_table(value)
   elseif type(value) == "function" and not (self.copies[value] or IN_GPU[value]) then
+    self:mention_given(value)
     copy = debug.getinfo(value, "S").what ~= "C" and self:copy_function(value) or value
   end
   self:note(copy)

@@ -13,7 +13,7 @@ dependencies.ABSENT = "absent"
 ---@param path string
 ---@param kind string "stat" or "text", or a fingerprint that starts so. Any other gives the type
 ---@return string
-function dependencies.fingerprint(path, kind)
+local function fingerprint(path, kind)
   local status = system.stat(path)
   if not status then
     return dependencies.ABSENT
@@ -24,6 +24,7 @@ function dependencies.fingerprint(path, kind)
   end
   return status.type
 end
+dependencies.fingerprint = fingerprint
 
 ---@param record string
 ---@return boolean
@@ -32,7 +33,7 @@ function dependencies.unchanged(record)
   while at <= #record do
     local path, expected
     path, expected, at = ("zz"):unpack(record, at)
-    if dependencies.fingerprint(path, expected) ~= expected then
+    if fingerprint(path, expected) ~= expected then
       return false
     end
   end

@@ -2,10 +2,11 @@
 -- Lua's instructions, and the bytes that it allocates.
 local growth = {}
 
-local MOST_RATIO = 12 -- for ten times the size
+-- For ten times the size. Tables grow by doubling, and Lua's own table of strings may do so meanwhile.
+local MOST_RATIO, SLACK = { instructions = 12, bytes = 15 }, { instructions = 20, bytes = 2 << 20 }
 
 local function cost_of(work)
-  local steps = 1
+  local steps = 0 -- in hundreds
   collectgarbage "stop"
   local bytes = collectgarbage "count"
   debug.sethook(function()
@@ -16,7 +17,7 @@ local function cost_of(work)
   bytes = collectgarbage "count" - bytes
   collectgarbage "restart"
   assert(ok, problem)
-  return { instructions = steps, bytes = bytes }
+  return { instructions = steps, bytes = 1024 * bytes }
 end
 
 -- `prepare` takes a size, and returns a function that does the work for it.
@@ -24,9 +25,8 @@ function growth.assert_proportional(size, prepare)
   prepare(size)() -- which loads the modules
   local small, large = cost_of(prepare(size)), cost_of(prepare(10 * size))
   for what, amount in pairs(large) do
-    local ratio = amount / small[what]
-    local problem = ("ten times the size took %.1f times the %s"):format(ratio, what)
-    require("luassert").is_true(ratio < MOST_RATIO, problem)
+    local problem = ("ten times the size took %.1f times the %s"):format(amount / small[what], what)
+    require("luassert").is_true(amount < MOST_RATIO[what] * small[what] + SLACK[what], problem)
   end
 end
 

@@ -13,7 +13,7 @@ local cache = {}
 cache.DISK_BYTES = 256 << 20
 
 local MEMORY_BYTES = 64 << 20
-local MAGIC = "lua-cuda cache 2\n"
+local MAGIC = "lua-cuda cache 3\n"
 local DIGEST_LENGTH = 32
 local ENTRY_NAME, TEMPORARY_NAME =
   "^" .. ("%x"):rep(DIGEST_LENGTH) .. "%.unit$", "^%." .. ("%x"):rep(16) .. "%.tmp$"

@@ -9,7 +9,42 @@ local members = require "cuda.support.members"
 local printing = require "cuda.repl.printing"
 local streams = require "cuda.streams.constructors"
 
-local on_demand = members.on_demand
+local class_of, on_demand = core.class_of, members.on_demand
+
+local ANY_NUMBER = math.maxinteger
+
+--- Has a function refuse more than `most` arguments. Those of release 0.1 that ignore them still do.
+---@param name string
+---@param most integer
+---@param action function
+---@return function
+local function at_most(name, most, action)
+  return function(...)
+    if select("#", ...) > most then
+      check.no_more(name, select(most + 1, ...))
+    end
+    return action(...)
+  end
+end
+
+--- Adds a method to a class, which checks its object and the number of arguments after that.
+---@param class string
+---@param name string
+---@param most integer
+---@param action function
+---@return cuda.Members
+local function method(class, name, most, action)
+  local function checked(object, ...)
+    if class_of(object) ~= class then
+      local message = "%s: expected a cuda.%s, got %s (call methods with ':')"
+      errors.raise(message, name, class, core.describe(object))
+    elseif select("#", ...) > most then
+      check.no_more(name, select(most + 1, ...))
+    end
+    return action(object, ...)
+  end
+  return { [class] = { methods = { [name] = checked } } }
+end
 
 --- A constructor that also has named variants, such as Program.from_file.
 ---@param name string
@@ -47,30 +82,38 @@ for name in ("uniform normal integers"):gmatch "%S+" do
   random_methods[name] = on_demand("cuda.math.creation.random", name)
 end
 
-local collectives = {}
-for name in
-  ("all_reduce broadcast reduce all_gather reduce_scatter send recv group barrier"):gmatch "%S+"
-do
-  collectives[name] = on_demand("cuda.collectives.methods", name)
+---@param name string
+---@param most integer
+---@return cuda.Members
+local function collective(name, most)
+  return method("Communicator", name, most, on_demand("cuda.collectives.methods", name))
 end
 
 members.install(core.classes, {
   device.members,
   kernel_members,
   printing.members,
-  { Array = { methods = { save_npy = on_demand("cuda.interop.npy", "save") } } },
-  { Array = { methods = { save_png = on_demand("cuda.pictures.png", "save") } } },
-  { Array = { methods = { show = on_demand "cuda.pictures.show" } } },
-  { Array = { methods = { prefetch = on_demand("cuda.arrays.managed", "prefetch") } } },
-  { Array = { methods = { advise = on_demand("cuda.arrays.managed", "advise") } } },
-  { Array = { methods = { advice = on_demand("cuda.arrays.managed", "advice") } } },
-  { Array = { methods = { share = on_demand("cuda.interop.sharing", "share_array") } } },
-  { Event = { methods = { share = on_demand("cuda.interop.sharing", "share_event") } } },
   { Array = { metatable = array_operators } },
-  { Communicator = { methods = collectives } },
   { Random = { methods = random_methods } },
-  { Graph = { methods = { to_dot = on_demand "cuda.streams.dot" } } },
-  { Stream = { methods = { run = on_demand "cuda.streams.run" } } },
+  method("Array", "save_npy", ANY_NUMBER, on_demand("cuda.interop.npy", "save")),
+  method("Array", "save_png", 2, on_demand("cuda.pictures.png", "save")),
+  method("Array", "show", 1, on_demand "cuda.pictures.show"),
+  method("Array", "prefetch", 2, on_demand("cuda.arrays.managed", "prefetch")),
+  method("Array", "advise", 1, on_demand("cuda.arrays.managed", "advise")),
+  method("Array", "advice", 0, on_demand("cuda.arrays.managed", "advice")),
+  method("Array", "share", 1, on_demand("cuda.interop.sharing", "share_array")),
+  method("Event", "share", 0, on_demand("cuda.interop.sharing", "share_event")),
+  method("Graph", "to_dot", 1, on_demand "cuda.streams.dot"),
+  method("Stream", "run", ANY_NUMBER, on_demand "cuda.streams.run"),
+  collective("all_reduce", 2),
+  collective("reduce", 2),
+  collective("broadcast", 2),
+  collective("all_gather", 2),
+  collective("reduce_scatter", 2),
+  collective("send", 2),
+  collective("recv", 2),
+  collective("group", ANY_NUMBER),
+  collective("barrier", 0),
 })
 members.install_late(core.classes.Array, "Array", "cuda.math.methods")
 core.hooks.make_copier = on_demand "cuda.arrays.copier"
@@ -86,10 +129,18 @@ function core.complex_metatable.__tostring(value)
   return format.element(value, "complex128")
 end
 
+---@param name string
+---@param most integer
+---@param member string
+---@return function
+local function meeting(name, most, member)
+  return at_most(name, most, on_demand("cuda.collectives", member))
+end
+
 local cuda = {
   _VERSION = device.VERSION,
   available = device.available,
-  has = on_demand "cuda.features",
+  has = at_most("has", 1, on_demand "cuda.features"),
   info = device.info,
   error_kind = core.error_kind,
   help = on_demand "cuda.repl.help",
@@ -108,7 +159,7 @@ local cuda = {
   launch = core.launch,
   null = core.null,
   TensorMap = on_demand "cuda.kernels.tensor_map",
-  Texture = on_demand "cuda.textures.texture",
+  Texture = at_most("Texture", 2, on_demand "cuda.textures.texture"),
   WorkQueue = on_demand "cuda.kernels.work_queue",
 
   host_array = core.host_array,
@@ -116,22 +167,22 @@ local cuda = {
   device_array = core.device_array,
   managed_array = core.managed_array,
   scope = on_demand("cuda.arrays.scope", "run"),
-  keep = on_demand("cuda.arrays.scope", "keep"),
+  keep = at_most("keep", 1, on_demand("cuda.arrays.scope", "keep")),
   set_idle_limit = core.set_idle_limit,
   wrap = core.wrap,
   from_dlpack = core.from_dlpack,
-  open_array = on_demand("cuda.interop.sharing", "open_array"),
-  open_event = on_demand("cuda.interop.sharing", "open_event"),
+  open_array = at_most("open_array", 1, on_demand("cuda.interop.sharing", "open_array")),
+  open_event = at_most("open_event", 1, on_demand("cuda.interop.sharing", "open_event")),
   load_npy = on_demand("cuda.interop.npy", "load"),
-  load_npz = on_demand("cuda.interop.npz", "load"),
-  save_npz = on_demand("cuda.interop.npz", "save"),
-  load_safetensors = on_demand("cuda.interop.safetensors", "load"),
-  save_safetensors = on_demand("cuda.interop.safetensors", "save"),
+  load_npz = at_most("load_npz", 2, on_demand("cuda.interop.npz", "load")),
+  save_npz = at_most("save_npz", 3, on_demand("cuda.interop.npz", "save")),
+  load_safetensors = at_most("load_safetensors", 2, on_demand("cuda.interop.safetensors", "load")),
+  save_safetensors = at_most("save_safetensors", 3, on_demand("cuda.interop.safetensors", "save")),
 
   where = on_demand("cuda.math.operators", "where"),
   map = on_demand "cuda.math.map",
-  fuse = on_demand "cuda.math.fusion",
-  explain = on_demand("cuda.math.fusion.report", "explain"),
+  fuse = at_most("fuse", 1, on_demand "cuda.math.fusion"),
+  explain = at_most("explain", 1, on_demand("cuda.math.fusion.report", "explain")),
   concat = on_demand("cuda.math.manipulation.joining", "concat"),
   stack = on_demand("cuda.math.manipulation.joining", "stack"),
   broadcast_arrays = on_demand("cuda.math.manipulation.views", "broadcast_arrays"),
@@ -142,14 +193,18 @@ local cuda = {
 
   Stream = constructor("Stream", streams.Stream, {
     from_handle = core.stream_from_handle,
-    split = streams.split,
+    split = at_most("Stream.split", 2, streams.split),
   }),
   Event = streams.Event,
-  loop_while = core.keeping_caller(on_demand("cuda.streams.conditions", "loop_while")),
-  run_if = core.keeping_caller(on_demand("cuda.streams.conditions", "run_if")),
-  Communicator = constructor("Communicator", on_demand("cuda.collectives", "new"), {
-    for_devices = on_demand("cuda.collectives", "for_devices"),
-    unique_id = on_demand("cuda.collectives", "unique_id"),
+  loop_while = core.keeping_caller(
+    at_most("loop_while", 3, on_demand("cuda.streams.conditions", "loop_while"))
+  ),
+  run_if = core.keeping_caller(
+    at_most("run_if", 3, on_demand("cuda.streams.conditions", "run_if"))
+  ),
+  Communicator = constructor("Communicator", meeting("Communicator", 1, "new"), {
+    for_devices = meeting("Communicator.for_devices", 2, "for_devices"),
+    unique_id = meeting("Communicator.unique_id", 0, "unique_id"),
   }),
   bench = on_demand "cuda.tuning.bench",
   tune = on_demand "cuda.tuning.tune",

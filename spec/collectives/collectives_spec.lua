@@ -106,7 +106,6 @@ describe("#device a world of one", function()
       ["out: expected a cuda.Array"] = { "all_reduce", array, { out = false } },
       ["'avg'"] = { "all_reduce", array, { op = "avg" } },
       ["expected a table of options"] = { "broadcast", array, 0 },
-      ["too many arguments"] = { "send", array, 0, 0 },
       ["root: expected an integer from 0 to 0"] = { "broadcast", array, { root = 1 } },
       ["send: rank: expected an integer"] = { "send", array },
       ["must be together in a group"] = { "recv", array, 0 },

@@ -23,7 +23,7 @@ describe("an axis", function()
     local m = matrix()
     refuses("sort: the axis is given twice", m.sort, m, 1, { axis = 2 })
     refuses("roll: a list of axes is an option", m.roll, m, 1, { 1, 2 })
-    refuses("add: expected at most 3 arguments, got 4", m.add, m, m, nil, {})
+    refuses("add: unexpected extra argument, a table", m.add, m, m, nil, {})
   end)
 end)
 

@@ -115,7 +115,7 @@ describe("scans", function()
     refuses("only for storage", a.cumsum, a, { dtype = "float8_e4m3" })
     refuses("cannot hold complex64", a.cumsum, a:astype "complex64", { dtype = "float32" })
     refuses("scan: expected a function", a.scan, a, 1)
-    refuses("scan: expected at most", a.scan, a, math.max, 1, 2)
+    refuses("scan: unexpected extra argument", a.scan, a, math.max, 1, 2)
     refuses("scan: there is no axis 0", a.scan, a, math.max, 0)
     refuses("diff: n: expected an integer", a.diff, a, { n = -1 })
     refuses(

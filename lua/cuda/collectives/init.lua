@@ -50,14 +50,6 @@ local OPTIONS = {
   timeout = check_seconds,
 }
 
----@param what string
----@param ... any
-local function check_no_more(what, ...)
-  if select("#", ...) > 0 then
-    errors.raise("%s: too many arguments: options go in one table", what)
-  end
-end
-
 ---@param options table
 local function check_together(options)
   if options.id and options.file then
@@ -127,10 +119,8 @@ local function prepare(what)
 end
 
 ---@param given table?
----@param ... any
 ---@return cuda.Communicator
-function collectives.new(given, ...)
-  check_no_more("Communicator", ...)
+function collectives.new(given)
   local options = check.options(given, "Communicator", OPTIONS)
   check_together(options)
   local place = launchers.place()
@@ -150,11 +140,9 @@ end
 
 ---@param list (cuda.Device|integer)[]?
 ---@param given table?
----@param ... any
 ---@return cuda.Communicator[]
-function collectives.for_devices(list, given, ...)
+function collectives.for_devices(list, given)
   local what, ordinals, seen = "Communicator.for_devices", {}, {}
-  check_no_more(what, ...)
   local options = check.options(given, what, { timeout = check_seconds })
   prepare(what)
   if list == nil then
@@ -176,12 +164,8 @@ function collectives.for_devices(list, given, ...)
   return { core.communicators(id, 0, #ordinals, timeout, table.unpack(ordinals)) }
 end
 
----@param ... any
 ---@return string
-function collectives.unique_id(...)
-  if select("#", ...) > 0 then
-    errors.raise "Communicator.unique_id takes no arguments"
-  end
+function collectives.unique_id()
   library.require "Communicator.unique_id"
   return ids.new()
 end

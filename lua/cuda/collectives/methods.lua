@@ -8,7 +8,7 @@ local running, try_collective = coroutine.running, core.try_collective
 
 local methods = {}
 
-local check_array, check_world = check.object "Array", check.object "Communicator"
+local check_array = check.object "Array"
 
 --- The group that each coroutine is in.
 ---@type table<thread, cuda.collectives.Batch>
@@ -30,30 +30,20 @@ local OPTIONS = {
 }
 local NO_OPTIONS = {}
 
----@param name string
----@param extra any
-local function check_no_more(name, extra)
-  if extra ~= nil then
-    errors.raise("%s: too many arguments", name)
-  end
-end
-
---- The core checks the values too, so in the usual case this only looks at the keys.
+--- As check.options, but in the usual case it makes no table and no string.
 ---@param name string
 ---@param options any
----@param extra any
 ---@return table
-local function options_of(name, options, extra)
-  if options == nil and extra == nil then
+local function options_of(name, options)
+  if options == nil then
     return NO_OPTIONS
   end
-  check_no_more(name, extra)
   local schema = OPTIONS[name]
   if type(options) ~= "table" or getmetatable(options) then
     return check.options(options, name, schema)
   end
   for key, value in next, options do
-    if not (schema[key] and value) then
+    if not (schema[key] and value and errors.attempt(schema[key], value, name)) then
       return check.options(options, name, schema)
     end
   end
@@ -85,8 +75,7 @@ end
 ---@param array cuda.Array
 ---@return cuda.Array
 local function new_result(world, name, array)
-  local size, shape =
-    check_world(world, name).size, { table.unpack(check_array(array, name).shape) }
+  local size, shape = world.size, { table.unpack(check_array(array, name).shape) }
   local rows = shape[1] or 1
   if groups[running()] then
     errors.raise("%s: give `out` in a group, where a result has no values until the end", name)
@@ -103,37 +92,35 @@ local function new_result(world, name, array)
   return Batch.stream_for(world):run(core.device_array, array.dtype, options)
 end
 
-function methods.all_reduce(world, array, given, extra)
-  local options = options_of("all_reduce", given, extra)
+function methods.all_reduce(world, array, given)
+  local options = options_of("all_reduce", given)
   return submit(world, "all_reduce", array, options.out or array, options.op)
 end
 
-function methods.reduce(world, array, given, extra)
-  local options = options_of("reduce", given, extra)
+function methods.reduce(world, array, given)
+  local options = options_of("reduce", given)
   local root = options.root == nil and 0 or options.root
   local result = submit(world, "reduce", array, options.out or array, options.op, root)
   return world.rank == root and result or nil
 end
 
-function methods.broadcast(world, array, given, extra)
-  local root = options_of("broadcast", given, extra).root
+function methods.broadcast(world, array, given)
+  local root = options_of("broadcast", given).root
   return submit(world, "broadcast", array, array, nil, root == nil and 0 or root)
 end
 
 for _, name in ipairs { "all_gather", "reduce_scatter" } do
-  methods[name] = function(world, array, given, extra)
-    local options = options_of(name, given, extra)
+  methods[name] = function(world, array, given)
+    local options = options_of(name, given)
     return submit(world, name, array, options.out or new_result(world, name, array), options.op)
   end
 end
 
-function methods.send(world, array, rank, extra)
-  check_no_more("send", extra)
+function methods.send(world, array, rank)
   submit(world, "send", array, array, nil, rank)
 end
 
-function methods.recv(world, array, rank, extra)
-  check_no_more("recv", extra)
+function methods.recv(world, array, rank)
   return submit(world, "recv", array, array, nil, rank)
 end
 
@@ -162,7 +149,7 @@ local function end_group(level, ...)
 end
 
 function methods.group(world, body, ...)
-  if check_world(world, "group").closed then
+  if world.closed then
     errors.raise "this cuda.Communicator is closed"
   end
   check.callable(body, "group")
@@ -182,9 +169,7 @@ end
 --- after that, so the second proves that all earlier work was sound on every rank.
 local BARRIER_ROUNDS = 2
 
-function methods.barrier(world, extra)
-  check_world(world, "barrier")
-  check_no_more("barrier", extra)
+function methods.barrier(world)
   if groups[running()] or core.capture_number() ~= 0 then
     errors.raise "barrier: it waits, and so cannot be in a group or a graph capture"
   elseif core.ranks_in_process(world) > 1 then

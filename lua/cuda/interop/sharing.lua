@@ -117,19 +117,9 @@ function sharing.share_array(array, options)
   return write_token("array", device, id, handle, size, offset, array.dtype, shape, strides, access)
 end
 
---- Ignoring a misplaced `read_only` would leave the array writable.
----@param what string
----@param extra any
-local function refuse_extra(what, extra)
-  if extra ~= nil then
-    errors.raise("%s: unexpected extra argument, %s", what, core.describe(extra))
-  end
-end
-
 ---@param token string
 ---@return cuda.Array
-function sharing.open_array(token, ...)
-  refuse_extra("open_array", ...)
+function sharing.open_array(token)
   local device, id, handle, size, offset, dtype, shape, strides, access = read_token(token, "array")
   return core.open_array(
     device,
@@ -146,16 +136,14 @@ end
 
 ---@param event cuda.Event
 ---@return string
-function sharing.share_event(event, ...)
-  refuse_extra("share", ...)
+function sharing.share_event(event)
   local id, handle = core.share_event(event)
   return write_token("event", event.device --[[@as cuda.Device]], id, handle)
 end
 
 ---@param token string
 ---@return cuda.Event
-function sharing.open_event(token, ...)
-  refuse_extra("open_event", ...)
+function sharing.open_event(token)
   return core.open_event(read_token(token, "event"))
 end
 

@@ -1,4 +1,5 @@
 --- What a kernel's cubin says about it, with no GPU: the resources that it uses, and its machine code.
+local check = require "cuda.support.check"
 local core = require "cuda.core"
 local disassembler = require "cuda.compiler.disassembler"
 local elf = require "cuda.compiler.elf"
@@ -92,9 +93,8 @@ local function code_of(kernel, what, ...)
   local record = core.kernel_record(kernel)
   local program = assert(record.program)
   local image = assert(program.image)
-  if select("#", ...) > 0 then
-    errors.raise("%s: expected no arguments, got %d", what, select("#", ...))
-  elseif image.format ~= "cubin" then
+  check.no_more(what, ...)
+  if image.format ~= "cubin" then
     errors.raise(
       '%s: %s is %s, so the driver chooses its machine code: use a cubin, as arch = "sm_90" gives',
       what,

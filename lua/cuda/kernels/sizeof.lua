@@ -17,8 +17,9 @@ end
 ---@param self cuda.Program
 ---@param type_name string
 ---@return integer
-return function(self, type_name)
+return function(self, type_name, ...)
   local program = core.program_record(self)
+  check.no_more("sizeof", ...)
   check.text(type_name, "sizeof")
   local outside_brackets = type_name:gsub("%b()", ""):gsub("%b[]", "")
   if

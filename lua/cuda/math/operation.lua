@@ -224,12 +224,8 @@ end
 ---@param definition cuda.math.Definition
 ---@param allows_options boolean
 local function check_count(call, definition, allows_options)
-  for position = definition.arguments + (allows_options and 2 or 1), call.arguments.n do
-    if call.arguments[position] ~= nil then
-      local most = format.count(definition.arguments, "argument")
-      call:refuse("expected at most %s, got %d", most, call.arguments.n)
-    end
-  end
+  local first_extra = definition.arguments + (allows_options and 2 or 1)
+  check.no_more(call.name, table.unpack(call.arguments, first_extra, call.arguments.n))
 end
 
 ---@param definition cuda.math.Definition

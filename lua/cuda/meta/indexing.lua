@@ -17,22 +17,25 @@ local Array = {}
 --- `a[mask] = value`.
 ---@param indices cuda.Array # Of integers.
 ---@param axis? integer|cuda.TakeOptions # Or the options.
+---@param options? cuda.TakeOptions
 ---@return cuda.Array
-function Array:take(indices, axis) end
+function Array:take(indices, axis, options) end
 
 --- Picks from each row along an axis, by default the last, with that row's own indices.
 ---@param indices cuda.Array # Of integers, with as many axes as the array. The other axes broadcast.
 ---@param axis? integer|cuda.TakeOptions # Or the options.
+---@param options? cuda.TakeOptions
 ---@return cuda.Array
-function Array:take_along_axis(indices, axis) end
+function Array:take_along_axis(indices, axis, options) end
 
 --- Adds values, in place, to the elements that `take` would pick, as often as each is picked. On the GPU
 --- the order varies, and so may the rounding of floats.
 ---@param indices cuda.Array # Of integers.
 ---@param values cuda.Array|number|table # Converted and broadcast as in an assignment.
 ---@param axis? integer|cuda.ScatterOptions # Or the options.
+---@param options? cuda.ScatterOptions
 ---@return cuda.Array self
-function Array:scatter_add(indices, values, axis) end
+function Array:scatter_add(indices, values, axis, options) end
 
 --- For `scatter_add`.
 ---@class cuda.ScatterOptions

@@ -16,38 +16,44 @@ local Array = {}
 --- Joins arrays along an axis that they have, by default the first. They meet in a common dtype.
 ---@param arrays cuda.Array[] # Their shapes may differ only along the axis.
 ---@param axis? integer|cuda.AlongOptions # Or the options.
+---@param options? cuda.AlongOptions
 ---@return cuda.Array
-function cuda.concat(arrays, axis) end
+function cuda.concat(arrays, axis, options) end
 
 --- Joins arrays along a new axis, by default the first. They meet in a common dtype.
 ---@param arrays cuda.Array[] # Of one shape.
 ---@param axis? integer|cuda.AlongOptions # Or the options.
+---@param options? cuda.AlongOptions
 ---@return cuda.Array
-function cuda.stack(arrays, axis) end
+function cuda.stack(arrays, axis, options) end
 
 --- For the functions that give views. One axis may also be given alone in place of this table.
 ---@class cuda.ViewOptions
 ---@field axis? integer|integer[] # Only `flip` and `squeeze` take a list.
 
 --- A view for each position along an axis, without that axis.
----@param axis? integer|cuda.ViewOptions # Default 1.
+---@param axis? integer|cuda.ViewOptions # Default 1. Or the options.
+---@param options? cuda.ViewOptions
 ---@return cuda.Array[]
-function Array:unstack(axis) end
+function Array:unstack(axis, options) end
 
 --- A view with some axes reversed.
----@param axis? integer|cuda.ViewOptions # Default: all.
+---@param axis? integer|cuda.ViewOptions # Default: all. Or the options.
+---@param options? cuda.ViewOptions
 ---@return cuda.Array
-function Array:flip(axis) end
+function Array:flip(axis, options) end
 
 --- A view with a new axis of extent 1.
----@param axis? integer|cuda.ViewOptions # Its place in the result. Default 1.
+---@param axis? integer|cuda.ViewOptions # Its place in the result. Default 1. Or the options.
+---@param options? cuda.ViewOptions
 ---@return cuda.Array
-function Array:expand_dims(axis) end
+function Array:expand_dims(axis, options) end
 
 --- A view without some axes of extent 1.
----@param axis? integer|cuda.ViewOptions # Default: all such.
+---@param axis? integer|cuda.ViewOptions # Default: all such. Or the options.
+---@param options? cuda.ViewOptions
 ---@return cuda.Array
-function Array:squeeze(axis) end
+function Array:squeeze(axis, options) end
 
 --- A view with some axes moved, and the others in their old order.
 ---@param source integer|integer[]
@@ -64,8 +70,9 @@ function cuda.broadcast_arrays(...) end
 --- flat order.
 ---@param shift integer|integer[] # One for all the axes, or one for each.
 ---@param axis? integer|cuda.RollOptions # Or the options.
+---@param options? cuda.RollOptions
 ---@return cuda.Array
-function Array:roll(shift, axis) end
+function Array:roll(shift, axis, options) end
 
 --- For `roll`.
 ---@class cuda.RollOptions
@@ -81,8 +88,9 @@ function Array:tile(counts, options) end
 --- Repeats each slice along an axis. With no axis it repeats each element, and the result is flat.
 ---@param counts integer|cuda.Array # An array has a count for each, and makes the call wait for their sum.
 ---@param axis? integer|cuda.AlongOptions # Or the options.
+---@param options? cuda.AlongOptions
 ---@return cuda.Array
-function Array:repeat_each(counts, axis) end
+function Array:repeat_each(counts, axis, options) end
 
 --- A copy with zeros above a diagonal of the last two axes.
 ---@param k? integer # How far that diagonal is above the main one. Default 0.

@@ -91,9 +91,9 @@ function Array:count_nonzero(axis, options) end
 
 --- Folds the elements, in order, with a function in the language of kernels. Its upvalues are read on every
 --- call. Integers give int64, or float64 with a float for `initial`.
----@param compute function # Joins two values. It must be associative, as it also joins partial results.
+---@param combine function # Joins two values. It must be associative, as it also joins partial results.
 ---@param initial number|boolean # Is joined once, before the first element.
 ---@param axis? integer|cuda.ReductionOptions # Or the options.
 ---@param options? cuda.ReductionOptions
 ---@return any
-function Array:reduce(compute, initial, axis, options) end
+function Array:reduce(combine, initial, axis, options) end

@@ -16,21 +16,24 @@ local Array = {}
 
 --- The running sums along an axis. Booleans and integers give int64, or uint64 if they are unsigned, and
 --- 16-bit floats are added in float32. Every run gives the same bits.
----@param axis? integer|cuda.ScanOptions # Default: the flat array.
+---@param axis? integer|cuda.ScanOptions # Default: the flat array. Or the options.
+---@param options? cuda.ScanOptions
 ---@return cuda.Array
-function Array:cumsum(axis) end
+function Array:cumsum(axis, options) end
 
 --- The running products along an axis, with the dtypes of `cumsum`.
----@param axis? integer|cuda.ScanOptions # Default: the flat array.
+---@param axis? integer|cuda.ScanOptions # Default: the flat array. Or the options.
+---@param options? cuda.ScanOptions
 ---@return cuda.Array
-function Array:cumprod(axis) end
+function Array:cumprod(axis, options) end
 
 --- The running results of a function along an axis: the first element, then `combine` of that and the
 --- second, and so on. The function and the dtype follow the rules of `reduce`. It need not be commutative.
 ---@param combine fun(earlier: any, later: any): any # Associative, as it also joins partial results.
----@param axis? integer|cuda.ScanOptions # Default: the flat array.
+---@param axis? integer|cuda.ScanOptions # Default: the flat array. Or the options.
+---@param options? cuda.ScanOptions
 ---@return cuda.Array
-function Array:scan(combine, axis) end
+function Array:scan(combine, axis, options) end
 
 --- Each element less the one before it along an axis, which gets shorter by one. For booleans, whether
 --- the two differ.

@@ -10,14 +10,16 @@ local Array = {}
 
 --- A sorted copy. Equal elements keep their order, -0 equals 0, and NaN comes last in either direction.
 --- Complex numbers have no order, and are refused.
----@param axis? integer|cuda.SortOptions # Default: the last.
+---@param axis? integer|cuda.SortOptions # Default: the last. Or the options.
+---@param options? cuda.SortOptions
 ---@return cuda.Array
-function Array:sort(axis) end
+function Array:sort(axis, options) end
 
 --- For each place in the result of `sort`, the index along the axis of the element that goes there.
----@param axis? integer|cuda.SortOptions # Default: the last.
+---@param axis? integer|cuda.SortOptions # Default: the last. Or the options.
+---@param options? cuda.SortOptions
 ---@return cuda.Array # int64, counted from 1.
-function Array:argsort(axis) end
+function Array:argsort(axis, options) end
 
 --- For `sort` and `argsort`.
 ---@class cuda.SortOptions
@@ -28,10 +30,11 @@ function Array:argsort(axis) end
 --- The `k` largest elements along an axis, largest first, and their indices. They are the first `k` of a
 --- descending `sort` and `argsort`, so the earliest of equal elements wins, and NaN is chosen last.
 ---@param k integer # From 0 to the length of the axis.
----@param axis? integer|cuda.TopkOptions # Default: the last.
+---@param axis? integer|cuda.TopkOptions # Default: the last. Or the options.
+---@param options? cuda.TopkOptions
 ---@return cuda.Array values
 ---@return cuda.Array indices # int64, counted from 1.
-function Array:topk(k, axis) end
+function Array:topk(k, axis, options) end
 
 --- For `topk`.
 ---@class cuda.TopkOptions

@@ -1,6 +1,7 @@
 --- Profile:save_trace, in Chrome's trace format. That has processes with threads in them, which
 --- here are the host and each device, with their tracks.
 local Output = require "cuda.interop.output"
+local check = require "cuda.support.check"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
 local json = require "cuda.interop.json"
@@ -172,10 +173,11 @@ end
 
 ---@param profile cuda.Profile
 ---@param path string
-return function(profile, path)
+return function(profile, path, ...)
   if type(profile) ~= "table" or not (profile.records and profile.ranges) then
     errors.expected("save_trace", "a profile, as in profile:save_trace(path)", profile)
   end
+  check.no_more("save_trace", ...)
   Output.save("save_trace", path, function(output)
     local codec, separator = json.open "save_trace", "\n"
     output:write(OPENING:format(profile.dropped))

@@ -182,4 +182,16 @@ function check.options(options, what, schema)
   return checked
 end
 
+--- Refuses what follows a function's last parameter, unless it is nil.
+---@param what string
+---@param ... any
+function check.no_more(what, ...)
+  local extras = table.pack(...)
+  for i = 1, extras.n do
+    if extras[i] ~= nil then
+      errors.raise("%s: unexpected extra argument, %s", what, core.describe(extras[i]))
+    end
+  end
+end
+
 return check

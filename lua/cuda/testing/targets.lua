@@ -54,7 +54,8 @@ end
 ---@param needs cuda.Needs? a GPU that falls short counts as none
 ---@param body fun(target: cuda.Target)
 ---@overload fun(name: string, body: fun(target: cuda.Target))
-function targets.it(name, needs, body)
+function targets.it(name, needs, body, ...)
+  check.no_more("testing.it", ...)
   if body == nil and type(needs) ~= "table" then
     needs, body = nil, needs --[[@as function]]
   end

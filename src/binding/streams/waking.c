@@ -6,6 +6,7 @@
 
 static int event_pollfd(lua_State *L) {
   int descriptor = -1;
+  check_no_more(L, 1, "pollfd");
   bool opened = alarm_descriptor(resolve_self(L, TYPE_EVENT), &descriptor);
   if (!opened && runtime_of(L)->error_kind == ERROR_OTHER) {
     lua_gc(L, LUA_GCCOLLECT); /* garbage may hold descriptors */
@@ -18,12 +19,14 @@ static int event_pollfd(lua_State *L) {
 
 static int event_events(lua_State *L) {
   check_object(L, 1, TYPE_EVENT, NULL);
+  check_no_more(L, 1, "events");
   lua_pushliteral(L, "r");
   return 1;
 }
 
 static int event_timeout(lua_State *L) {
   check_object(L, 1, TYPE_EVENT, NULL);
+  check_no_more(L, 1, "timeout");
   lua_pushnil(L);
   return 1;
 }

@@ -39,6 +39,7 @@ function options.split(name, schema, most, ...)
     given, count = select(count, ...), count - 1
   end
   if count > most then
+    check.no_more(name, select(most + 2, ...))
     errors.expected(name, "a table of options", (select(most + 1, ...)))
   end
   return check.options(given, name, schema), table.unpack({ ... }, 1, count)

@@ -211,10 +211,30 @@ for name, info in pairs(core.float_functions) do
   )
 end
 
+--- Ignoring an argument would give a wrong answer for `gpu.round(x, 2)` or `gpu.cluster_size(2)`.
+---@param name string
+---@param builtin cuda.Builtin if it takes `...`, it counts those itself
+---@return cuda.Builtin
+local function refusing_extras(name, builtin)
+  local own, float = debug.getinfo(builtin, "u"), core.float_functions[name]
+  if own.isvararg and not float then
+    return builtin
+  end
+  local most = float and float.arity or own.nparams - 1
+  return function(graph, ...)
+    for _, extra in ipairs { table.unpack({ ... }, most + 1) } do
+      if extra ~= values.NIL then
+        graph:refuse("gpu.%s: unexpected extra argument, %s", name, values.describe(extra))
+      end
+    end
+    return builtin(graph, ...)
+  end
+end
+
 ---@type table<function, cuda.Builtin>
 local builtins = {}
 for name, member in pairs(gpu) do
-  builtins[member] = GPU[name] or collectives[name]
+  builtins[member] = refusing_extras(name, GPU[name] or collectives[name])
 end
 
 builtins[require("cuda").ceil_div] = function(graph, count, size)

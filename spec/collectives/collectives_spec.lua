@@ -13,12 +13,12 @@ describe("#device a world of one", function()
     local world = ranks.alone()
     assert.same(
       { 0, 1, 300, cuda.Device() },
-      { world.rank, world.size, world.timeout, world.device }
+      { world.rank, world.size, world.timeout_seconds, world.device }
     )
     assert.is_nil(world.failure)
     support.contains(world, "Communicator", "rank = 0", "size = 1")
     world:set_timeout(20)
-    assert.equal(20, world.timeout)
+    assert.equal(20, world.timeout_seconds)
     refuses("seconds above 0", world.set_timeout, world, 0 / 0)
     world:close()
     assert.is_true(world.closed)

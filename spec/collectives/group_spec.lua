@@ -135,12 +135,12 @@ describe("one process's devices", function()
   end)
 
   it("#fake are ranks whose calls go in one group, each on its own device", function()
-    local worlds = cuda.Communicator.for_devices({ 1, cuda.Device(0) }, { timeout = 50 })
+    local worlds = cuda.Communicator.for_devices({ 1, cuda.Device(0) }, { timeout_seconds = 50 })
     local parts = parts_for(worlds)
     for i, world in ipairs(worlds) do
       assert.same(
         { i - 1, 2, 2 - i, 50 },
-        { world.rank, world.size, world.device.ordinal, world.timeout }
+        { world.rank, world.size, world.device.ordinal, world.timeout_seconds }
       )
     end
     worlds[1]:group(function()

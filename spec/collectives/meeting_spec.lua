@@ -11,7 +11,7 @@ local function joining(options)
     local world = cuda.Communicator { %s }
     local id = require("cuda.core").system.digest(stand_in.last_id())
     print(("%%d of %%d on %%d: %%s"):format(world.rank, world.size, cuda.Device().ordinal, id))]]):format(
-    options or "timeout = 60"
+    options or "timeout_seconds = 60"
   )
 end
 
@@ -44,7 +44,7 @@ describe("the options of a communicator", function()
       ["256 hexadecimal digits"] = { rank = 0, size = 2, id = "abc" },
       ["either id or file"] = { id = ("0"):rep(256), file = "x" },
       ["so give rank and size too"] = { file = "x" },
-      ["seconds above 0"] = { timeout = 0 },
+      ["seconds above 0"] = { timeout_seconds = 0 },
       ["a cuda.Device or its ordinal"] = { device = "0" },
       ["expected a path"] = { file = "" },
     } do
@@ -180,7 +180,7 @@ describe("#fake a communicator", function()
         return { [rank] = number, [size] = "2", [job] = of_job, LUA_CUDA_MEETING_FILE = path }
       end
       local strangers =
-        ranks.together(joining "timeout = 1", { member("0", "7"), member("1", "8") })
+        ranks.together(joining "timeout_seconds = 1", { member("0", "7"), member("1", "8") })
       contains(strangers[1], "for rank 1 at")
       contains(strangers[2], "for rank 0 at")
       assert_met(ranks.together(joining(), { member("0", "7"), member("1", "7") }), { 0, 0 })
@@ -197,7 +197,7 @@ describe("#fake a communicator", function()
         return open(path, ...)
       end ]]):format(path)
     local environments = two_ranks(bare, { LUA_CUDA_MEETING_FILE = folder.path .. "/job" })
-    for _, output in ipairs(ranks.together(denying .. joining "timeout = 5", environments)) do
+    for _, output in ipairs(ranks.together(denying .. joining "timeout_seconds = 5", environments)) do
       contains(output, path .. " is in the way, and is another user's")
     end
     assert.equal("theirs", files.read(path))
@@ -220,9 +220,13 @@ describe("#fake a communicator", function()
     refuses(
       "rank 0 of 3 waited 0.05 s for ranks 1, 2 at " .. path,
       cuda.Communicator,
-      { rank = 0, size = 3, file = path, timeout = 0.05 }
+      { rank = 0, size = 3, file = path, timeout_seconds = 0.05 }
     )
-    refuses("for rank 0 at", cuda.Communicator, { rank = 2, size = 3, file = path, timeout = 0.05 })
+    refuses(
+      "for rank 0 at",
+      cuda.Communicator,
+      { rank = 2, size = 3, file = path, timeout_seconds = 0.05 }
+    )
     assert.same({}, system.list(folder.path))
   end)
 

@@ -49,7 +49,7 @@ describe("#gpu #alone a rank gets an error in time when another", function()
     support.needs "nccl"
     local source = [[
       local id = cuda.Communicator.unique_id()
-      print(pcall(cuda.Communicator, { rank = 0, size = 2, id = id, timeout = 2 }))
+      print(pcall(cuda.Communicator, { rank = 0, size = 2, id = id, timeout_seconds = 2 }))
       print(cuda.Communicator():all_reduce(cuda.device_array("int32", { 42 }))[1])]]
     local output = ranks.together(source, { ranks.ON_LOOPBACK })[1]
     contains(output, "rank 0 of 2 waited 2 s for the other ranks to come", "\n42\n")
@@ -70,7 +70,7 @@ end)
 describe("#fake ranks under mpirun", function()
   it("take their places and devices, and agree on an id, with nothing set", function()
     local source = [[
-      local world = require("cuda").Communicator { timeout = 60 }
+      local world = require("cuda").Communicator { timeout_seconds = 60 }
       local id = require("spec.support").hex(require("spec.support.fake_nccl").last_id())
       print(("%d of %d on %d: %s"):format(world.rank, world.size, world.device.ordinal, id))]]
     local output = ranks.under_mpirun(2, { "-e", source })

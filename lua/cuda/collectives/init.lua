@@ -47,7 +47,7 @@ local OPTIONS = {
   id = ids.check,
   file = check_path,
   device = check_device,
-  timeout = check_seconds,
+  timeout_seconds = check_seconds,
 }
 
 ---@param options table
@@ -130,7 +130,8 @@ function collectives.new(given)
   end
   prepare "Communicator"
   local device = options.device or choose_device(place)
-  local meeting = { rank = own.rank, size = own.size, timeout = options.timeout or DEFAULT_TIMEOUT }
+  local meeting =
+    { rank = own.rank, size = own.size, timeout = options.timeout_seconds or DEFAULT_TIMEOUT }
   local id = agree_on_id(options, meeting, own)
   local world =
     core.communicators(hex.decode(id), own.rank, own.size, meeting.timeout, device.ordinal)
@@ -143,7 +144,7 @@ end
 ---@return cuda.Communicator[]
 function collectives.for_devices(list, given)
   local what, ordinals, seen = "Communicator.for_devices", {}, {}
-  local options = check.options(given, what, { timeout = check_seconds })
+  local options = check.options(given, what, { timeout_seconds = check_seconds })
   prepare(what)
   if list == nil then
     list = {}
@@ -160,7 +161,7 @@ function collectives.for_devices(list, given)
   if not ordinals[1] then
     errors.raise("%s: the list has no devices", what)
   end
-  local id, timeout = hex.decode(ids.new()), options.timeout or DEFAULT_TIMEOUT
+  local id, timeout = hex.decode(ids.new()), options.timeout_seconds or DEFAULT_TIMEOUT
   return { core.communicators(id, 0, #ordinals, timeout, table.unpack(ordinals)) }
 end
 

@@ -13,7 +13,7 @@ cuda.Communicator = {}
 
 --- A world whose ranks are all in this process. Their collectives must be called together, in a `group`.
 ---@param devices? (cuda.Device|integer)[] # One for each rank. Default: all.
----@param options? { timeout: number } # As for `cuda.Communicator`.
+---@param options? { timeout_seconds?: number } # As for `cuda.Communicator`.
 ---@return cuda.Communicator[] # Rank 0 is the first.
 function cuda.Communicator.for_devices(devices, options) end
 
@@ -28,7 +28,7 @@ function cuda.Communicator.unique_id() end
 ---@field id? string # From one call of `cuda.Communicator.unique_id`, for all ranks.
 ---@field file? string # In place of `id`: a path in a folder that all ranks see.
 ---@field device? cuda.Device|integer # Default: that of the rank's number on its host, else the current one.
----@field timeout? number # The seconds to wait for another rank. Default 300.
+---@field timeout_seconds? number # How long to wait for another rank. Default 300.
 
 --- One rank of a world. Every rank makes the same collective calls in the same order, with the same
 --- dtypes and lengths. They are operations on the current stream, and the host does not wait.
@@ -36,7 +36,7 @@ function cuda.Communicator.unique_id() end
 ---@field rank integer # From 0.
 ---@field size integer # How many ranks there are.
 ---@field device cuda.Device # Where its arrays must be.
----@field timeout number # The seconds that it waits for another rank.
+---@field timeout_seconds number # How long it waits for another rank.
 ---@field failure? string # Why it can no longer be used, once it has failed.
 local Communicator = {}
 

@@ -49,7 +49,7 @@ function Profile:save_trace(path) end
 ---@field grid? integer[] # A kernel's, in blocks.
 ---@field block? integer[] # A kernel's, in threads.
 ---@field registers? integer # Of each thread of a kernel.
----@field shared_memory? integer # Bytes for each block of a kernel, static and dynamic.
+---@field shared_bytes? integer # The shared memory of each block of a kernel, static and dynamic.
 
 --- One call of `cuda.annotate`.
 ---@class cuda.ProfileRange

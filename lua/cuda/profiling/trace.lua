@@ -102,7 +102,7 @@ local function place(rows, slice)
 end
 
 local DETAILS =
-  { "symbol", "bytes", "grid", "block", "registers", "shared_memory", "in_graph", "unfinished" }
+  { "symbol", "bytes", "grid", "block", "registers", "shared_bytes", "in_graph", "unfinished" }
 
 ---@param slice cuda.profiling.Slice
 ---@param process integer

@@ -83,7 +83,7 @@ local function run(options)
   if not has_nccl then
     sample.waive("%s", reason)
   end
-  local world = cuda.Communicator { timeout = options.timeout }
+  local world = cuda.Communicator { timeout_seconds = options.timeout }
   local device = world.device
   if options.size < world.size then
     error(("--size must be at least %d, for each rank to have a row"):format(world.size), 0)

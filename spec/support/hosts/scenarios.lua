@@ -268,7 +268,7 @@ function scenarios.keepers()
     local array = cuda.device_array("int32", { 7 })
     local function join(timeout)
       local id = cuda.Communicator.unique_id()
-      return cuda.Communicator { rank = 1, size = 3, id = id, timeout = timeout }
+      return cuda.Communicator { rank = 1, size = 3, id = id, timeout_seconds = timeout }
     end
   ]]
   host.run_on_threads(join .. [[

@@ -20,7 +20,7 @@ end
 -- On the stand-in, one rank of a larger world.
 function ranks.one_of(rank, size, timeout)
   local id = cuda.Communicator.unique_id()
-  return cuda.Communicator { rank = rank, size = size, id = id, timeout = timeout }
+  return cuda.Communicator { rank = rank, size = size, id = id, timeout_seconds = timeout }
 end
 
 -- Waits for what other threads do, and fails the test if it never comes true.

@@ -4,7 +4,7 @@ local cuda = require "cuda"
 
 local now = core.system.monotonic
 
-local world <close> = cuda.Communicator { device = 0, timeout = 60 }
+local world <close> = cuda.Communicator { device = 0, timeout_seconds = 60 }
 local rank, size = world.rank, world.size
 local left, right = (rank - 1) % size, (rank + 1) % size
 local total = size * (size + 1) // 2 -- of rank + 1
@@ -158,7 +158,7 @@ end
 -- Each meets at the same path, while the last one ends in the background.
 function scenarios.several_worlds()
   for round = 1, 2 do
-    local other <close> = cuda.Communicator { timeout = 60 }
+    local other <close> = cuda.Communicator { timeout_seconds = 60 }
     expect("another world", other:all_reduce(ints { round }), { round * size })
     expect("the first world", world:all_reduce(ints { round }), { round * size })
     other:barrier()

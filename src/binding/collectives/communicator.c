@@ -50,7 +50,7 @@ static void check_meeting(lua_State *L, struct meeting *meeting) {
   memcpy(&meeting->id, id, id_size);
   meeting->size = (int)check_integer(L, SIZE, "size", count, INT32_MAX);
   meeting->first_rank = (int)check_integer(L, FIRST_RANK, "rank", 0, meeting->size - count);
-  meeting->timeout = check_positive_seconds(L, TIMEOUT, "timeout");
+  meeting->timeout = check_positive_seconds(L, TIMEOUT, "timeout_seconds");
   for (int i = 0; i < count; i++) {
     meeting->devices[i] = runtime_device(runtime_of(L), luaL_checkinteger(L, FIRST_ORDINAL + i));
     require_ok(L, runtime_of(L), "Communicator", meeting->devices[i] != NULL);
@@ -135,7 +135,7 @@ void communicator_open(lua_State *L) {
                                        {NULL, NULL}};
   static const luaL_Reg methods[] = {{"set_timeout", set_timeout}, {NULL, NULL}};
   static const luaL_Reg fields[] = {{"rank", get_rank},       {"size", get_size},
-                                    {"device", get_device},   {"timeout", get_timeout},
+                                    {"device", get_device},   {"timeout_seconds", get_timeout},
                                     {"failure", get_failure}, {NULL, NULL}};
   set_functions(L, functions);
   define_class(L, &(struct class){TYPE_COMMUNICATOR, methods, fields, .close = object_close});

@@ -74,7 +74,7 @@ static void push_work(lua_State *L, const struct recording *recording,
   set_time(L, "duration", work->start, work->end);
   set_integer(L, "device", work->device);
   set_integer(L, "stream", work->stream);
-  set_integer(L, work->kind == ACTIVITY_KERNEL ? "shared_memory" : "bytes",
+  set_integer(L, work->kind == ACTIVITY_KERNEL ? "shared_bytes" : "bytes",
               (lua_Integer)work->bytes);
   if (work->kind == ACTIVITY_KERNEL) {
     set_size(L, "grid", (const uint32_t *)work->grid);

@@ -250,6 +250,8 @@ describe("#device a sweep", function()
       local best, results = tune(second_does(action))
       assert.same({ n = 1 }, best)
       support.contains(results[2].refused, cause)
+      local kinds = { ["too many stages"] = "compile", memory = "out_of_memory" }
+      assert.equal(kinds[cause] or "launch", results[2].error_kind)
       support.contains(tostring(results):match "refused  {n = 2}: [^\n]*$", cause)
     end)
   end
@@ -295,6 +297,7 @@ describe("#device a sweep", function()
       { false, "verify: it returned false", "verify: off by one", "verify: wrong" },
       { table.unpack(column(results, "refused"), 1, 4) }
     )
+    assert.is_nil(results[2].error_kind)
   end)
 
   it("lets no partial result win on an earlier candidate's output", function()

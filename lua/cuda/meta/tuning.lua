@@ -62,7 +62,8 @@ function cuda.tune(candidates, work, options) end
 --- One candidate's times in milliseconds, or why it has none.
 ---@class cuda.TuneResult
 ---@field candidate any # As given.
----@field refused? string # The error, or the verdict of `verify`. The other fields are then nil.
+---@field refused? string # The error, or the verdict of `verify`. It then has no times.
+---@field error_kind? cuda.ErrorKind # Of the error that refused it. Nil for a verdict of `verify`.
 ---@field ratio? number # Its time over the winner's.
 ---@field dropped? boolean # It was too slow to be given all its runs.
 ---@field remembered? boolean # It won an earlier sweep, so no other was tried.

@@ -46,4 +46,9 @@ for name, info in pairs(core.float_functions) do
   gpu[name] = info.compute
 end
 
-return setmetatable(gpu, { __index = errors.unknown_member("cuda.gpu", gpu) })
+return setmetatable(gpu, {
+  __index = errors.unknown_member("cuda.gpu", gpu),
+  __tostring = function()
+    return "cuda.gpu: cuda.help(cuda.gpu) lists what a kernel in Lua can call"
+  end,
+})

@@ -53,9 +53,22 @@ describe("a suggestion", function()
   end)
 end)
 
+describe("a function that makes a device array by default", function()
+  it("says how to do without a GPU", function()
+    local output = support.run(
+      [[print(select(2, pcall(cuda.range, 1, 3)))
+        local random = cuda.Random(1)
+        print(select(2, pcall(random.uniform, random, "float32", 1)))]],
+      { LUA_CUDA_DRIVER = "/nonexistent" }
+    )
+    assert.equal(2, select(2, output:gsub('/nonexistent[^\n]*{ kind = "host" } needs no GPU', "")))
+  end)
+end)
+
 describe("a name from another library", function()
   it("is answered with what to write here", function()
     refuses("'size': a.shape has the dimensions", member, array, "size")
+    refuses("'testing': it is a module of its own", member, cuda, "testing")
     refuses("'zeros': write cuda.device_array(", member, cuda, "zeros")
     refuses([['float': write "float32"]], cuda.host_array, "float", 1)
     refuses("'stream': the stream goes first, as in cuda.launch(", configure, "stream")

@@ -106,7 +106,7 @@ function Array:expm1(options) end
 ---@return cuda.Array
 function Array:floor(options) end
 
---- Whether each element is neither.
+--- Whether each element is finite.
 ---@param options? cuda.ResultOptions
 ---@return cuda.Array # Of dtype bool.
 function Array:isfinite(options) end

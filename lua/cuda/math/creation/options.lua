@@ -20,6 +20,12 @@ options.check_kind = check.name(CONSTRUCTORS, "kind")
 ---@param zeroed boolean
 ---@return cuda.Array
 function options.new_array(kind, dtype, shape, zeroed)
+  if kind ~= "host" then
+    local _, problem, driver_version = core.driver()
+    if not driver_version then
+      errors.raise_as("other", '%s (the option { kind = "host" } needs no GPU)', problem)
+    end
+  end
   return CONSTRUCTORS[kind or "device"](dtype, { shape = shape, zeroed = zeroed })
 end
 

@@ -90,7 +90,7 @@ operations.unary = {
     complex = function(x, y) return x ~= x or y ~= y end },
   isinf = { "test", "Whether each element is infinite.", float = gpu.isinf, integer = never, bool = never,
     complex = function(x, y) return gpu.isinf(x) or gpu.isinf(y) end },
-  isfinite = { "test", "Whether each element is neither.", float = gpu.isfinite, integer = always, bool = always,
+  isfinite = { "test", "Whether each element is finite.", float = gpu.isfinite, integer = always, bool = always,
     complex = function(x, y) return gpu.isfinite(x) and gpu.isfinite(y) end },
   signbit = { "test", "Whether each element is negative, as -0.0 is.", float = gpu.signbit,
     integer = function(a) return a < 0 end, uint64 = never, bool = never },

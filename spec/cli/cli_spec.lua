@@ -9,6 +9,13 @@ describe("lua-cuda", function()
     assert.same({ 0, "lua-cuda " .. cuda._VERSION .. "\n" }, { result.status, result.stdout })
   end)
 
+  it("takes --help and -h after any command", function()
+    for _, command in ipairs { "info", "compile", "cache" } do
+      assert.same(cli { "--help" }, cli { command, "--help" })
+    end
+    assert.same(cli { "sample", "heat", "--help" }, cli { "sample", "heat", "-h" })
+  end)
+
   it("fails on a bad command line, and says why", function()
     for message, arguments in pairs {
       ["no command given"] = {},
@@ -34,6 +41,11 @@ describe("lua-cuda info", function()
       info.nvrtc.version .. ", " .. info.nvrtc.path,
       info.include_path[1]
     )
+  end)
+
+  it("has a row for each optional library", function()
+    contains(cli({ "info" }).stdout, "\ncuBLASLt ", "\ncuFFT ", "\nCUPTI ", "\nNCCL ", "\nlibpng ")
+    contains(cli({ "info" }, { LUA_CUDA_NCCL = "/nonexistent" }).stdout, "\nNCCL       missing: ")
   end)
 
   it("says what to install", function()

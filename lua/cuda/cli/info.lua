@@ -1,11 +1,12 @@
 --- lua-cuda info
 local cache = require "cuda.compiler.cache"
 local cuda = require "cuda"
-local files = require "cuda.support.files"
 local errors = require "cuda.support.errors"
+local files = require "cuda.support.files"
 local format = require "cuda.support.format"
 local hints = require "cuda.compiler.diagnostics.hints"
 local loader = require "cuda.libraries"
+local nccl = require "cuda.collectives.library"
 local toolkit = require "cuda.compiler.toolkit"
 local workspace = require "cuda.compiler.nvcc.workspace"
 
@@ -36,7 +37,7 @@ local function show_linker(found)
 end
 
 ---@param label string
----@param name cuda.LibraryName
+---@param name cuda.LibraryName|"profiler"
 local function show_library(label, name)
   row(label, "%s", loader.locate(name))
 end
@@ -64,6 +65,12 @@ local function show_toolkit()
   attempt("nvcc", show_nvcc)
   attempt("cuBLASLt", show_library, "cuBLASLt", "blas")
   attempt("cuFFT", show_library, "cuFFT", "fft")
+  attempt("CUPTI", show_library, "CUPTI", "profiler")
+end
+
+local function show_nccl()
+  local path, version = nccl.open()
+  row("NCCL", "%d.%d.%d, %s", version // 10000, version // 100 % 100, version % 100, path)
 end
 
 --- The driver tells cluster limits only for a kernel, so this asks about an empty one.
@@ -121,6 +128,9 @@ return function(arguments)
     row("", "to run kernels, install NVIDIA driver 550 or later; compiling needs none")
   end
   attempt("NVRTC", show_toolkit)
+  attempt("NCCL", show_nccl)
+  local has_png, why_not = cuda.has "png"
+  row("libpng", "%s", has_png and "found" or "missing: " .. why_not)
   local folder, problem = cache.folder()
   row("cache", "%s", folder or ("none: " .. problem))
   for _, device in ipairs(info.devices or {}) do

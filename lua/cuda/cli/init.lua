@@ -43,6 +43,10 @@ local function run(arguments)
   local name = arguments[1] or error("no command given\n" .. USAGE, 0)
   local command = COMMANDS[name]
     or error(("unknown command '%s'%s"):format(name, core.suggest(name, COMMANDS)), 0)
+  local asks_for_help = arguments[2] == "--help" or arguments[2] == "-h"
+  if asks_for_help and name ~= "sample" then -- which lists the samples
+    command = COMMANDS.help
+  end
   command { table.unpack(arguments, 2) }
 end
 

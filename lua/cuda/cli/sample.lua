@@ -4,6 +4,8 @@ local files = require "cuda.support.files"
 local sample = require "cuda.sample"
 local tables = require "cuda.support.tables"
 
+local HELP = { ["--help"] = true, ["-h"] = true }
+
 ---@return table<string, string> modules by the sample's name
 local function find_samples()
   local modules = {}
@@ -38,14 +40,14 @@ end
 ---@param arguments string[]
 return function(arguments)
   local modules, name = find_samples(), table.remove(arguments, 1)
-  if not name or name == "--help" then
+  if not name or HELP[name] then
     for _, each in ipairs(tables.sorted_keys(modules)) do
       describe(each, require(modules[each]))
     end
     print(("\nTheir sources are in %s/samples"):format(files.module_folder))
   elseif not modules[name] then
     error(("no sample named '%s'%s"):format(name, core.suggest(name, modules)), 0)
-  elseif arguments[1] == "--help" then
+  elseif HELP[arguments[1]] then
     describe(name, require(modules[name]))
   else
     local found = require(modules[name])

@@ -6,11 +6,11 @@ local tables = require "cuda.support.tables"
 
 local RESULTS = {
   same = "",
-  size = " # Real.",
-  float = " # Integers and booleans give float32.",
-  float_size = " # Real. Integers and booleans give float32.",
-  test = " # Of dtype bool.",
-  truth = " # Of dtype bool.",
+  size = " # Of real numbers.",
+  float = " # Of floats: integers and booleans give `float32`.",
+  float_size = " # Of real floats: integers and booleans give `float32`.",
+  test = " # Of dtype `bool`.",
+  truth = " # Of dtype `bool`.",
 }
 
 local SORTS =
@@ -24,7 +24,8 @@ local function refusals(row)
         and SORTS[dtype]
       or nil
   end
-  return refused[1] and (" Not for %s."):format(table.concat(refused, " or ")) or ""
+  local list = table.concat(refused, ", "):gsub(", ([^,]*)$", " or %1")
+  return refused[1] and (" Not for %s."):format(list) or ""
 end
 
 io.write [[

@@ -25,7 +25,7 @@ local cuda = {}
 ---| "complex64"
 ---| "complex128"
 
---- Where an array's memory is.
+--- Where an array's memory is: see the constructor of each.
 ---@alias cuda.MemoryKind "device"|"pinned"|"managed"|"host"
 
 --- An element of a complex array. When one is written, a part that is left out is 0.
@@ -71,7 +71,7 @@ function cuda.scope(work, ...) end
 
 --- Exempts an array from all scopes.
 ---@param array cuda.Array
----@return cuda.Array array
+---@return cuda.Array # The array.
 function cuda.keep(array) end
 
 --- Sets how much closed memory the pools keep for reuse once the GPU is idle.
@@ -82,7 +82,8 @@ function cuda.set_idle_limit(bytes) end
 --- Elements of one dtype. `a[i]`, `#a`, `ipairs` and `pairs` see them as one list from 1, in row-major order.
 --- `a[{ 2, { 1, -1, 2 } }]` is a view, with an integer or `{ first, last, step }` for each axis, and
 --- `{}` for a whole one. Assigning to it broadcasts a number, a table or an array, on the current stream.
---- Host access first waits for the work that uses the memory.
+--- `a[mask]` reads or assigns where a `bool` array is true. Lua's arithmetic and bitwise operators work on each
+--- element. Host access first waits for the work that uses the memory.
 ---@class cuda.Array: cuda.Resource
 ---@field dtype cuda.Dtype # The type of the elements.
 ---@field shape integer[] # The dimensions.
@@ -93,7 +94,7 @@ function cuda.set_idle_limit(bytes) end
 ---@field nbytes integer # The size of the elements in bytes.
 ---@field kind cuda.MemoryKind # Where the memory is.
 ---@field device? cuda.Device # Nil for a host array.
----@field ptr lightuserdata # Of a contiguous array. Use through this is neither waited for nor kept alive.
+---@field ptr lightuserdata # The start of a contiguous array. Nothing waits for its users, or stays alive for them.
 ---@field address integer # `ptr` as an integer.
 ---@field [integer] any
 ---@field [table] any
@@ -160,9 +161,9 @@ function Array:reshape(...) end
 ---@return cuda.Array
 function Array:view(dtype) end
 
---- A view with two axes swapped, by default the last two. Negative axes count from the end.
----@param first? integer
----@param second? integer
+--- A view with two axes swapped, by default the last two.
+---@param first? integer # A negative one counts from the end.
+---@param second? integer # Goes with `first`.
 ---@return cuda.Array
 function Array:transpose(first, second) end
 
@@ -202,8 +203,8 @@ function Array:astype(dtype) end
 ---@return cuda.Array
 function Array:unsynchronized() end
 
---- An event for the work that writes the array. Once it has passed, a read waits for no work that
---- was queued after this call.
+--- An event that passes once the work queued so far has written the array. A read then waits for no
+--- work that was queued after this call.
 ---@return cuda.Event
 function Array:ready() end
 

@@ -27,7 +27,7 @@ function cuda.Communicator.unique_id() end
 ---@field size? integer # How many ranks there are. Default: the launcher's.
 ---@field id? string # From one call of `cuda.Communicator.unique_id`, for all ranks.
 ---@field file? string # In place of `id`: a path in a folder that all ranks see.
----@field device? cuda.Device|integer # Default: that of the rank's number on its host, else the current one.
+---@field device? cuda.Device|integer # Default: by the rank's place on its host, or else the current one.
 ---@field timeout_seconds? number # How long to wait for another rank. Default 300.
 
 --- One rank of a world. Every rank makes the same collective calls in the same order, with the same
@@ -46,7 +46,7 @@ local Communicator = {}
 --- How to reduce over the ranks.
 ---@class cuda.CollectiveOptions
 ---@field op? cuda.ReduceOp # Default `"sum"`.
----@field out? cuda.Array # Takes the result. It has the array's dtype.
+---@field out? cuda.Array # Gets the result, and is returned. It has the array's dtype.
 
 --- Combines the ranks' arrays element by element, in place, on every rank.
 ---@param array cuda.Array
@@ -56,19 +56,19 @@ function Communicator:all_reduce(array, options) end
 
 --- Combines the ranks' arrays element by element, in place, on one rank.
 ---@param array cuda.Array
----@param options? { root: integer?, op: cuda.ReduceOp?, out: cuda.Array? } # The root is rank 0 by default.
----@return cuda.Array? # On the root, the array or `out`. Other ranks get nil, and their arrays stay as they are.
+---@param options? { root?: integer, op?: cuda.ReduceOp, out?: cuda.Array } # The root is rank 0 by default.
+---@return cuda.Array? # On the root, the array or `out`; nil on other ranks, whose arrays stay as they are.
 function Communicator:reduce(array, options) end
 
 --- Overwrites the array with that of one rank.
 ---@param array cuda.Array
----@param options? { root: integer } # The root is rank 0 by default.
+---@param options? { root?: integer } # The root is rank 0 by default.
 ---@return cuda.Array # The array.
 function Communicator:broadcast(array, options) end
 
 --- Joins the ranks' arrays along the first axis, in the order of the ranks.
 ---@param array cuda.Array
----@param options? { out: cuda.Array } # `out` may have any shape of the right length.
+---@param options? { out?: cuda.Array } # `out` may have any shape of the right length.
 ---@return cuda.Array # A new device array, or `out`.
 function Communicator:all_gather(array, options) end
 
@@ -80,21 +80,21 @@ function Communicator:reduce_scatter(array, options) end
 
 --- Sends the array to a rank, which must `recv` it. The stream may wait until it does.
 ---@param array cuda.Array
----@param rank integer
+---@param rank integer # From 0.
 function Communicator:send(array, rank) end
 
 --- Overwrites the array with the next one that a rank sends here, of the same dtype and length.
 ---@param array cuda.Array
----@param rank integer
+---@param rank integer # From 0.
 ---@return cuda.Array # The array.
 function Communicator:recv(array, rank) end
 
 --- Calls a function, and once it returns starts together all the collectives that its coroutine
 --- called, on any communicators. If it raises an error, none starts.
----@param body function # May yield.
+---@param work function # May yield.
 ---@param ... any # Its arguments.
 ---@return any ... # Its results.
-function Communicator:group(body, ...) end
+function Communicator:group(work, ...) end
 
 --- Waits until every rank has called this, and has ended its earlier collectives and the work on its
 --- current stream.

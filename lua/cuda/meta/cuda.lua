@@ -4,7 +4,9 @@
 
 --# The module
 
---- Drives NVIDIA GPUs from Lua. Every failure raises a string that starts with the caller's line.
+--- Drives NVIDIA GPUs from Lua. Indices and axes count from 1, and devices and ranks from 0. Measured times are
+--- in milliseconds, and time-outs in seconds. Options go in a last table, where an unknown key is an error.
+--- Every failure raises a string that starts with the caller's line.
 ---@class cuda
 ---@field _VERSION string # The version of lua-cuda.
 ---@field null lightuserdata # A null pointer, for a kernel's argument or a struct's member.
@@ -40,11 +42,11 @@ function cuda.info() end
 ---@return cuda.ErrorKind? # Nil for other code's errors, a missing toolkit, a damaged file and the like.
 function cuda.error_kind(message) end
 
---- What went wrong. `"argument"`: a call cannot take that value, or cannot be made now. `"launch"`:
---- a configuration or a tensor map passes a limit of the kernel or the device. `"compile"`: compiling or linking
---- failed. `"device_lost"`: a fault or a fork has left this process without the device.
---- `"interrupted"`: Ctrl-C ended a wait. `"kernel"`: a check failed in a kernel in Lua, or an array
---- holds what such a kernel wrote. The device stays usable.
+--- What went wrong. `"argument"`: a call cannot take that value, or cannot be made now. `"out_of_memory"`: there
+--- is no room for an array or the like. `"compile"`: compiling or linking failed. `"launch"`: a configuration or a
+--- tensor map passes a limit of the kernel or the device. `"kernel"`: a check failed in a kernel or in array math,
+--- or an array holds what such work wrote; the device stays usable. `"device_lost"`: a fault or a fork has left
+--- this process without the device. `"interrupted"`: Ctrl-C ended a wait.
 ---@alias cuda.ErrorKind
 ---| "argument"
 ---| "out_of_memory"
@@ -54,8 +56,8 @@ function cuda.error_kind(message) end
 ---| "device_lost"
 ---| "interrupted"
 
---- Prints the reference for a function, an object or a name such as `"Array:slice"`.
----@param subject? any # Left out, every name is listed.
+--- Prints the reference for a function, an object, a result, or a name such as `"slice"` or `"Reductions"`.
+---@param subject? any # Default: a list of every function.
 function cuda.help(subject) end
 
 --- Anything that holds memory or a handle. It is closed by `close`, at the end of a `<close>`
@@ -79,7 +81,7 @@ function cuda.device_count() end
 ---@return cuda.Device
 function cuda.Device(ordinal) end
 
---- A GPU.
+--- One GPU of this machine.
 ---@class cuda.Device
 ---@field ordinal integer # From 0.
 ---@field name string # The product's name.

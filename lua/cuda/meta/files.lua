@@ -10,12 +10,12 @@ local Array = {}
 
 --- What to load from a file of several arrays, and where to.
 ---@class cuda.LoadOptions
----@field kind? cuda.MemoryKind # Where the arrays go. The default is "host".
----@field names? string[] # Loads only these.
+---@field kind? cuda.MemoryKind # Where the arrays go. Default `"host"`.
+---@field names? string[] # The arrays to load. Default: all.
 
---- Reads a file in NumPy's format into an array, by default on the host.
+--- Reads a file in NumPy's format into an array.
 ---@param path string
----@param options? { kind?: cuda.MemoryKind }
+---@param options? { kind?: cuda.MemoryKind } # Where the array goes. Default `"host"`.
 ---@return cuda.Array
 function cuda.load_npy(path, options) end
 
@@ -33,11 +33,11 @@ function cuda.load_npz(path, options) end
 --- Writes arrays of any kind and layout to an `.npz` archive, which has no `bfloat16` or 8-bit
 --- floats. A failed save leaves the old file whole.
 ---@param path string
----@param arrays table<string, cuda.Array>
----@param options? { compressed?: boolean }
+---@param arrays table<string, cuda.Array> # By name.
+---@param options? { compressed?: boolean } # Whether to deflate the arrays. Default false.
 function cuda.save_npz(path, arrays, options) end
 
---- Reads a safetensors file into a table of arrays. It needs lua-cjson.
+--- Reads a safetensors file into a table of arrays. Needs lua-cjson.
 ---@param path string
 ---@param options? cuda.LoadOptions
 ---@return table<string,cuda.Array> arrays # By name.
@@ -45,8 +45,8 @@ function cuda.save_npz(path, arrays, options) end
 function cuda.load_safetensors(path, options) end
 
 --- Writes arrays of any kind and layout to a safetensors file, which has no `complex128`. A failed
---- save leaves the old file whole. It needs lua-cjson.
+--- save leaves the old file whole. Needs lua-cjson.
 ---@param path string
----@param arrays table<string, cuda.Array>
----@param options? { metadata?: table<string, string> }
+---@param arrays table<string, cuda.Array> # By name.
+---@param options? { metadata?: table<string, string> } # Text to store with the arrays.
 function cuda.save_safetensors(path, arrays, options) end

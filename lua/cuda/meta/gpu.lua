@@ -196,12 +196,12 @@ function gpu.atomic_or(array, index, value) end
 ---@return integer old # What the element held before.
 function gpu.atomic_xor(array, index, value) end
 
---- Rounds to float32. In a kernel, arithmetic with the result stays in float32.
+--- Rounds to `float32`. In a kernel, arithmetic with the result stays in `float32`.
 ---@param x number
 ---@return number
 function gpu.float32(x) end
 
---- Converts to float64. In a kernel, arithmetic with the result is in float64.
+--- Converts to `float64`. In a kernel, arithmetic with the result is in `float64`.
 ---@param x number
 ---@return number
 function gpu.float64(x) end

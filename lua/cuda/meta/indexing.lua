@@ -13,7 +13,7 @@ local Array = {}
 
 --- The elements at some flat positions, or with an axis, the slices at some positions along it. In the
 --- result, the axes of the indices replace those that they count along. An index out of range raises, on
---- the GPU at the next wait. To pick by a bool array over the leading axes, write `a[mask]` or
+--- the GPU at the next wait. To pick by a `bool` array over the leading axes, write `a[mask]` or
 --- `a[mask] = value`.
 ---@param indices cuda.Array # Of integers.
 ---@param axis? integer|cuda.TakeOptions # Or the options.
@@ -39,12 +39,12 @@ function Array:scatter_add(indices, values, axis, options) end
 
 --- For `scatter_add`.
 ---@class cuda.ScatterOptions
----@field axis? integer # The axis that the indices count along. By default they are flat.
+---@field axis? integer # The axis that the indices count along. Default: the flat array.
 ---@field base? integer # 0 for indices that count from 0. Default 1.
 
 --- The positions of the elements that are not 0 or false, in row-major order. It waits for their number.
 ---@param options? cuda.NonzeroOptions
----@return cuda.Array ... # An int64 array for each axis.
+---@return cuda.Array ... # An `int64` array for each axis.
 function Array:nonzero(options) end
 
 --- For `nonzero`.

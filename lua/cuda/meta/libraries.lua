@@ -12,14 +12,14 @@ local Array = {}
 ---@return cuda.Array
 function Array:matmul(b, options) end
 
---- For `Array:matmul`.
+--- For `matmul`.
 ---@class cuda.MatmulOptions
----@field bias? cuda.Array # Is converted to the product's dtype, broadcast to its shape, and added.
----@field tf32? boolean # Lets float32 and complex64 operands be rounded to 11 bits, for speed. Default false.
+---@field bias? cuda.Array # Added to the product, after it is converted and broadcast to match.
+---@field tf32? boolean # Lets `float32` and `complex64` operands be rounded to 11 bits, for speed. Default false.
 ---@field out? cuda.Array # Gets the result, and is returned. It may be an operand.
 
---- The discrete Fourier transform, on the GPU through cuFFT. The result is complex128 for 64-bit
---- floats, and otherwise complex64.
+--- The discrete Fourier transform, on the GPU through cuFFT. The result is `complex128` for 64-bit
+--- floats, and otherwise `complex64`.
 ---@param options? cuda.FourierOptions
 ---@return cuda.Array
 function Array:fft(options) end

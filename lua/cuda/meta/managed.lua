@@ -5,7 +5,7 @@ local Array = {}
 
 --# Managed memory
 
---- Whose memory a managed array's pages are in, or who uses them.
+--- A device, or the host, as the home or a user of a managed array's pages.
 ---@alias cuda.MemoryPlace cuda.Device|"host"
 
 --- Queues a move of a managed array's pages, from its lowest element to its highest. Later work on the stream
@@ -29,4 +29,4 @@ function Array:advice() end
 ---@class cuda.AdviceOptions
 ---@field read_mostly? boolean # Each reader keeps a copy, and a write discards the others.
 ---@field preferred? cuda.MemoryPlace|false # Where the pages stay, if others can reach them there.
----@field accessed_by? cuda.MemoryPlace|cuda.MemoryPlace[] # All who keep the pages mapped, wherever they are.
+---@field accessed_by? cuda.MemoryPlace|cuda.MemoryPlace[] # Every place that keeps the pages mapped, wherever they are.

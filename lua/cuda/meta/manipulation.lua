@@ -8,7 +8,7 @@ local Array = {}
 
 --# Joining and rearranging
 
---- For the functions that work along one axis, which may also be given alone in place of this table.
+--- For `cuda.concat`, `cuda.stack` and `repeat_each`.
 ---@class cuda.AlongOptions
 ---@field axis? integer # A negative one counts from the end.
 ---@field out? cuda.Array # Gets the result, and is returned.
@@ -27,7 +27,7 @@ function cuda.concat(arrays, axis, options) end
 ---@return cuda.Array
 function cuda.stack(arrays, axis, options) end
 
---- For the functions that give views. One axis may also be given alone in place of this table.
+--- For `unstack`, `flip`, `expand_dims` and `squeeze`.
 ---@class cuda.ViewOptions
 ---@field axis? integer|integer[] # Only `flip` and `squeeze` take a list.
 
@@ -80,7 +80,7 @@ function Array:roll(shift, axis, options) end
 ---@field out? cuda.Array # Gets the result, and is returned.
 
 --- Repeats the whole array.
----@param counts integer|integer[] # For its last axes. If there are more, the result gains axes.
+---@param counts integer|integer[] # One for each of its last axes. More than it has add leading axes.
 ---@param options? cuda.ResultOptions
 ---@return cuda.Array
 function Array:tile(counts, options) end
@@ -104,6 +104,6 @@ function Array:tril(k, options) end
 ---@return cuda.Array
 function Array:triu(k, options) end
 
---- The different elements, flat and ascending. No NaN equals another. It waits for their number.
+--- The distinct elements, flat and ascending. No NaN equals another. It waits for their number.
 ---@return cuda.Array
 function Array:unique() end

@@ -1,8 +1,5 @@
 ---@meta
 
----@class (partial) cuda
-local cuda = {}
-
 ---@class (partial) cuda.Array
 local Array = {}
 
@@ -14,8 +11,8 @@ local Array = {}
 ---@field dtype? cuda.Dtype # Of the result. The elements are converted to it first, as by `astype`.
 ---@field out? cuda.Array # Gets the result, and is returned. It may be the array itself.
 
---- The running sums along an axis. Booleans and integers give int64, or uint64 if they are unsigned, and
---- 16-bit floats are added in float32. Every run gives the same bits.
+--- The running sums along an axis. Booleans and integers give `int64`, or `uint64` if they are unsigned, and
+--- 16-bit floats are added in `float32`. Every run gives the same bits.
 ---@param axis? integer|cuda.ScanOptions # Default: the flat array. Or the options.
 ---@param options? cuda.ScanOptions
 ---@return cuda.Array

@@ -16,7 +16,7 @@ local Device = {}
 
 --- What a token allows.
 ---@class cuda.ShareOptions
----@field read_only? boolean # True makes the opened array read-only. It guards against mistakes only.
+---@field read_only? boolean # Makes the opened array read-only. It guards against mistakes only.
 
 --- Waits for all work on a device array or view, and gives a token for `cuda.open_array` in another
 --- process. The token is good until the array and its views are closed or collected.

@@ -1,8 +1,5 @@
 ---@meta
 
----@class (partial) cuda
-local cuda = {}
-
 ---@class (partial) cuda.Array
 local Array = {}
 
@@ -18,7 +15,7 @@ function Array:sort(axis, options) end
 --- For each place in the result of `sort`, the index along the axis of the element that goes there.
 ---@param axis? integer|cuda.SortOptions # Default: the last. Or the options.
 ---@param options? cuda.SortOptions
----@return cuda.Array # int64, counted from 1.
+---@return cuda.Array # `int64`, counted from 1.
 function Array:argsort(axis, options) end
 
 --- For `sort` and `argsort`.
@@ -33,32 +30,32 @@ function Array:argsort(axis, options) end
 ---@param axis? integer|cuda.TopkOptions # Default: the last. Or the options.
 ---@param options? cuda.TopkOptions
 ---@return cuda.Array values
----@return cuda.Array indices # int64, counted from 1.
+---@return cuda.Array indices # `int64`, counted from 1.
 function Array:topk(k, axis, options) end
 
 --- For `topk`.
 ---@class cuda.TopkOptions
 ---@field axis? integer # Default: the last.
----@field largest? boolean # `false` gives the smallest, smallest first.
+---@field largest? boolean # False gives the smallest, smallest first. Default true.
 
 --- The index at which each value would be inserted to keep this array sorted, from 1 to `#a + 1`. The
---- array has one axis and ascends, which is not checked. An integer and a float are compared in float64.
+--- array has one axis and ascends, which is not checked. An integer and a float are compared in `float64`.
 ---@param values cuda.Array|number|boolean
 ---@param options? cuda.SearchOptions
----@return cuda.Array|integer # int64, in the shape of `values`. A Lua value gives a Lua integer, so it waits.
+---@return cuda.Array|integer # `int64`, in the shape of `values`; for a Lua value, a Lua integer, which waits.
 function Array:searchsorted(values, options) end
 
 --- For `searchsorted`.
 ---@class cuda.SearchOptions
----@field side? "left"|"right" # Whether a value goes before the elements that equal it, the default, or after.
+---@field side? "left"|"right" # Before the elements that equal a value, or after them. Default `"left"`.
 ---@field out? cuda.Array # Gets the result, and is returned.
 
 --- How many of the elements lie in each bin. A bin includes its lower edge, and the last its upper edge too.
 --- NaN, and whatever is outside the edges, is not counted.
 ---@param bins integer|cuda.Array # A count of equal bins, up to 2^30, or the edges in ascending order.
 ---@param options? cuda.HistogramOptions
----@return cuda.Array counts # int64.
----@return cuda.Array edges # For a count: float64, or float32 if the elements are floats of 32 bits or fewer.
+---@return cuda.Array counts # `int64`.
+---@return cuda.Array edges # For a count: `float64`, or `float32` if the elements are floats of 32 bits or fewer.
 function Array:histogram(bins, options) end
 
 --- For `histogram`.

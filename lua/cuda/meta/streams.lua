@@ -17,8 +17,8 @@ function cuda.Stream.from_handle(handle) end
 
 --- A new stream for each count of multiprocessors, on parts of the current device that do not overlap.
 --- The last count may be `"rest"`. Equal lists give the same parts.
----@param counts (integer|"rest")[] # Whole groups, as for `cuda.Stream`.
----@param options? { priority: integer? } # As for `cuda.Stream`.
+---@param counts (integer|"rest")[] # Each as `multiprocessors` is for `cuda.Stream`.
+---@param options? { priority?: integer } # As for `cuda.Stream`.
 ---@return cuda.Stream ...
 function cuda.Stream.split(counts, options) end
 
@@ -81,7 +81,7 @@ function cuda.Event(options) end
 ---@class cuda.Event: cuda.Resource
 ---@field timing boolean # Whether it can be subtracted.
 ---@field is_shared boolean # Whether other processes can use it.
----@field device? cuda.Device # The device whose streams can record it. That of a host array has none.
+---@field device? cuda.Device # The device whose streams can record it. Nil for a host array's event.
 ---@operator sub(cuda.Event): number
 local Event = {}
 
@@ -118,9 +118,9 @@ local Graph = {}
 ---@param stream? cuda.Stream # Default: the current stream.
 function Graph:launch(stream) end
 
---- Captures a function on the stream that made the graph, and has later replays do that work. It must have the
---- graph's shape: after any error, the graph is as it was. It instantiates again only for loops, branches,
---- clusters, cuBLASLt, cuFFT, collectives and copies of textures.
+--- Captures a function on the stream that made the graph, and has later replays do that work. The new work must
+--- have the graph's shape. After any error the graph is as it was. It is instantiated again, which takes
+--- longer, only for loops, branches, clusters, cuBLASLt, cuFFT, collectives and copies of textures.
 ---@param work fun(stream: cuda.Stream)
 ---@return cuda.Graph self
 function Graph:update(work) end
@@ -138,13 +138,13 @@ function Graph:to_dot(options) end
 ---@param condition cuda.Array|fun(): cuda.Array # One `bool` or integer, tested before each round.
 ---@param body fun() # Called once, as a `cuda.scope`. It carries values over by writing to arrays.
 ---@param options? cuda.LoopOptions
----@return cuda.Array rounds # One `int64`: how many rounds the loop last ran.
+---@return cuda.Array rounds # One `int64`: how many rounds the latest replay ran.
 function cuda.loop_while(condition, body, options) end
 
 --- What bounds a `cuda.loop_while`.
 ---@class cuda.LoopOptions
 ---@field max_rounds? integer # Default 100,000.
----@field on_limit? "error"|"stop" # Whether a condition that still holds then is a failure. Default "error".
+---@field on_limit? "error"|"stop" # What to do if the condition still holds after them. Default `"error"`.
 
 --- In a capture: does a body's work on the GPU only if a condition is not zero.
 ---@param condition cuda.Array|fun(): cuda.Array # One `bool` or integer.

@@ -37,14 +37,14 @@ local Texture = {}
 
 --- Replaces all the texels with an array of the same dtype and shape. It orders itself as array math does.
 ---@param source cuda.Array
----@param stream? cuda.Stream # Default: the current one.
+---@param stream? cuda.Stream # Default: the current stream.
 ---@return cuda.Texture self
 function Texture:copy_from(source, stream) end
 
 --- Copies all the texels to an array of the same dtype and shape. It orders itself as array math does.
 ---@param target cuda.Array
----@param stream? cuda.Stream # Default: the current one.
----@return cuda.Array target
+---@param stream? cuda.Stream # Default: the current stream.
+---@return cuda.Array # The target.
 function Texture:copy_to(target, stream) end
 
 --- Copies the texels to a new device array.

@@ -35,13 +35,13 @@ function cuda.bench(work, options) end
 ---@field flop_per_s? number # `flops` over the median.
 
 --- Times candidates in turns, and gives the fastest. It passes over those that do not compile,
---- launch, fit in memory or pass their checks. Takes one `cuda.Sweep`, or a list and a function.
+--- launch, fit in memory or pass their checks. It takes one `cuda.Sweep`, or a list and a function.
 ---@generic T
 ---@param candidates T[]|cuda.Sweep
 ---@param work? fun(candidate: T, stream: cuda.Stream) # With a list.
 ---@param options? cuda.BenchOptions # With a list.
----@return T|table best
----@return cuda.TuneResult[] results # Fastest first, refused ones last. Prints as a table.
+---@return T|table best # The fastest candidate.
+---@return cuda.TuneResult[] results # Fastest first, and refused ones last; it prints as a table.
 function cuda.tune(candidates, work, options) end
 
 --- What to tune, and how to time it.

@@ -16,15 +16,42 @@ local function write_table(heading, items)
   end
 end
 
-local function write_results(results)
+-- "`name: type` (text)", for a sentence.
+local function inline(item)
+  local name = item.name == "" and "" or item.name .. (item.optional and "?: " or ": ")
+  local text = item.text:gsub("^%u%l", string.lower):gsub("^A ", "a "):gsub("%.$", "")
+  return ("`%s%s`%s"):format(name, item.type, text == "" and "" or " (" .. text .. ")")
+end
+
+local function sentence(verb, items)
   local parts = {}
-  for i, result in ipairs(results) do
-    local name = result.name == "" and "" or result.name .. ": "
-    local text = result.text:gsub("^%u", string.lower):gsub("%.$", "")
-    parts[i] = ("`%s%s`%s"):format(name, result.type, text == "" and "" or " (" .. text .. ")")
+  for i, item in ipairs(items) do
+    parts[i] = inline(item)
   end
-  if parts[1] then
-    io.write("\nReturns ", table.concat(parts, " and "), ".\n")
+  local last = table.remove(parts)
+  local others = parts[1] and table.concat(parts, ", ") .. " and " or ""
+  return last and ("%s %s%s."):format(verb, others, last)
+end
+
+local function is_described(items)
+  for _, item in ipairs(items) do
+    if item.text ~= "" then
+      return true
+    end
+  end
+end
+
+-- Parameters get a table only if there is something to say about one.
+local function write_signature(entry)
+  local sentences = {}
+  if is_described(entry.params) then
+    write_table("Parameter", entry.params)
+  else
+    sentences[1] = sentence("Takes", entry.params)
+  end
+  sentences[#sentences + 1] = sentence("Returns", entry.results)
+  if sentences[1] then
+    io.write("\n", table.concat(sentences, " "), "\n")
   end
 end
 
@@ -37,8 +64,7 @@ local function write_entry(entry)
   if entry.choices[1] then
     io.write("\n`", table.concat(entry.choices, "`, `"), "`\n")
   end
-  write_table("Parameter", entry.params)
-  write_results(entry.results)
+  write_signature(entry)
   write_table(reference.is_options(entry) and "Option" or "Field", entry.fields)
 end
 
@@ -53,17 +79,14 @@ lua-language-server's `workspace.library`.
 
 ]]
 
-local sections = {}
-for _, entry in ipairs(reference.entries) do
-  if not sections[entry.section] then
-    sections[entry.section] = entry
-    local anchor = entry.section:lower():gsub(",", ""):gsub(" ", "-")
-    io.write(("- [%s](#%s)\n"):format(entry.section, anchor))
-  end
+for _, section in ipairs(reference.sections) do
+  io.write(("- [%s](#%s)\n"):format(section, (section:lower():gsub(",", ""):gsub(" ", "-"))))
 end
+local section
 for _, entry in ipairs(reference.entries) do
-  if sections[entry.section] == entry then
-    io.write("\n## ", entry.section, "\n")
+  if entry.section ~= section then
+    section = entry.section
+    io.write("\n## ", section, "\n")
   end
   write_entry(entry)
 end

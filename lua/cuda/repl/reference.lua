@@ -2,6 +2,8 @@
 ---
 --- There, `--# Title` starts a section and a blank line ends a declaration. Each annotation is one
 --- line, with its description after ` # `.
+local tables = require "cuda.support.tables"
+
 local reference = {}
 
 --- A parameter, a result or a field.
@@ -17,6 +19,7 @@ local reference = {}
 ---@field section string
 ---@field text string
 ---@field calls string[] each way to call a function
+---@field other_params cuda.reference.Item[] those of every way but the first
 ---@field params cuda.reference.Item[]
 ---@field results cuda.reference.Item[]
 ---@field fields cuda.reference.Item[]
@@ -91,6 +94,7 @@ local function read_entry(block, section)
     section = section,
     text = table.concat(annotations(block, "", tostring), " "),
     calls = {},
+    other_params = {},
     params = annotations(block, "@param", named_item),
     results = annotations(block, "@return", result_item),
     fields = annotations(block, "@field", function(annotation)
@@ -106,7 +110,9 @@ local function read_entry(block, section)
   if name then
     entry.calls[1] = call_text(name, entry.params)
     for i, overload in ipairs(overloads) do
-      entry.calls[i + 1] = call_text(name, (read_overload(overload)))
+      local params = read_overload(overload)
+      entry.calls[i + 1] = call_text(name, params)
+      tables.extend(entry.other_params, params)
     end
   end
   return entry
@@ -115,6 +121,10 @@ end
 --- Every declaration, in the files' order.
 ---@type cuda.reference.Entry[]
 reference.entries = {}
+
+--- The titles, in the same order.
+---@type string[]
+reference.sections = {}
 
 ---@type table<string, cuda.reference.Entry>
 reference.by_name = {}
@@ -130,21 +140,22 @@ local FILES = [[
 for name in FILES:gmatch "%S+" do
   local folder = debug.getinfo(1, "S").source:match "^@(.*)repl/[^/]*$"
   local file <close> = assert(io.open(("%smeta/%s.lua"):format(folder, name)))
-  local section = ""
   for block in (file:read "a" .. "\n"):gmatch "(.-)\n\n" do
-    section = block:match "^%-%-# (.*)" or section
-    local entry = read_entry("\n" .. block, section)
+    reference.sections[#reference.sections + 1] = block:match "^%-%-# (.*)"
+    local entry = read_entry("\n" .. block, reference.sections[#reference.sections])
     if entry then
       reference.entries[#reference.entries + 1], reference.by_name[entry.name] = entry, entry
     end
   end
 end
 
+local OTHER_OPTIONS = { Needs = true, Sweep = true, Tolerance = true }
+
 --- Whether a type is a table that the caller writes, rather than one that a function gives.
 ---@param entry cuda.reference.Entry
 ---@return boolean
 function reference.is_options(entry)
-  return entry.name:find "Options$" ~= nil or entry.name == "Needs" or entry.name == "Tolerance"
+  return entry.name:find "Options$" ~= nil or OTHER_OPTIONS[entry.name] ~= nil
 end
 
 --- A class's fields and methods, followed by those that it inherits.
@@ -154,7 +165,7 @@ end
 function reference.members(class)
   local fields, methods = {}, {}
   for _, owner in ipairs { class, reference.by_name[class.parent] } do
-    table.move(owner.fields, 1, #owner.fields, #fields + 1, fields)
+    tables.extend(fields, owner.fields)
     for _, entry in ipairs(reference.entries) do
       methods[#methods + 1] = entry.name:match "^(%w+):" == owner.name and entry or nil
     end

@@ -9,7 +9,7 @@ local members = require "cuda.support.members"
 local printing = require "cuda.repl.printing"
 local streams = require "cuda.streams.constructors"
 
-local class_of, on_demand = core.class_of, members.on_demand
+local on_demand = members.on_demand
 
 local ANY_NUMBER = math.maxinteger
 
@@ -34,10 +34,11 @@ end
 ---@param action function
 ---@return cuda.Members
 local function method(class, name, most, action)
+  local full_name = "cuda." .. class
   local function checked(object, ...)
-    if class_of(object) ~= class then
-      local message = "%s: expected a cuda.%s, got %s (call methods with ':')"
-      errors.raise(message, name, class, core.describe(object))
+    if getmetatable(object) ~= full_name then
+      local message = "%s: expected a %s, got %s (call methods with ':')"
+      errors.raise(message, name, full_name, core.describe(object))
     elseif select("#", ...) > most then
       check.no_more(name, select(most + 1, ...))
     end

@@ -19,7 +19,8 @@ local function checked_by_core(value)
   return value
 end
 
-local check_op = check.name { sum = true, prod = true, min = true, max = true, mean = true }
+local OPERATORS = { sum = true, prod = true, min = true, max = true, mean = true }
+local check_op = check.name(OPERATORS)
 
 local OPTIONS = {
   all_reduce = { op = check_op, out = check_array },
@@ -43,7 +44,9 @@ local function options_of(name, options)
     return check.options(options, name, schema)
   end
   for key, value in next, options do
-    if not (schema[key] and value and errors.attempt(schema[key], value, name)) then
+    local is_wrong = key == "op" and not OPERATORS[value]
+      or key == "out" and getmetatable(value) ~= "cuda.Array"
+    if is_wrong or not (schema[key] and value) then
       return check.options(options, name, schema)
     end
   end

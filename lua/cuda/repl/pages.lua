@@ -40,10 +40,10 @@ local function add_options(lines, entry)
   local shown = {}
   for _, param in ipairs(tables.extended(entry.params, entry.other_params)) do
     for name in param.type:gmatch "cuda%.(%w+)" do
-      local type = reference.by_name[name]
-      if type and reference.is_options(type) and not shown[type] then
-        add_items(lines, "Keys of cuda." .. name, type.fields)
-        shown[type] = true
+      local class = reference.by_name[name]
+      if class and reference.is_options(class) and not shown[class] then
+        add_items(lines, "Keys of cuda." .. name, class.fields)
+        shown[class] = true
       end
     end
   end

@@ -37,7 +37,9 @@ function Sweep:refuse(result, refused)
     result[field] = nil
   end
   result.candidate, result.refused = candidate, refused.reason
-  result.error_kind = refused.kind ~= "other" and refused.kind or nil --[[@as cuda.ErrorKind?]]
+  if refused.kind ~= "other" then
+    result.error_kind = refused.kind --[[@as cuda.ErrorKind]]
+  end
   self.first_refusal = self.first_refusal or refused
   -- A check may yet fail in what it queued, and must not count against the next candidate.
   refusal.of(self.timer.stream.sync, self.timer.stream)

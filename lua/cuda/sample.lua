@@ -35,6 +35,15 @@ function sample.verify(holds, format, ...)
   end
 end
 
+--- Ends the sample, naming the elements that differ, unless the shapes and the values are the same.
+---@param expected cuda.Array|table
+---@param actual cuda.Array
+---@param what string
+function sample.verify_equal(expected, actual, what)
+  local fault = require("cuda.testing.comparison").array_equal(expected, actual)
+  sample.verify(not fault, "%s: %s", what, fault)
+end
+
 ---@param capability integer[]? the least compute capability that will do
 ---@return cuda.Device
 function sample.device(capability)
@@ -81,6 +90,18 @@ function sample.toolkit(header)
     local hints = require "cuda.compiler.diagnostics.hints"
     sample.waive("%s", hints.missing_toolkit_header(header, found))
   end
+end
+
+--- Reads `--size`, in which one number means a square.
+---@param options table
+---@return integer width
+---@return integer height
+function sample.picture_size(options)
+  local width, height, surplus = table.unpack(options.size)
+  if surplus then
+    stop(1, "--size takes a width and a height, got %d numbers", #options.size)
+  end
+  return width, height or width
 end
 
 --- Shows a result, and saves it too if `--output` names a file.

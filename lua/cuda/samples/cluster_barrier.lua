@@ -38,17 +38,12 @@ __global__ void one_step(const int *now, int *next) {
 
 local BLOCK = 256
 
----@param cells integer[]
+---@param cells cuda.Array
 ---@param steps integer
----@return integer[]
-local function smooth_on_host(cells, steps)
-  local n = #cells
+---@return cuda.Array
+local function smooth_in_array_math(cells, steps)
   for _ = 1, steps do
-    local smoothed = {}
-    for i = 1, n do
-      smoothed[i] = (cells[(i - 2) % n + 1] + 2 * cells[i] + cells[i % n + 1]) // 4
-    end
-    cells = smoothed
+    cells = (cells:roll(1) + 2 * cells + cells:roll(-1)) // 4
   end
   return cells
 end
@@ -58,29 +53,24 @@ local function run(options)
   local stream = sample.device({ 9, 0 }).default_stream
   local program = cuda.Program(SOURCE, { define_macro = { BLOCK = BLOCK } })
   local in_cluster, one_step = program:kernel "in_cluster", program:kernel "one_step"
-  local blocks, steps, start = options.cluster, options.steps, {}
+  local blocks, steps = options.cluster, options.steps
   local config = cuda.LaunchConfig { grid = 1, cluster = blocks, block = BLOCK }
-  in_cluster:max_active_clusters(config) -- refuses a size that cannot run, before the host's work
-  for i = 1, blocks * BLOCK do
-    start[i] = i * 7919 % 1000 * 100000
-  end
-  local expected = cuda.host_array("int32", smooth_on_host(start, steps)):to_bytes()
+  in_cluster:max_active_clusters(config) -- refuses a size that cannot run, before any other work
+  local start = cuda.Random(1):integers(0, 100000000, blocks * BLOCK, { dtype = "int32" })
+  local expected = smooth_in_array_math(start, steps)
 
-  local cells = cuda.device_array("int32", start)
+  local cells = start:clone()
   in_cluster(config, cells, steps)
-  sample.verify(cells:to_bytes() == expected, "the cluster's cells differ from the host's")
+  sample.verify_equal(expected, cells, "the cluster's cells")
 
-  local buffers = { [0] = cuda.device_array("int32", start), cuda.device_array("int32", #start) }
+  local buffers = { [0] = start:clone(), cuda.device_array("int32", #start) }
   local graph = stream:capture(function()
     for step = 1, steps do
       one_step({ grid = blocks, block = BLOCK }, buffers[1 - step % 2], buffers[step % 2])
     end
   end)
   graph:launch()
-  sample.verify(
-    buffers[steps % 2]:to_bytes() == expected,
-    "the graph's cells differ from the host's"
-  )
+  sample.verify_equal(expected, buffers[steps % 2], "the graph's cells")
 
   local clustered = cuda.bench(function()
     in_cluster(config, cells, steps)

@@ -85,36 +85,9 @@ __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM) softmax(const float *i
   for (int at = rest; at < columns; at += stride)
     store(out, at, columns, scaled(exp_from(load(in, at, columns), mass.peak), inverse), aligned);
 }
-
-// Values in [-8, 8), moved far up or down in some rows, with -inf here and there.
-__global__ void randomize(float *values, int columns) {
-  for (int i = threadIdx.x; i < columns; i += blockDim.x) {
-    unsigned long long x = (size_t(blockIdx.x) * columns + i + 1) * 0x9e3779b97f4a7c15;
-    x = (x ^ x >> 31) * 0xbf58476d1ce4e5b9, x ^= x >> 29;
-    values[size_t(blockIdx.x) * columns + i] =
-        i > 0 && x % 61 == 0 ? -INFINITY : (x >> 40) / 1048576.0f - 8 + 5000 * (int(blockIdx.x % 3) - 1);
-  }
-}
-
-// Each row's largest relative error, against a plain softmax in float64.
-__global__ void worst_errors(const float *in, const float *out, int columns, double *errors) {
-  in += size_t(blockIdx.x) * columns, out += size_t(blockIdx.x) * columns;
-  auto larger = [](double a, double b) { return a > b || a != a ? a : b; };
-  double peak = -INFINITY, sum = 0, worst = 0;
-  for (int i = threadIdx.x; i < columns; i += blockDim.x) peak = larger(peak, in[i]);
-  peak = cluster_reduce(peak, larger);
-  for (int i = threadIdx.x; i < columns; i += blockDim.x) sum += exp(in[i] - peak);
-  sum = cluster_reduce(sum, [](double a, double b) { return a + b; });
-  for (int i = threadIdx.x; i < columns; i += blockDim.x) {
-    const double exact = exp(in[i] - peak) / sum;
-    worst = larger(worst, fabs(out[i] - exact) / (exact + 1e-30));
-  }
-  worst = cluster_reduce(worst, larger);
-  if (threadIdx.x == 0) errors[blockIdx.x] = worst;
-}
 ]]
 
--- The template's arguments.
+--- The template's arguments: THREADS, HELD and BLOCKS_PER_SM.
 local SHAPES = {
   { 128, 2, 12 },
   { 256, 8, 4 },
@@ -127,7 +100,38 @@ local SHAPES = {
 
 local LARGEST_CLUSTER, MOST_COLUMNS, TOLERANCE = 16, (1 << 31) - (1 << 20), 1e-5
 
+local ROWS = { axis = -1, keepdims = true }
+
 local softmax = {}
+
+--- Values from -8 to 8, moved far up or down in some rows, with -inf here and there.
+---@param rows integer
+---@param columns integer
+---@return cuda.Array
+local function random_rows(rows, columns)
+  local values = cuda.Random(1):uniform("float32", rows, columns)
+  cuda.map(function(value, row)
+    return 16 * value - 8 + 5000 * (row % 3 - 1)
+  end, values, cuda.range(0, rows - 1):expand_dims(2), { out = values })
+  values[{ {}, { 2, -1, 61 } }] = -math.huge
+  return values
+end
+
+--- The largest relative error, against a plain softmax in float64. It works in place, as the arrays
+--- take gigabytes.
+---@param input cuda.Array
+---@param output cuda.Array
+---@return number
+local function worst_error(input, output)
+  local exact <close> = input:astype "float64"
+  local in_place = { out = exact }
+  exact:subtract(exact:max(ROWS), in_place):exp(in_place)
+  exact:divide(exact:sum(ROWS), in_place)
+  local relative = cuda.map(function(found, wanted)
+    return math.abs(found - wanted) / (wanted + 1e-30)
+  end, output, exact, in_place)
+  return relative:max() --[[@as number]]
+end
 
 ---@param shape integer[]
 ---@return string
@@ -178,22 +182,16 @@ end
 ---@return { best: table, results: table, error: number, run: function, copy: function }
 function softmax.prepare(program, rows, columns)
   local candidates = softmax.candidates(program, rows, columns)
-  local input, output =
-    cuda.device_array("float32", rows, columns), cuda.device_array("float32", rows, columns)
-  program:kernel "randomize"({ grid = rows, block = 256 }, input, columns)
+  local input, output = random_rows(rows, columns), cuda.device_array("float32", rows, columns)
   local function launch(candidate)
     candidate.kernel(candidate.config, input, output, columns)
   end
   local best, results = cuda.tune(candidates, launch, { runs = 5, warmup = 1 })
 
-  local errors, worst = cuda.pinned_array("float64", rows):fill(0 / 0), 0
   output:fill(0 / 0)
   launch(best)
-  program:kernel "worst_errors"({ grid = rows, block = 256 }, input, output, columns, errors)
-  for row, relative in ipairs(errors) do
-    sample.verify(relative < TOLERANCE, "row %d is off by %g of its value", row, relative)
-    worst = math.max(worst, relative)
-  end
+  local worst = worst_error(input, output)
+  sample.verify(worst < TOLERANCE, "an element is off by %g of its value", worst)
   return {
     best = best,
     results = results,

@@ -24,10 +24,8 @@ local function run(options)
     amount:fill(step, stream)
     graph:launch()
   end
-  local expected = (1 + 2 + 3 + 4) * options.launches
-  for i, total in ipairs(totals:to_table()) do
-    sample.verify(total == expected, "total %d is %d, not %d", i, total, expected)
-  end
+  local expected = cuda.host_array("int64", #totals):fill((1 + 2 + 3 + 4) * options.launches)
+  sample.verify_equal(expected, totals, "the totals")
 
   local direct = cuda.bench(launch_all).median
   local replayed = cuda.bench(function()

@@ -22,9 +22,7 @@ local function run()
       local linked = cuda.link { kernel, cuda.Program(transform.source, { [mode] = true }) }
       local values = cuda.pinned_array("int32", { 1, 2, 3 })
       linked:kernel "apply"({ grid = 1, block = #values }, values)
-      for i, expected in ipairs(transform.expected) do
-        sample.verify(values[i] == expected, "with %s, element %d is %d", mode, i, values[i])
-      end
+      sample.verify_equal(transform.expected, values, "with " .. mode)
       print(("%-24s%s"):format(mode, values))
     end
   end

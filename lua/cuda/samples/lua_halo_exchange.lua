@@ -14,7 +14,7 @@ local function wrap(position, count)
   return (position - 1) % count + 1
 end
 
---- The mean of a pixel and its eight neighbours. The kernel and the host both call this.
+--- The mean of a pixel and its eight neighbours.
 ---@param pixel fun(row: integer, column: integer): integer
 ---@param row integer
 ---@param column integer
@@ -56,29 +56,15 @@ local function blur(image, steps)
   image:set(gpu.index(2), x, pixel(y, x))
 end
 
----@param height integer
----@param pixel fun(row: integer, column: integer): integer
----@return integer[][]
-local function draw(height, pixel)
-  local rows = {}
-  for row = 1, height do
-    rows[row] = {}
-    for column = 1, WIDTH do
-      rows[row][column] = pixel(row, column)
-    end
+---@param image cuda.Array
+---@param steps integer
+---@return cuda.Array
+local function blur_on_host(image, steps)
+  for _ = 1, steps do
+    local columns = image:roll(1, 1) + image + image:roll(-1, 1)
+    image = (columns:roll(1, 2) + columns + columns:roll(-1, 2)) // 9
   end
-  return rows
-end
-
----@param rows integer[][]
----@return integer[][]
-local function blur_on_host(rows)
-  local function pixel(row, column)
-    return rows[wrap(row, #rows)][column]
-  end
-  return draw(#rows, function(row, column)
-    return blurred(pixel, row, column)
-  end)
+  return image
 end
 
 ---@param options table
@@ -88,10 +74,8 @@ local function run(options)
     cuda.LaunchConfig { grid = 1, cluster = { 1, blocks }, block = { WIDTH, STRIP_ROWS } }
   local place = sample.place(options, { 9, 0 })
   local array = options.simulate and cuda.host_array or cuda.device_array
-  local rows = draw(blocks * STRIP_ROWS, function(row, column)
-    return (row * WIDTH + column) * 7919 % 1000 * 100000
-  end)
-  local image = array("int32", rows)
+  local start = cuda.Random(1, { kind = "host" }):integers(0, 100000000, blocks * STRIP_ROWS, WIDTH)
+  local image = array("int32", start)
 
   local kernel = cuda.kernel(blur)
   if options.simulate then
@@ -100,13 +84,7 @@ local function run(options)
     kernel(config, image, steps)
   end
 
-  for _ = 1, steps do
-    rows = blur_on_host(rows)
-  end
-  sample.verify(
-    image:to_bytes() == cuda.host_array("int32", rows):to_bytes(),
-    "the cluster's image differs from the host's"
-  )
+  sample.verify_equal(blur_on_host(start, steps), image, "the cluster's image")
   print(("Blurred %d strips for %d steps %s."):format(blocks, steps, place))
   print "Done"
 end

@@ -37,28 +37,14 @@ local function multiply(a, b, product)
   end
 end
 
---- Small whole numbers, whose products float32 sums exactly.
----@param rows integer
----@param columns integer
----@return integer[][]
-local function random_matrix(rows, columns)
-  local matrix = {}
-  for row = 1, rows do
-    matrix[row] = {}
-    for column = 1, columns do
-      matrix[row][column] = math.random(-5, 5)
-    end
-  end
-  return matrix
-end
-
 ---@param options table
 local function run(options)
   local place = sample.place(options)
   local array = options.simulate and cuda.host_array or cuda.device_array
   local rows, inner, columns = options.rows, options.inner, options.columns
-  math.randomseed(1)
-  local a, b = random_matrix(rows, inner), random_matrix(inner, columns)
+  -- Small whole numbers, whose products float32 sums exactly.
+  local random = cuda.Random(1, { kind = "host" })
+  local a, b = random:integers(-5, 5, rows, inner), random:integers(-5, 5, inner, columns)
   local product = array("float32", rows, columns)
 
   local kernel = cuda.kernel(multiply)
@@ -69,15 +55,7 @@ local function run(options)
     kernel(config, array("float32", a), array("float32", b), product)
   end
 
-  for row, values in ipairs(product:to_table()) do
-    for column, value in ipairs(values) do
-      local sum = 0
-      for k = 1, inner do
-        sum = sum + a[row][k] * b[k][column]
-      end
-      sample.verify(value == sum, "element (%d, %d) is %s, not %d", row, column, value, sum)
-    end
-  end
+  sample.verify_equal(a:matmul(b), product, "the product")
   print(("Multiplied %d x %d by %d x %d %s."):format(rows, inner, inner, columns, place))
   print "Done"
 end

@@ -17,32 +17,26 @@ local function run(options)
   if not device.properties.concurrent_managed_access then
     sample.waive("%s lacks concurrent_managed_access", device.name)
   end
-  local n = options.length
-  local values, squares = cuda.managed_array("int32", n), cuda.managed_array("int32", TABLE_LENGTH)
-  for i = 1, TABLE_LENGTH do
-    squares[i] = (i - 1) * (i - 1) % 1000003
-  end
-  for i = 1, n do
-    values[i] = 7 * i % TABLE_LENGTH
-  end
+  local n, random = options.length, cuda.Random(1, { kind = "host" })
+  local indices = random:integers(0, TABLE_LENGTH - 1, n, { dtype = "int32" })
+  local values = cuda.managed_array(indices)
+  local entries = cuda.managed_array(random:integers(0, 1000000, TABLE_LENGTH, { dtype = "int32" }))
 
   -- Both sides read the table, so each keeps a copy. The values go there and back.
-  squares:advise { read_mostly = true }
+  entries:advise { read_mostly = true }
   local stream <close> = cuda.Stream()
   stream:run(function()
-    squares:prefetch(device)
+    entries:prefetch(device)
     values:prefetch(device)
-    cuda.kernel(SOURCE)({ threads = n, block = 256 }, values, squares, n)
+    cuda.kernel(SOURCE)({ threads = n, block = 256 }, values, entries, n)
     values:prefetch "host"
   end)
   stream:sync()
 
-  sample.verify(squares:advice().read_mostly, "the table is not marked as read_mostly")
+  sample.verify(entries:advice().read_mostly, "the table is not marked as read_mostly")
   local _, place = values:advice()
   sample.verify(place == "host", "the values were last sent to %s", place)
-  for i, value in ipairs(values) do
-    sample.verify(value == squares[7 * i % TABLE_LENGTH + 1], "element %d is %d", i, value)
-  end
+  sample.verify_equal(cuda.host_array(entries):take(indices, { base = 0 }), values, "the values")
   print(("%s looked up %d values, which went there and back ahead of use."):format(device.name, n))
   print "Done"
 end

@@ -24,15 +24,9 @@ end
 ---@param options table
 local function run(options)
   local place = sample.place(options)
-  if options.size[3] then
-    error("--size takes a width and a height, got " .. #options.size .. " numbers", 0)
-  end
-  local width, height = options.size[1], options.size[2] or options.size[1]
-  local image = (options.simulate and cuda.host_array or cuda.device_array)(
-    "float32",
-    height,
-    width
-  )
+  local width, height = sample.picture_size(options)
+  local array = options.simulate and cuda.host_array or cuda.device_array
+  local image = array("float32", height, width)
   local kernel, config = cuda.kernel(escape_times), { threads = { width, height } }
   if options.simulate then
     kernel:simulate(config, image:fill(-1), options.iterations)

@@ -31,17 +31,15 @@ local function run(options)
     end)
   end
 
-  local owners = {}
+  local used = {}
   for i, stream in ipairs(streams) do
-    local used = 0
-    for _, place in ipairs(places[i]:to_table()) do
-      sample.verify((owners[place] or i) == i, "both streams used multiprocessor %d", place)
-      used, owners[place] = used + (owners[place] and 0 or 1), i
-    end
-    local granted = stream.multiprocessors
-    sample.verify(used == granted, "stream %d used %d multiprocessors of its %d", i, used, granted)
-    print(("Stream %d ran %d blocks on %d multiprocessors."):format(i, #places[i], used))
+    used[i] = cuda.host_array(places[i]):unique()
+    local count, granted = #used[i], stream.multiprocessors
+    sample.verify(count == granted, "stream %d used %d of %d multiprocessors", i, count, granted)
+    print(("Stream %d ran %d blocks on %d multiprocessors."):format(i, #places[i], count))
   end
+  local shared = #used[1] + #used[2] - #cuda.concat(used):unique()
+  sample.verify(shared == 0, "the streams shared %d multiprocessors", shared)
   print(("They shared none of the multiprocessors of %s."):format(device.name))
   print "Done"
 end

@@ -47,18 +47,16 @@ local function run(options)
   local worker <close> = start_worker()
   worker:write(table.concat(tokens, "\n"), "\n")
   for round = 1, rounds do
-    rows[{ round }] = cuda.range(1, n, { dtype = "int64" }) + round
+    rows[{ round }] = cuda.range(1, n) + round
     device.default_stream:record(filled)
     worker:write(round, "\n") -- only after the record, as a wait is for the latest one so far
   end
   local succeeded, ending, status = worker:close()
   sample.verify(succeeded, "the worker ended with %s %s", ending, status)
 
-  for round, row in ipairs(squares:to_table()) do
-    for i, square in ipairs(row) do
-      sample.verify(square == (i + round) * (i + round), "row %d has %d at %d", round, square, i)
-    end
-  end
+  local on_host = { kind = "host" }
+  local numbers = cuda.range(1, n, on_host) + cuda.range(1, rounds, on_host):expand_dims(2)
+  sample.verify_equal(numbers:square(), squares, "the squares")
   print(("A second process squared %d rows of %d numbers on %s."):format(rounds, n, device.name))
   print "Done"
 end

@@ -15,9 +15,9 @@ template <typename T, int POWER> __global__ void raise(T *values, int n) {
 ]]
 
 local INSTANCES = {
-  { name = "raise<float, 2>", dtype = "float32", power = 2 },
-  { name = "raise<double, 3>", dtype = "float64", power = 3 },
-  { name = "raise<int64_t, 9>", dtype = "int64", power = 9 },
+  { name = "raise<float, 2>", dtype = "float32", expected = { 1, 4, 9, 16 } },
+  { name = "raise<double, 3>", dtype = "float64", expected = { 1, 8, 27, 64 } },
+  { name = "raise<int64_t, 9>", dtype = "int64", expected = { 1, 512, 19683, 262144 } },
 }
 
 local function run()
@@ -32,9 +32,7 @@ local function run()
     local kernel = program:kernel(instance.name)
     local values = cuda.device_array(instance.dtype, { 1, 2, 3, 4 })
     kernel({ grid = 1, block = 32 }, values, #values)
-    for base, value in ipairs(values:to_table()) do
-      sample.verify(value == base ^ instance.power, "%s gave %s for %d", kernel.name, value, base)
-    end
+    sample.verify_equal(instance.expected, values, instance.name)
     print(("%s\n  %s"):format(kernel, values))
   end
   print "Done"

@@ -25,13 +25,9 @@ local WEIGHT_STEP = 1 / 256
 ---@param height integer
 ---@return cuda.Array
 local function draw(width, height)
-  local picture = cuda.host_array("float32", height, width)
-  for y = 0, height - 1 do
-    for x = 0, width - 1 do
-      picture[y * width + x + 1] = ((x // SQUARE + y // SQUARE) % 2 + x / width) / 2
-    end
-  end
-  return picture
+  local x = cuda.range(0, width - 1, { kind = "host" })
+  local y = cuda.range(0, height - 1, { kind = "host" }):expand_dims(2)
+  return ((x // SQUARE + y // SQUARE) % 2 + x / width) / 2
 end
 
 --- What the hardware's filter does, in full precision.
@@ -80,10 +76,7 @@ end
 ---@param options table
 local function run(options)
   local device = sample.device()
-  if options.size[3] then
-    error("--size takes a width and a height, got " .. #options.size .. " numbers", 0)
-  end
-  local width, height = options.size[1], options.size[2] or options.size[1]
+  local width, height = sample.picture_size(options)
   local cosine, sine = math.cos(math.rad(options.degrees)), math.sin(math.rad(options.degrees))
   local picture = draw(width, height)
 

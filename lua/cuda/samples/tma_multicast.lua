@@ -9,11 +9,6 @@ local SOURCE = [[
 #include <lua_cuda/tensor_map.cuh>
 using namespace lua_cuda;
 
-__global__ void fill(unsigned *matrix) {
-  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
-  matrix[i] = i * 2654435761u >> 20;
-}
-
 // The block of rank r adds up each column of the tile, counting only values above 512 r.
 __global__ void sum_columns(const __grid_constant__ CUtensorMap map, unsigned *sums, bool multicast) {
   __shared__ alignas(128) unsigned tile[ROWS][COLUMNS];
@@ -46,27 +41,17 @@ __global__ void sum_columns(const __grid_constant__ CUtensorMap map, unsigned *s
 
 local ROWS, COLUMNS = 64, 128
 
----@param sums cuda.Array
----@param tile integer from 0
-local function verify_tile(sums, tile)
-  for rank, columns in ipairs(sums:slice(tile + 1, tile + 1):to_table()[1]) do
-    for column, sum in ipairs(columns) do
-      local expected = 0
-      for row = tile * ROWS, (tile + 1) * ROWS - 1 do
-        local value = ((row * COLUMNS + column - 1) * 2654435761 & 0xffffffff) >> 20
-        expected = expected + (value > 512 * (rank - 1) and value or 0)
-      end
-      sample.verify(
-        sum == expected,
-        "tile %d, rank %d, column %d: %d, not %d",
-        tile,
-        rank - 1,
-        column,
-        sum,
-        expected
-      )
-    end
+--- The same sums in array math: tiles x blocks x columns.
+---@param matrix cuda.Array
+---@param blocks integer in a cluster
+---@return cuda.Array
+local function expected_sums(matrix, blocks)
+  local tiles, sums = matrix:reshape(-1, ROWS, COLUMNS), {}
+  for rank = 0, blocks - 1 do
+    local counted <close> = cuda.where(tiles:gt(512 * rank), tiles, 0)
+    sums[rank + 1] = counted:sum { axis = 2, dtype = "uint32" }
   end
+  return cuda.stack(sums, 2)
 end
 
 ---@param options table
@@ -74,27 +59,22 @@ local function run(options)
   sample.device { 9, 0 }
   -- sm_90a has the fast form of multicast.
   local arch = cuda.Device().arch:gsub("^sm_90$", "sm_90a")
-  local program =
-    cuda.Program(SOURCE, { arch = arch, define_macro = { ROWS = ROWS, COLUMNS = COLUMNS } })
-  local sum_columns, tiles = program:kernel "sum_columns", options.tiles
-  local matrix = cuda.device_array("uint32", tiles * ROWS, COLUMNS)
-  program:kernel "fill"({ grid = tiles * ROWS, block = COLUMNS }, matrix)
+  local sum_columns =
+    cuda.kernel(SOURCE, { arch = arch, define_macro = { ROWS = ROWS, COLUMNS = COLUMNS } })
+  local tiles = options.tiles
+  local matrix = cuda.Random(1):integers(0, 4095, tiles * ROWS, COLUMNS, { dtype = "uint32" })
   local map = cuda.TensorMap(matrix, { box = { ROWS, COLUMNS } })
   local config = cuda.LaunchConfig { grid = tiles, cluster = options.cluster, block = COLUMNS }
 
   print(("%d tiles of %d bytes, each for %d blocks:"):format(tiles, map.box_bytes, options.cluster))
-  local results = {}
   for i, label in ipairs { "one multicast load", "a load in each block" } do
     local sums = cuda.device_array("uint32", tiles, options.cluster, COLUMNS):fill(i)
     local timing = cuda.bench(function()
       sum_columns(config, map, sums, i == 1)
     end)
-    verify_tile(sums, 0)
-    verify_tile(sums, tiles - 1)
-    results[i] = sums:to_bytes()
+    sample.verify_equal(expected_sums(matrix, options.cluster), sums, label)
     print(("  %-22s%.3f ms"):format(label, timing.median))
   end
-  sample.verify(results[1] == results[2], "the two ways give different sums")
   print "With one tile for each cluster, expect multicast to lose: its barriers cost more than it saves."
   print "The sample cluster_gemm measures it in a pipeline."
   print "Done"

@@ -12,19 +12,15 @@ __global__ void vector_add(const float *a, const float *b, float *sum, int n) {
 ---@param options table
 local function run(options)
   local device = sample.device()
-  local n, a, b = options.length, {}, {}
-  for i = 1, n do
-    a[i], b[i] = i % 1000, i % 7 / 4 -- exact in float32, and so is their sum
-  end
+  local n, random = options.length, cuda.Random(1, { kind = "host" })
+  local a, b = random:uniform("float32", n), random:uniform("float32", n)
 
   local vector_add = cuda.kernel(SOURCE)
   local sum = cuda.device_array("float32", n)
   local config = { grid = cuda.ceil_div(n, 256), block = 256 }
-  vector_add(config, cuda.device_array("float32", a), cuda.device_array("float32", b), sum, n)
+  vector_add(config, cuda.device_array(a), cuda.device_array(b), sum, n)
 
-  for i, value in ipairs(sum:to_table()) do
-    sample.verify(value == a[i] + b[i], "element %d is %s", i, value)
-  end
+  sample.verify_equal(a + b, cuda.host_array(sum), "the sum")
   print(("Added two vectors of %d elements on %s."):format(n, device.name))
   print "Done"
 end

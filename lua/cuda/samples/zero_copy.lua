@@ -13,10 +13,7 @@ __global__ void square(long long *values, int n) {
 local function run(options)
   local device = sample.device()
   local n = options.length
-  local values = cuda.pinned_array("int64", n)
-  for i = 1, n do
-    values[i] = i
-  end
+  local values = cuda.pinned_array(cuda.range(1, n, { kind = "host" }))
 
   cuda.kernel(SOURCE)({ grid = cuda.ceil_div(n, 256), block = 256 }, values, n)
 

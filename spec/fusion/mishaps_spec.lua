@@ -51,6 +51,31 @@ describe("#device a fused function", function()
       print(during > 0)]]
     assert.equal("true\n", output)
   end)
+
+  it("lets a finalizer close the very array whose values are being computed", function()
+    local output = support.run [[
+      local x, refused = support.ints("device", { 5 }), 0
+      local fused = cuda.fuse(function(arm)
+        local y = x + 1
+        arm(y)
+        local ok, value = pcall(y.get, y, 1)
+        assert(ok and (value == 6 or fake) or value:find "closed", value)
+        refused = refused + (ok and 0 or 1)
+      end)
+      fused(function() end)
+      support.collect_at_every_allocation()
+      for delay = 0, 10 do
+        local function arm(y, left)
+          setmetatable({}, { __gc = function()
+            if left > 0 then return arm(y, left - 1) end
+            y:close()
+          end })
+        end
+        fused(function(y) arm(y, delay) end)
+      end
+      print(refused > 1)]]
+    assert.equal("true\n", output)
+  end)
 end)
 
 describe("#fake a fused function", function()

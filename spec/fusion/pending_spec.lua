@@ -105,6 +105,20 @@ describe("#device pending work", function()
     end
   end)
 
+  it("runs before its input is written, though that has moved to another block", function()
+    local busy = ints("device", 1 << 10)
+    support.slow_copy(busy, ints("device", 1 << 10), cuda.Stream())
+    busy:close()
+    local x = cuda.device_array("int32", { shape = 1 << 10, zeroed = false }) -- in that busy block
+    local fused = cuda.fuse(function()
+      local y = x + 1
+      x[1] = 9
+      return y
+    end)
+    fused()
+    support.contains(cuda.explain(fused)[1].reason, "an input may be written")
+  end)
+
   it("raises a mistake at its own line", function()
     local fused = cuda.fuse(function(x, other)
       return (x + other):abs()

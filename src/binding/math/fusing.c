@@ -9,49 +9,78 @@
 /* Among more results than this, most are likely to be a loop's garbage. */
 enum { MOST_WITHOUT_COLLECTING = 8 };
 
-/* A finalizer may have freed the subject, unless its caller retains it. */
-typedef bool (*work_test)(const struct work *work, const void *subject);
+/* Work that is being counted, or added to a walk. */
+struct selection {
+  struct walk *walk; /* NULL while counting */
+  const struct work *first, *latest;
+  int count;
+};
 
-/* Adds the work that passes the test, as far as it is of one tape and device. Gives the first. */
-static const struct work *gather(lua_State *L, struct walk *walk, work_test test,
-                                 const void *subject) {
-  const struct work *first = NULL;
-  LIST_EACH (at, &runtime_of(L)->pending) {
-    struct work *work = CONTAINER(at, struct work, link);
-    bool belongs =
-        !first || (work->tape == first->tape && work->result->device == first->result->device);
-    if (belongs && test(work, subject)) {
-      require_ok(L, runtime_of(L), "fuse", walk_add(walk, work));
-      first = first ? first : work;
-    }
-  }
-  walk_end(walk);
-  return first;
+/* Calls `take` on each work that it selects. */
+typedef void (*selector)(lua_State *L, struct selection *selection, const void *subject);
+
+/* A walk takes only work of one tape and device. */
+static void take(lua_State *L, struct selection *selection, struct work *work) {
+  const struct work *first = selection->first ? selection->first : work;
+  bool belongs = work->tape == first->tape && work->result->device == first->result->device;
+  if (work == selection->latest || (selection->walk && !belongs))
+    return;
+  if (selection->walk)
+    require_ok(L, runtime_of(L), "fuse", walk_add(selection->walk, work));
+  *selection = (struct selection){selection->walk, first, work, selection->count + 1};
 }
 
-static int count_passing(lua_State *L, work_test test, const void *subject, int most) {
-  int count = 0;
-  for (struct link *all = &runtime_of(L)->pending, *at = all->next; at != all && count < most;
-       at = at->next)
-    count += test(CONTAINER(at, struct work, link), subject);
-  return count;
+static void select_result(lua_State *L, struct selection *selection, const void *memory) {
+  const struct allocation *result = memory;
+  if (result->work)
+    take(L, selection, result->work);
+}
+
+static void select_operands(lua_State *L, struct selection *selection, const void *memory) {
+  const struct work *work = ((const struct allocation *)memory)->work;
+  for (int i = 0; work && i < work->operand_count; i++)
+    if (work->operands[i].memory)
+      select_result(L, selection, work->operands[i].memory);
+}
+
+static void select_readers(lua_State *L, struct selection *selection, const void *memory) {
+  const struct allocation *input = memory;
+  LIST_EACH (at, &input->readers)
+    take(L, selection, CONTAINER(at, struct work_operand, in_readers)->reader);
+}
+
+/* With no tape, that of all. */
+static void select_wanted(lua_State *L, struct selection *selection, const void *tape) {
+  LIST_EACH (at, &runtime_of(L)->pending) {
+    struct work *work = CONTAINER(at, struct work, link);
+    if (work_is_wanted(work) && (!tape || work->tape == *(const lua_Integer *)tape))
+      take(L, selection, work);
+  }
+}
+
+static int count_selected(lua_State *L, selector select, const void *subject) {
+  struct selection counted = {0};
+  select(L, &counted, subject);
+  return counted.count;
 }
 
 /* With no reason, the work's function is returning, in this coroutine. */
-static void compute_each(lua_State *L, work_test test, const void *subject, const char *reason) {
-  while (count_passing(L, test, subject, 1) > 0) {
+static void compute_each(lua_State *L, selector select, const void *subject, const char *reason) {
+  while (count_selected(L, select, subject) > 0) {
     luaL_checkstack(L, LUA_MINSTACK, NULL);
     push_hook(L, "compute_pending");
     struct object *object = push_holder(L);
     adopt(L, object, "fuse", walk_new(runtime_of(L), reason != NULL));
     struct walk *walk = (struct walk *)object->resource;
-    const struct work *first = gather(L, walk, test, subject);
-    if (!first) { /* a finalizer came between */
+    struct selection gathered = {.walk = walk};
+    select(L, &gathered, subject);
+    walk_end(walk);
+    if (!gathered.first) { /* a finalizer has done the work meanwhile */
       lua_pop(L, 2);
       return;
     }
-    lua_Integer tape = first->tape;
-    int ordinal = first->result->device->ordinal;
+    lua_Integer tape = gathered.first->tape;
+    int ordinal = gathered.first->result->device->ordinal;
     lua_pushlstring(L, (const char *)walk->structure, (size_t)walk->word_count * sizeof(int32_t));
     lua_pushinteger(L, tape);
     lua_pushinteger(L, ordinal);
@@ -61,50 +90,74 @@ static void compute_each(lua_State *L, work_test test, const void *subject, cons
   }
 }
 
-/* Work that nobody can use is a waste, and what failed once would fail an unrelated call. */
-static void compute_but_garbage(lua_State *L, work_test test, const void *subject,
+/* Collects first if some of the work may be garbage: computing that is a waste, and work that has
+   failed once would fail this unrelated call too. */
+static void compute_but_garbage(lua_State *L, selector select, const void *subject,
                                 const char *reason) {
   struct state *state = state_of(L);
   int most = state->may_have_lost_results ? 0 : MOST_WITHOUT_COLLECTING;
-  if (count_passing(L, test, subject, most + 1) > most && lua_gc(L, LUA_GCISRUNNING) > 0) {
+  if (count_selected(L, select, subject) > most && lua_gc(L, LUA_GCISRUNNING) > 0) {
     state->may_have_lost_results = false;
     lua_gc(L, LUA_GCCOLLECT);
   }
-  compute_each(L, test, subject, reason);
+  compute_each(L, select, subject, reason);
 }
 
-static bool gives(const struct work *work, const void *memory) { return work->result == memory; }
-static bool reads(const struct work *work, const void *memory) { return work_reads(work, memory); }
+struct demand {
+  struct allocation *memory;
+  const char *reason;
+};
 
-static bool feeds(const struct work *work, const void *retained) {
-  const struct allocation *reader = retained;
-  return reader->work && work_reads(reader->work, work->result);
+static int meet_demand(lua_State *L) {
+  const struct demand *demand = lua_touserdata(L, 1);
+  if (demand->memory->work)
+    compute_each(L, select_result, demand->memory, demand->reason);
+  else
+    compute_but_garbage(L, select_readers, demand->memory, demand->reason);
+  return 0;
 }
 
-static bool is_wanted(const struct work *work, const void *tape) {
-  return work_is_wanted(work) && (!tape || work->tape == *(const lua_Integer *)tape);
+/* Takes a demand and the state. Making the closure can fail too, so it is done under protection. */
+static int call_meet_demand(lua_State *L) {
+  lua_pushcclosure(L, meet_demand, 1);
+  lua_insert(L, 1);
+  lua_call(L, 1, 0);
+  return 0;
 }
 
-void compute_result(lua_State *L, const struct allocation *pending, const char *reason) {
-  compute_each(L, gives, pending, reason);
+/* Computes the memory if it is pending, and otherwise all that reads it. A finalizer may close its
+   last array meanwhile, hence the reference. */
+static void compute_around(lua_State *L, struct allocation *memory, const char *reason) {
+  luaL_checkstack(L, 3, NULL);
+  lua_pushcfunction(L, call_meet_demand);
+  lua_pushlightuserdata(L, &(struct demand){memory, reason});
+  lua_pushvalue(L, STATE_INDEX);
+  resource_retain(&memory->resource);
+  int status = lua_pcall(L, 2, 0, 0);
+  resource_release(&memory->resource);
+  if (status != LUA_OK)
+    lua_error(L);
+}
+
+void compute_result(lua_State *L, struct allocation *pending, const char *reason) {
+  if (pending->work)
+    compute_around(L, pending, reason);
 }
 
 void compute_operands(lua_State *L, const struct allocation *retained, const char *reason) {
-  compute_each(L, feeds, retained, reason);
+  compute_each(L, select_operands, retained, reason);
 }
 
 void compute_all_pending(lua_State *L, const char *reason) {
-  compute_but_garbage(L, is_wanted, NULL, reason);
+  compute_but_garbage(L, select_wanted, NULL, reason);
 }
 
 /* Whatever depends on an input does so through work that reads it directly. */
-void clear_obstacle(lua_State *L, const struct allocation *obstacle) {
+void clear_obstacle(lua_State *L, struct allocation *obstacle) {
   runtime_of(L)->obstacle = NULL;
   runtime_leave(runtime_of(L));
-  if (obstacle->work)
-    compute_result(L, obstacle, "values are needed");
-  else
-    compute_but_garbage(L, reads, obstacle, "an input may be written");
+  if (obstacle->work || obstacle->reader_count > 0)
+    compute_around(L, obstacle, obstacle->work ? "values are needed" : "an input may be written");
 }
 
 static int core_compute(lua_State *L) {
@@ -118,7 +171,7 @@ static int core_compute_results(lua_State *L) {
   struct state *state = state_of(L);
   bool had_lost = state->may_have_lost_results;
   state->may_have_lost_results = true; /* which stays if this raises */
-  compute_each(L, is_wanted, &tape, NULL);
+  compute_each(L, select_wanted, &tape, NULL);
   state->may_have_lost_results = had_lost;
   return 0;
 }

@@ -15,11 +15,11 @@ static inline lua_Integer current_tape(lua_State *L) {
 }
 
 /* All of these call Lua. The reason is for cuda.explain. */
-void compute_result(lua_State *L, const struct allocation *pending, const char *reason);
+void compute_result(lua_State *L, struct allocation *pending, const char *reason);
 void compute_operands(lua_State *L, const struct allocation *retained, const char *reason);
 void compute_all_pending(lua_State *L, const char *reason);
 
 /* Computes the memory if it is pending, and otherwise all that reads it. */
-void clear_obstacle(lua_State *L, const struct allocation *obstacle);
+void clear_obstacle(lua_State *L, struct allocation *obstacle);
 
 #endif

@@ -46,7 +46,7 @@ static bool prepare_operands(lua_State *L, const struct step *step, lua_Integer 
       continue;
     }
     const struct array *array = check_array(L, i + 1, "operand");
-    const struct allocation *memory = resolve_array(L, array);
+    struct allocation *memory = resolve_array(L, array);
     if (memory->work && memory->work->tape != tape)
       compute_result(L, memory, "another call reads a result");
     else if (memory->work && !is_whole_result(array, memory->work->step))

@@ -85,6 +85,9 @@ bool allocation_give_block(struct allocation *allocation, struct block *block) {
   if (!block)
     return false;
   races_forget(&block->resource.touches);
+  if (allocation->block)
+    allocation->block->held_input = NULL;
+  block->held_input = allocation->reader_count > 0 ? allocation : NULL;
   allocation->block = block;
   allocation->resource.tracker = &block->resource;
   allocation->address = block->address;
@@ -181,6 +184,7 @@ struct allocation *allocation_new_empty(struct runtime *runtime, enum memory_kin
                                         struct device *device, size_t size) {
   struct allocation *allocation = resource_new(runtime, &allocation_kind, sizeof *allocation);
   if (allocation) {
+    list_init(&allocation->readers);
     list_init(&allocation->in_held);
     allocation->resource.is_ready = true;
     allocation->kind = kind;

@@ -17,6 +17,7 @@ struct allocation {
   bool may_move;       /* its block is busy, and nobody has seen the address yet */
 
   struct work *work;   /* that will give it its values: see pending.h */
+  struct link readers; /* the operands of pending work that are this memory, oldest first */
   size_t reader_count; /* of the pending work that reads it */
   struct link in_held;
   uint64_t last_visit; /* the latest search of pending work that came to it */

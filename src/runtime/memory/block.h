@@ -16,6 +16,8 @@ struct block {
   bool reusable;
   bool is_used_elsewhere; /* by another process or Lua state, so it outlives this runtime */
 
+  struct allocation *held_input; /* its allocation, while pending work reads that */
+
   size_t bytes_to_zero;    /* on first use, when the stream is known */
   struct stream *ready_on; /* where the set-up runs; NULL when none is queued */
   uint64_t ready_at;       /* its last submission there */

@@ -23,21 +23,31 @@ struct allocation *pending_new(struct device *device, size_t size, int operand_c
   return pending;
 }
 
+/* Memory that no pool owns goes first in the list, as it may lie inside any other. */
+static void hold(struct allocation *input) {
+  struct link *held = &input->resource.runtime->held;
+  bool is_of_pool = pool_owns(input->resource.tracker);
+  if (is_of_pool)
+    input->block->held_input = input;
+  list_move(&input->in_held, is_of_pool ? held : held->next);
+}
+
+static void stop_holding(struct allocation *input) {
+  if (input->block)
+    input->block->held_input = NULL;
+  list_remove(&input->in_held);
+}
+
 void pending_read(struct work *work, int position, struct allocation *memory, size_t offset) {
-  work->operands[position].memory = memory;
-  work->operands[position].offset = offset;
+  struct work_operand *operand = &work->operands[position];
+  *operand = (struct work_operand){.memory = memory, .offset = offset, .reader = work};
+  list_init(&operand->in_readers);
+  list_move(&operand->in_readers, &memory->readers);
   resource_retain(&memory->resource);
   if (memory->work)
     work->size += memory->work->size;
   if (memory->reader_count++ == 0 && !memory->work)
-    list_move(&memory->in_held, &memory->resource.runtime->held);
-}
-
-bool work_reads(const struct work *work, const struct allocation *memory) {
-  for (int i = 0; i < work->operand_count; i++)
-    if (work->operands[i].memory == memory)
-      return true;
-  return false;
+    hold(memory);
 }
 
 /* The binding bounds a work's size, and so the depth of this recursion. */
@@ -61,10 +71,12 @@ void pending_drop_work(struct allocation *pending) {
   list_remove(&work->link);
   for (int i = 0; i < work->operand_count && !pending->resource.runtime->destroying; i++) {
     struct allocation *memory = work->operands[i].memory;
-    if (memory && --memory->reader_count == 0)
-      list_remove(&memory->in_held);
-    if (memory)
-      resource_release(&memory->resource);
+    if (!memory)
+      continue;
+    list_remove(&work->operands[i].in_readers);
+    if (--memory->reader_count == 0)
+      stop_holding(memory);
+    resource_release(&memory->resource);
   }
   free(work);
 }
@@ -78,7 +90,7 @@ void pending_fulfil(struct allocation *pending, struct allocation *result) {
   result->resource.tracker = &result->resource;
   result->address = NULL;
   if (pending->reader_count > 0)
-    list_move(&pending->in_held, &pending->resource.runtime->held);
+    hold(pending);
   pending_drop_work(pending);
 }
 
@@ -91,10 +103,16 @@ bool pending_refuse(struct allocation *obstacle) {
 
 /* Borrowed memory may be another allocation's too, so addresses count as well as trackers. */
 bool pending_check_write(const struct resource *tracker) {
+  bool is_of_pool = pool_owns(tracker);
+  if (is_of_pool && ((const struct block *)tracker)->held_input)
+    return pending_refuse(((const struct block *)tracker)->held_input);
   size_t size = 0;
   uintptr_t first = (uintptr_t)tracked_memory(tracker, &size);
+  bool may_lie_in_pool = !is_of_pool && size > 0;
   LIST_EACH (at, &tracker->runtime->held) {
     struct allocation *input = CONTAINER(at, struct allocation, in_held);
+    if (!may_lie_in_pool && pool_owns(input->resource.tracker))
+      break; /* pools own all the rest too */
     uintptr_t own = (uintptr_t)input->address;
     if (input->resource.tracker == tracker || (first < own + input->size && own < first + size))
       return pending_refuse(input);

@@ -15,6 +15,9 @@ struct work_operand {
   struct allocation *memory; /* NULL for a number */
   size_t offset;
   struct element number;
+  struct work *reader;
+  struct link in_readers; /* of the memory */
+  int slot;               /* of the memory, in the latest walk */
 };
 
 struct work {
@@ -38,8 +41,6 @@ void pending_read(struct work *work, int position, struct allocation *memory, si
 static inline bool work_is_wanted(const struct work *work) {
   return work->result->resource.references > work->result->reader_count;
 }
-
-bool work_reads(const struct work *work, const struct allocation *memory);
 
 /* Makes the work's size exact. */
 void work_measure(struct work *work);

@@ -66,6 +66,8 @@ static void return_block(struct resource *resource) {
 static const struct resource_kind block_kind = {
     .destroy = destroy_block, .prepare = block_prepare, .dropped = return_block, .is_memory = true};
 
+bool pool_owns(const struct resource *tracker) { return tracker->kind == &block_kind; }
+
 static void leave_pool(struct block *block) {
   list_remove(&block->in_class);
   block->resource.runtime->pooled_bytes -= block->size;

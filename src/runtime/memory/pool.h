@@ -12,6 +12,7 @@ enum memory_kind { MEMORY_HOST, MEMORY_PINNED, MEMORY_DEVICE, MEMORY_MANAGED };
 /* Eight sizes for each power of two, so that at most an eighth of a large block is wasted. */
 #define POOL_CLASSES ((size_t)8 * 64)
 
+struct resource;
 struct stream;
 
 struct pool {
@@ -36,5 +37,8 @@ struct block *pool_take(struct pool *pool, size_t size, const struct stream *str
 
 /* Hands the blocks that were closed first to reclaim.c, to be freed. */
 void pools_evict(struct runtime *runtime, size_t bytes_to_keep);
+
+/* Whether the tracker is a block of some pool. No two of those overlap. */
+bool pool_owns(const struct resource *tracker);
 
 #endif

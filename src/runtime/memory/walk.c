@@ -4,6 +4,9 @@
 
 enum { STEP_WORD, IS_STORED_WORD, OPERAND_WORDS };
 
+/* Bounds the search among views of one array. A view that it misses only takes a second slot. */
+enum { MOST_OFFSETS_SEARCHED = 256 };
+
 static bool destroy_walk(struct resource *resource) {
   struct walk *walk = (struct walk *)resource;
   for (int i = 0; i < walk->slot_count; i++)
@@ -27,9 +30,12 @@ struct walk *walk_new(struct runtime *runtime, bool is_midway) {
 
 static int find_slot(const struct walk *walk, const struct allocation *memory, size_t offset) {
   int slot = memory->last_visit == walk->visit ? memory->last_slot : 0;
-  while (slot && walk->slots[slot - 1].offset != offset)
+  for (int searched = 0; slot && searched < MOST_OFFSETS_SEARCHED; searched++) {
+    if (walk->slots[slot - 1].offset == offset)
+      return slot;
     slot = walk->slots[slot - 1].earlier;
-  return slot;
+  }
+  return 0;
 }
 
 static bool add_slot(struct walk *walk, struct allocation *memory, size_t offset) {
@@ -56,35 +62,36 @@ static bool add_slot(struct walk *walk, struct allocation *memory, size_t offset
   walk->word_count += OPERAND_WORDS;
   for (int i = 0; work && i < work->operand_count; i++)
     if (work->operands[i].memory)
-      words[walk->word_count++] =
-          find_slot(walk, work->operands[i].memory, work->operands[i].offset);
+      words[walk->word_count++] = work->operands[i].slot;
   return true;
 }
 
-/* The binding bounds a work's size, and so the depth of this recursion. */
-static bool visit(struct walk *walk, struct allocation *memory, size_t offset, bool stores) {
-  const struct work *work = memory->work;
-  if (!find_slot(walk, memory, offset)) {
-    for (int i = 0; work && i < work->operand_count; i++) {
-      struct allocation *source = work->operands[i].memory;
-      /* An operand that an earlier walk computed, and did not store, is stored this time. Otherwise
-         a loop that reads a value in each round would compute all earlier rounds again. */
-      bool is_needed_again =
-          source && source->work && source->work->was_computed && !work->was_computed;
-      if (source &&
-          !visit(walk, source, work->operands[i].offset, walk->is_midway && is_needed_again))
-        return false;
-    }
-    if (!add_slot(walk, memory, offset))
-      return false;
+/* Gives the slot, or 0 if there is no memory for it. */
+/* NOLINTNEXTLINE(misc-no-recursion): the binding bounds a work's size */
+static int visit(struct walk *walk, struct allocation *memory, size_t offset, bool stores) {
+  struct work *work = memory->work;
+  int slot = find_slot(walk, memory, offset);
+  for (int i = 0; !slot && work && i < work->operand_count; i++) {
+    struct work_operand *operand = &work->operands[i];
+    if (!operand->memory)
+      continue;
+    /* What is needed a second time is stored, or a loop would go ever further back for it. */
+    const struct work *source = operand->memory->work;
+    bool is_needed_again = source && source->was_computed && !work->was_computed;
+    operand->slot =
+        visit(walk, operand->memory, operand->offset, walk->is_midway && is_needed_again);
+    if (!operand->slot)
+      return 0;
   }
-  walk->structure[walk->slots[find_slot(walk, memory, offset) - 1].first_word + IS_STORED_WORD] |=
-      stores;
-  return true;
+  if (!slot && !add_slot(walk, memory, offset))
+    return 0;
+  slot = slot ? slot : walk->slot_count;
+  walk->structure[walk->slots[slot - 1].first_word + IS_STORED_WORD] |= stores;
+  return slot;
 }
 
 bool walk_add(struct walk *walk, struct work *result) {
-  return visit(walk, result->result, 0, true);
+  return visit(walk, result->result, 0, true) != 0;
 }
 
 void walk_end(struct walk *walk) {

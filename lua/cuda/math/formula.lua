@@ -13,6 +13,7 @@ local tables = require "cuda.support.tables"
 ---@field gives cuda.Dtype[]
 ---@field label string? the name of one of lua-cuda's own, whose results are converted as by astype
 ---@field translation cuda.ScalarTranslation? a user's comes with this
+---@field number_dtypes cuda.Dtype[]? and with these, for the numbers that it reads from upvalues
 
 --- A C++ expression. A float of 16 bits or fewer is held as a float32.
 ---@class cuda.math.Value
@@ -127,7 +128,7 @@ end
 --- Calls a function, on arguments that it converts first.
 ---@param typed cuda.math.Function
 ---@param arguments cuda.math.Value[]
----@param numbers string[]? C++ for each lifted number that its translation uses
+---@param numbers string[]? C++ for each number that a user's function reads from upvalues
 ---@return cuda.math.Value[] results
 function Formula:call(typed, arguments, numbers)
   local translation = formula.translate(typed)

@@ -63,6 +63,7 @@ function geometry.broadcast(call, shapes)
   return common
 end
 
+--- As in an assignment, `own` may have more axes than `shape` if their extents are 1.
 ---@param own integer[]
 ---@param shape integer[]
 ---@return boolean
@@ -72,7 +73,7 @@ function geometry.broadcasts_to(own, shape)
       return false
     end
   end
-  return #own <= #shape
+  return true
 end
 
 ---@param shape integer[]

@@ -64,6 +64,31 @@ function kernels.scalar(name, dtype)
   }
 end
 
+--- Adds parameters that are written as "int64 length, bool descending".
+---@param parameters cuda.math.Parameter[]
+---@param scalars string
+---@return cuda.math.Parameter[] # a new list
+function kernels.with_scalars(parameters, scalars)
+  local all = tables.extend({}, parameters)
+  for dtype, name in scalars:gmatch "(%w+) ([%w_]+)" do
+    all[#all + 1] = kernels.scalar(name, dtype)
+  end
+  return all
+end
+
+--- For the numbers that a user's function reads from its upvalues.
+---@param dtypes cuda.Dtype[]?
+---@return cuda.math.Parameter[]
+---@return string[] names
+function kernels.numbers(dtypes)
+  local parameters, names = {}, {}
+  for i, dtype in ipairs(dtypes or {}) do
+    names[i] = "number" .. i
+    parameters[i] = kernels.scalar(names[i], dtype)
+  end
+  return parameters, names
+end
+
 --- Takes a struct as a string.
 ---@param name string
 ---@param c_type string

@@ -59,7 +59,7 @@ local function new_mapping(taken, takes, dtype)
     gives[i] = dtype or gives[i]
   end
   local typed = user_function.translate("map", taken, takes, gives)
-  local count = #takes + #typed.number_types
+  local count = #takes + #typed.number_dtypes
   local run = operation.define {
     name = "map",
     operands = count,
@@ -69,7 +69,7 @@ local function new_mapping(taken, takes, dtype)
         call:refuse("out takes one result, and the function gives %d", #gives)
       end
       local operands = { table.unpack(call.arguments, 1, #takes) }
-      return plan(call, { typed = typed, operands = operands, numbers = typed.number_types })
+      return plan(call, { typed = typed, operands = operands })
     end,
   }
   return { typed = typed, run = run }

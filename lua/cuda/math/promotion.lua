@@ -128,6 +128,18 @@ function promotion.widened(dtype)
   return dtypes[dtype].category == "float" and dtypes[dtype].size < 4 and "float32" or dtype
 end
 
+--- The dtype in which elements of two dtypes are compared in a search. Unlike in arithmetic, an
+--- integer is not rounded to a narrow float.
+---@param a cuda.Dtype
+---@param b cuda.Dtype
+---@return cuda.Dtype
+function promotion.of_search(a, b)
+  if promotion.is_whole(a) ~= promotion.is_whole(b) then
+    return "float64"
+  end
+  return promotion.widened(promotion.of_pair(a, b))
+end
+
 ---@param call cuda.math.Call
 ---@param dtype cuda.Dtype
 ---@return cuda.Dtype dtype

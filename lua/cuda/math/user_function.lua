@@ -11,7 +11,7 @@ local tables = require "cuda.support.tables"
 --- A function translated for some types. It serves every function with the same snapshot key.
 ---@class cuda.math.UserFunction: cuda.math.Function
 ---@field translation cuda.ScalarTranslation
----@field number_types cuda.ScalarArgument[] of the lifted numbers that it uses
+---@field number_dtypes cuda.Dtype[]
 
 local user_function = {}
 
@@ -78,10 +78,10 @@ function user_function.translate(name, taken, takes, gives)
       MOST_NUMBERS
     )
   end
-  local number_types = tables.map(translation.numbers, function(position)
-    return math.type(taken.numbers[position]) == "integer" and "int64" or "number"
+  local number_dtypes = tables.map(translation.numbers, function(position)
+    return math.type(taken.numbers[position]) == "integer" and "int64" or "float64"
   end)
-  return { takes = takes, gives = gives, translation = translation, number_types = number_types }
+  return { takes = takes, gives = gives, translation = translation, number_dtypes = number_dtypes }
 end
 
 --- The values of the numbers that a translation uses.

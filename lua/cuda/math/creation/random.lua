@@ -50,14 +50,12 @@ local function plan_fill(call, result)
       core.draw(is_normal, count, ...)
     end
   end
-  local parameters =
-    { kernels.scalar("length", "int64"), kernels.array("result", result.dtype, true) }
-  for name in ("seed first_block low high"):gmatch "%S+" do
-    parameters[#parameters + 1] = kernels.scalar(name, "int64")
-  end
   local kernel = kernels.compile(call, "random.cuh", "", {
     threads = THREADS,
-    parameters = parameters,
+    parameters = kernels.with_scalars(
+      { kernels.scalar("length", "int64"), kernels.array("result", result.dtype, true) },
+      "int64 seed, int64 first_block, int64 low, int64 high"
+    ),
     body = ([[
   lua::fill_randomly<%d, %d, %d>(result, length, seed, first_block,
     [&](random_block block, int place) { return %s; });]]):format(

@@ -13,8 +13,7 @@ local tables = require "cuda.support.tables"
 
 ---@class cuda.math.Elementwise
 ---@field typed cuda.math.Function
----@field operands any[] the plan's first arguments
----@field numbers cuda.ScalarArgument[]? the types of a user's lifted numbers, which follow those
+---@field operands any[] the plan's first arguments. The function's numbers follow them
 ---@field uses_position boolean? the function's last argument is the flat position, from 0
 
 local is_entangled = core.is_entangled
@@ -25,7 +24,7 @@ local put_off = members.on_demand("cuda.math.fusion.steps", "elementwise")
 ---@param outputs cuda.math.Walked[]
 ---@return cuda.math.Loop
 local function describe_loop(work, shape, outputs)
-  local typed, written, values, numbers = work.typed, formula.new(), {}, {}
+  local typed, written, values = work.typed, formula.new(), {}
   local arrays, parameters = tables.extend({}, outputs), {}
   for i, output in ipairs(outputs) do
     parameters[i] = kernels.array(output.name .. "_data", output.dtype, true)
@@ -42,12 +41,9 @@ local function describe_loop(work, shape, outputs)
     parameters[#parameters + 1], parameter.position = parameter, i
     values[i] = formula.read(name, parameter.dtypes[1])
   end
-  for i, as in ipairs(work.numbers or {}) do
-    numbers[i] = "number" .. i
-    parameters[#parameters + 1] = kernels.scalar(numbers[i], promotion.carrier(0, as))
-  end
+  local numbers, names = kernels.numbers(typed.number_dtypes)
   values[#values + 1] = work.uses_position and formula.read("position", "int64") or nil
-  for i, result in ipairs(written:call(typed, values, numbers)) do
+  for i, result in ipairs(written:call(typed, values, names)) do
     if outputs[i].dtype ~= result.dtype then -- it is rounded on its way to `out`
       result = formula.round(result, result.dtype --[[@as cuda.Dtype]])
     end
@@ -56,7 +52,7 @@ local function describe_loop(work, shape, outputs)
   return {
     shape = shape,
     arrays = arrays,
-    parameters = parameters,
+    parameters = tables.extend(parameters, numbers),
     formula = written,
     uses_position = work.uses_position,
   }
@@ -147,7 +143,7 @@ end
 ---@param work cuda.math.Elementwise
 ---@return cuda.math.Plan
 return function(call, work)
-  local shapes, count = {}, #work.operands + #(work.numbers or {})
+  local shapes, count = {}, #work.operands + #(work.typed.number_dtypes or {})
   for _, operand in ipairs(work.operands) do
     shapes[#shapes + 1] = operation.is_array(operand) and operand.shape or nil
   end

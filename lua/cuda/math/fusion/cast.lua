@@ -1,8 +1,8 @@
 --- Array:astype in a fused function. The core has checked the arguments.
-local core = require "cuda.core"
 local formula = require "cuda.math.formula"
 local operation = require "cuda.math.operation"
 local steps = require "cuda.math.fusion.steps"
+local tape = require "cuda.math.fusion.tape"
 
 return operation.define {
   name = "astype",
@@ -11,7 +11,7 @@ return operation.define {
   plan = function(call, array, dtype)
     if not call.is_fusing or #array == 0 then
       return function(given)
-        return core.current_stream():run(given.astype, given, dtype)
+        return tape.bypass(given.astype, given, dtype)
       end
     end
     return steps.unary(call, array, {

@@ -2,6 +2,7 @@
 local core = require "cuda.core"
 local row_shape = require "cuda.math.fusion.row_shape"
 local steps = require "cuda.math.fusion.steps"
+local tape = require "cuda.math.fusion.tape"
 
 ---@param call cuda.math.Call
 ---@param reducer cuda.math.Reducer
@@ -42,6 +43,6 @@ return function(call, reducer, array, asked)
   local reason = ("%s %s"):format(call.name, why)
   return function(given, ...)
     core.compute(given, reason)
-    return core.current_stream():run(again, given, ...)
+    return tape.bypass(again, given, ...)
   end
 end

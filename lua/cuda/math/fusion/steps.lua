@@ -6,6 +6,7 @@ local operation = require "cuda.math.operation"
 local partition = require "cuda.math.fusion.partition"
 local promotion = require "cuda.math.promotion"
 local tables = require "cuda.support.tables"
+local tape = require "cuda.math.fusion.tape"
 
 --- Fusion leaves out every axis of extent 1, so a view that only adds or drops one is no obstacle.
 ---@class cuda.fusion.Step
@@ -87,7 +88,7 @@ end
 local function recording(call, results)
   local again = call.again
   local function decline(...)
-    return core.current_stream():run(again, ...)
+    return tape.bypass(again, ...)
   end
   local recorders = tables.map(results, function(step)
     return core.recorder(step, partition.MOST_OPERATIONS, decline)
@@ -112,8 +113,8 @@ function steps.elementwise(call, work, shape)
     return operation.is_array(operand) and describe_array(operand, shape)
       or { dtype = promotion.carrier(operand, typed.takes[i]) }
   end)
-  for i, as in ipairs(work.numbers or {}) do
-    operands[count + i] = { dtype = promotion.carrier(0, as) }
+  for i, dtype in ipairs(typed.number_dtypes or {}) do
+    operands[count + i] = { dtype = dtype }
   end
   local results = tables.map(typed.gives, function(dtype, position)
     local function write(written, values)

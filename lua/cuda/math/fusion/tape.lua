@@ -32,4 +32,12 @@ function tape.open()
   return opened
 end
 
+--- Calls `work` with no tape, so that its operations run at once. `Stream:run` sets the tape aside.
+---@param work function
+---@param ... any
+---@return any ...
+function tape.bypass(work, ...)
+  return core.current_stream():run(work, ...)
+end
+
 return tape

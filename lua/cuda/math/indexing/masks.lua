@@ -144,7 +144,7 @@ local function write(kind, array, mask, value)
   end
   values = values:reshape(shape)
   if #shape <= part_rank then
-    staging.check_fit("mask", shape, { table.unpack(array.shape, #mask.shape + 1) })
+    staging.check_shape("mask", shape, { table.unpack(array.shape, #mask.shape + 1) })
     return write_alike(array, mask, values)
   end
   move_parts(array, positions_of("array assignment", mask), values, #mask.shape)

@@ -215,7 +215,7 @@ end
 ---@param work cuda.math.Picks
 ---@return fun(array: cuda.Array, indices: cuda.Array, values: cuda.Array)
 function picks.plan_writing(call, work)
-  staging.check_fit(call.name, work.values.shape, work.shape)
+  staging.check_shape(call.name, work.values.shape, work.shape)
   return plan(call, work)
 end
 

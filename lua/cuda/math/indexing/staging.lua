@@ -2,6 +2,7 @@
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local format = require "cuda.support.format"
+local geometry = require "cuda.math.geometry"
 local operation = require "cuda.math.operation"
 
 local staging = {}
@@ -44,16 +45,14 @@ end
 ---@param name string
 ---@param own integer[]
 ---@param shape integer[]
-function staging.check_fit(name, own, shape)
-  for axis, extent in ipairs(own) do
-    if extent ~= 1 and extent ~= shape[axis - #own + #shape] then
-      errors.raise(
-        "%s: values of shape %s do not broadcast to %s, the shape of what is picked",
-        name,
-        format.list(own),
-        format.list(shape)
-      )
-    end
+function staging.check_shape(name, own, shape)
+  if not geometry.broadcasts_to(own, shape) then
+    errors.raise(
+      "%s: values of shape %s do not broadcast to %s, the shape of what is picked",
+      name,
+      format.list(own),
+      format.list(shape)
+    )
   end
 end
 

@@ -74,7 +74,7 @@ end
 ---@param bias cuda.Array
 local function check_bias(call, product, bias)
   call:place(bias)
-  if not geometry.broadcasts_to(bias.shape, product.shape) then
+  if #bias.shape > #product.shape or not geometry.broadcasts_to(bias.shape, product.shape) then
     local shape = format.list(product.shape)
     call:refuse("the bias has shape %s, which does not broadcast to %s", bias.shape, shape)
   end

@@ -142,7 +142,7 @@ end
 ---@param user cuda.math.UserFunction
 ---@return function
 local function define_reduce(user)
-  local dtype, count = user.gives[1], 2 + #user.number_types
+  local dtype, count = user.gives[1], 2 + #user.number_dtypes
   local reducer =
     { user = user, takes = dtype, state = { promotion.widened(dtype), "bool" }, gives = dtype }
   return operation.define {

@@ -88,9 +88,7 @@ end
 ---@return table<string, string>
 local function user_steps(written, reducer, element)
   local user, own = assert(reducer.user), fields_of(reducer, "own")[1]
-  local numbers = tables.map(user.number_types, function(_, i)
-    return "number" .. i
-  end)
+  local _, numbers = kernels.numbers(user.number_dtypes)
   written:add "if (!own.field2 || !other.field2) { own = own.field2 ? own : other; return; }"
   written:assign(own.text, written:call(user, { own, fields_of(reducer, "other")[1] }, numbers)[1])
   return {
@@ -108,12 +106,9 @@ function struct.parameters(reducer)
   if not reducer.user then
     return { kernels.scalar("divisor", "float64") }
   end
-  local parameters = { kernels.scalar("initial", reducer.state[1]) }
-  parameters[1].position = 2
-  for i, as in ipairs(reducer.user.number_types) do
-    parameters[i + 1] = kernels.scalar("number" .. i, as == "number" and "float64" or "int64")
-  end
-  return parameters
+  local initial = kernels.scalar("initial", reducer.state[1])
+  initial.position = 2
+  return tables.extend({ initial }, (kernels.numbers(reducer.user.number_dtypes)))
 end
 
 --- The struct must follow the formula's functions.

@@ -59,7 +59,7 @@ local user_scans = tables.bounded(1024)
 ---@param typed cuda.math.UserFunction
 ---@return function
 local function define_scan(typed)
-  local operands = 1 + #typed.number_types
+  local operands = 1 + #typed.number_dtypes
   return operation.define {
     name = "scan",
     operands = operands,

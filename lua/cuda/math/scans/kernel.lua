@@ -14,24 +14,19 @@ local BODY = [[
 
 --- The kernel takes the parameters, and then the numbers that the function uses.
 ---@param call cuda.math.Call
----@param typed cuda.math.Function|cuda.math.UserFunction
+---@param typed cuda.math.Function
 ---@param loop { header: string, step: string, threads: integer, callee: string, parameters: cuda.math.Parameter[] }
 ---@return cuda.Kernel
 return function(call, typed, loop)
   local dtype, written = typed.gives[1], formula.new()
-  local parameters, numbers = tables.extend({}, loop.parameters), {}
-  for i, as in ipairs(typed.number_types or {}) do
-    numbers[i] = "number" .. i
-    parameters[#parameters + 1] =
-      kernels.scalar(numbers[i], as == "number" and "float64" or "int64")
-  end
+  local numbers, names = kernels.numbers(typed.number_dtypes)
   local totals = { formula.read("earlier", dtype), formula.read("later", dtype) }
-  local total, c_type = written:call(typed, totals, numbers)[1], kernels.type_of(dtype)
+  local total, c_type = written:call(typed, totals, names)[1], kernels.type_of(dtype)
   local statements = written:take_statements()
   return kernels.compile(call, loop.header, written:functions(), {
     step = loop.step,
     threads = loop.threads,
-    parameters = parameters,
+    parameters = tables.extended(loop.parameters, numbers),
     can_fail = written.can_fail,
     body = BODY:format(written:opening(), loop.callee, c_type, c_type, statements, total.text),
   })

@@ -51,7 +51,7 @@ end
 
 --- The plan takes the array, the numbers that the function uses, and the axis or the options.
 ---@param call cuda.math.Call
----@param typed cuda.math.Function|cuda.math.UserFunction
+---@param typed cuda.math.Function
 ---@param dtype cuda.Dtype
 ---@param axis any nil for the flat array
 ---@return cuda.math.Plan
@@ -79,7 +79,7 @@ return function(call, typed, dtype, axis)
   })
 
   local writes_out = out and packing.is_like_new(out, dtype)
-  local make, number_count = call:maker(dtype, shape), #(typed.number_types or {})
+  local make, number_count = call:maker(dtype, shape), #(typed.number_dtypes or {})
   local copy_elements, options_position = plan_copy(call, array, source), call.options_position
   call.writes_out = writes_out
   return function(elements, ...)

@@ -17,7 +17,7 @@ function bitonic.plan(call, work)
   local kernel = kernels.compile(call, "bitonic.cuh", "", {
     step = "short_rows",
     threads = THREADS,
-    parameters = rows.with_scalars({
+    parameters = kernels.with_scalars({
       kernels.array("source", work.dtype),
       kernels.array("values", work.dtype, true),
       kernels.array("indices", "int64", true),

@@ -10,7 +10,6 @@ local operation = require "cuda.math.operation"
 local packing = require "cuda.math.packing"
 local promotion = require "cuda.math.promotion"
 local rows = require "cuda.math.sorting.rows"
-local search = require "cuda.math.sorting.search"
 
 local THREADS, MOST_BINS, MOST_STAGED_BINS = 512, 1 << 30, 12288
 
@@ -157,13 +156,13 @@ end
 ---@return cuda.math.Counter
 local function plan_counting(call, edge_dtype, bins)
   local dtype, length = call.arguments[1].dtype, #call.arguments[1]
-  local common = search.common_dtype(dtype, edge_dtype)
+  local common = promotion.of_search(dtype, edge_dtype)
   if call.kind == "host" then
     return plan_counting_on_host(common)
   end
   local kernel = kernels.compile(call, "search.cuh", "", {
     threads = THREADS,
-    parameters = rows.with_scalars({
+    parameters = kernels.with_scalars({
       kernels.array("source", dtype),
       kernels.array("edges", edge_dtype),
       kernels.array("counts", "int64", true),

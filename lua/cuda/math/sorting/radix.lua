@@ -41,7 +41,7 @@ local function compile(call, work, count_dtype, threads, items)
   return kernels.compile(call, "radix.cuh", "", {
     step = "count",
     threads = COUNTING_THREADS,
-    parameters = rows.with_scalars(
+    parameters = kernels.with_scalars(
       { source, ledger },
       "int64 length, int32 share, int32 shares, bool descending"
     ),
@@ -51,7 +51,7 @@ local function compile(call, work, count_dtype, threads, items)
   }, {
     step = "pass",
     threads = threads,
-    parameters = rows.with_scalars({
+    parameters = kernels.with_scalars({
       source,
       kernels.array("target", work.dtype, true),
       kernels.array("source_indices", count_dtype),

@@ -3,7 +3,6 @@ local core = require "cuda.core"
 local geometry = require "cuda.math.geometry"
 local kernels = require "cuda.math.kernels"
 local promotion = require "cuda.math.promotion"
-local tables = require "cuda.support.tables"
 
 --- A task: to find the first `kept` elements of each row, in sorted order.
 ---@class cuda.math.Sorting
@@ -58,18 +57,6 @@ function rows.results_maker(call, work)
   return function()
     return make_values(), make_indices()
   end
-end
-
---- Adds parameters that are written as "int64 length, bool descending".
----@param parameters cuda.math.Parameter[]
----@param scalars string
----@return cuda.math.Parameter[]
-function rows.with_scalars(parameters, scalars)
-  local all = tables.extend({}, parameters)
-  for dtype, name in scalars:gmatch "(%w+) ([%w_]+)" do
-    all[#all + 1] = kernels.scalar(name, dtype)
-  end
-  return all
 end
 
 --- How many of so many elements each block should count.

@@ -23,18 +23,6 @@ local OPTIONS = { side = check.name { left = true, right = true }, out = operati
 ---@field shape integer[]
 ---@field counts_equal boolean
 
---- The dtype in which elements of two dtypes are compared. Unlike in arithmetic, an integer is
---- not rounded to a narrow float.
----@param a cuda.Dtype
----@param b cuda.Dtype
----@return cuda.Dtype
-function search.common_dtype(a, b)
-  if promotion.is_whole(a) ~= promotion.is_whole(b) then
-    return "float64"
-  end
-  return promotion.widened(promotion.of_pair(a, b))
-end
-
 --- The dtype that holds a Lua value exactly. In a uint64 array, a negative integer stands for 2^63
 --- or more, as it does when an element is read.
 ---@param call cuda.math.Call
@@ -90,7 +78,7 @@ local function plan_on_device(call, work)
   local pack = operation.is_array(example) and packing.packer(call, example)
   local kernel = kernels.compile(call, "search.cuh", "", {
     threads = THREADS,
-    parameters = rows.with_scalars({
+    parameters = kernels.with_scalars({
       kernels.array("sorted", list.dtype),
       (pack and kernels.array or kernels.scalar)("sought", work.sought),
       kernels.array("positions", "int64", true),
@@ -122,7 +110,7 @@ search.searchsorted = operation.define {
       or dtype_of_value(call, sought, sorted)
     local plan = (call.kind == "host" and plan_on_host or plan_on_device)(call, {
       sought = dtype,
-      common = search.common_dtype(sorted.dtype, dtype),
+      common = promotion.of_search(sorted.dtype, dtype),
       shape = is_array and sought.shape or {},
       counts_equal = options.side == "right",
     })

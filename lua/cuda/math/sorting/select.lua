@@ -50,7 +50,7 @@ local function compile(call, work, key_dtype, threads)
   return kernels.compile(call, "select.cuh", "", {
     step = "groups",
     threads = GROUP_THREADS,
-    parameters = rows.with_scalars(
+    parameters = kernels.with_scalars(
       { source, kernels.array("least_keys", key_dtype, true) },
       "int64 rows, int64 length, int32 groups, int32 group_bits, bool descending"
     ),
@@ -59,7 +59,7 @@ local function compile(call, work, key_dtype, threads)
   }, {
     step = "select",
     threads = threads,
-    parameters = rows.with_scalars({
+    parameters = kernels.with_scalars({
       source,
       kernels.array("least_keys", key_dtype),
       kernels.array("values", work.dtype, true),

@@ -2,7 +2,7 @@
 local compiles = require "spec.support.compiles"
 local cuda = require "cuda"
 local files = require "cuda.support.files"
-local geometry = require "cuda.math.geometry"
+local layouts = require "cuda.math.layouts"
 local support = require "spec.support"
 local device, ints, slow_copy = cuda.device_array, support.ints, support.slow_copy
 
@@ -43,7 +43,7 @@ describe("a divisor in a layout", function()
       end
       for _, extent in ipairs(extents) do
         local _, value, multiplier, shift =
-          code:rep(4):unpack((geometry.pack({ { extent = extent, 1 } }, bits == 32)))
+          code:rep(4):unpack((layouts.pack({ { extent = extent, 1 } }, bits == 32)))
         assert.equal(extent, value)
         local last_multiple = most // extent * extent
         for _, index in ipairs { 0, extent - 1, extent, last_multiple - 1, last_multiple, most } do

@@ -14,12 +14,13 @@ local MODULES = {
   sorting = "sort argsort topk",
   ["sorting.search"] = "searchsorted",
   ["sorting.histogram"] = "histogram",
+  ["sorting.unique"] = "unique",
 
   indexing = "take take_along_axis scatter_add",
   ["indexing.masks"] = "nonzero",
 
   ["manipulation.views"] = "unstack flip expand_dims squeeze moveaxis",
-  ["manipulation.copies"] = "roll tile repeat_each tril triu unique",
+  ["manipulation.copies"] = "roll tile repeat_each tril triu",
 
   ["libraries.matmul"] = "matmul",
   ["libraries.fourier"] = "fft ifft rfft irfft",

@@ -2,6 +2,7 @@
 local core = require "cuda.core"
 local geometry = require "cuda.math.geometry"
 local kernels = require "cuda.math.kernels"
+local layouts = require "cuda.math.layouts"
 local tables = require "cuda.support.tables"
 
 --- An array that a loop walks. In the formula, `name` is its element.
@@ -131,7 +132,7 @@ local function flat_walk(axes, arrays)
       and core.WIDEST_ACCESS // widest
     or 1
   local turns = math.min(BYTES_IN_FLIGHT // (count * widest), MOST_TURNS)
-  local layout, bytes = geometry.parameter("layout", axes, geometry.is_small(axes))
+  local layout, bytes = layouts.parameter("layout", axes, layouts.is_small(axes))
   return {
     header = "elementwise.cuh",
     callee = ("lua::elementwise<%d, %d, %d>"):format(THREADS, count, turns),
@@ -177,12 +178,12 @@ local function tiled_walk(axes, arrays)
   then
     return nil
   end
-  local is_small, tiles = geometry.is_small(axes), table.move(axes, 1, #axes - 1, 1, {})
+  local is_small, tiles = layouts.is_small(axes), table.move(axes, 1, #axes - 1, 1, {})
   local rows, columns = table.remove(tiles, down), axes[#axes]
   tiles[#tiles + 1] = { extent = geometry.ceil_div(rows.extent, area // width), table.unpack(rows) }
   tiles[#tiles + 1] = { extent = geometry.ceil_div(columns.extent, width), table.unpack(columns) }
-  local bytes, c_type = geometry.pack(tiles, is_small)
-  bytes = bytes .. geometry.pack_indices(is_small, rows.extent, columns.extent)
+  local bytes, c_type = layouts.pack(tiles, is_small)
+  bytes = bytes .. layouts.pack_indices(is_small, rows.extent, columns.extent)
   return {
     header = "tiled.cuh",
     callee = ("lua::tiled<%d, %d, %d>"):format(THREADS, area // width, width),

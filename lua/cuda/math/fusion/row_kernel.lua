@@ -3,6 +3,7 @@ local core = require "cuda.core"
 local divide_by_reciprocals = require "cuda.math.fusion.division"
 local geometry = require "cuda.math.geometry"
 local kernels = require "cuda.math.kernels"
+local layouts = require "cuda.math.layouts"
 local row_passes = require "cuda.math.fusion.row_passes"
 local row_shape = require "cuda.math.fusion.row_shape"
 local row_source = require "cuda.math.fusion.row_source"
@@ -99,8 +100,8 @@ local function pack_layout(extents, arrays)
   local steps = tables.map(arrays, function(term)
     return term.strides[rank]
   end)
-  local bytes, c_type = geometry.pack(geometry.simplify(axes, #arrays), false)
-  bytes = bytes .. geometry.pack_indices(false, extents[rank], table.unpack(steps))
+  local bytes, c_type = layouts.pack(geometry.simplify(axes, #arrays), false)
+  bytes = bytes .. layouts.pack_indices(false, extents[rank], table.unpack(steps))
   return kernels.bytes("layout", ("lua::row_layout<%s, %d>"):format(c_type, #arrays), #bytes), bytes
 end
 

@@ -3,6 +3,7 @@ local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local geometry = require "cuda.math.geometry"
 local kernels = require "cuda.math.kernels"
+local layouts = require "cuda.math.layouts"
 local staging = require "cuda.math.indexing.staging"
 
 --- The walk is over `shape`. At each position, an index chooses a place along the indexed axes, which
@@ -157,8 +158,8 @@ local function plan_on_device(call, work)
   local count, inner, dtype = pack_count(work, walked, indexed), walked[#walked], work.array.dtype
   inner.extent, inner[ARRAY], inner[OTHER] =
     inner.extent // count, inner[ARRAY] * count, inner[OTHER] * count
-  local layout, layout_bytes = geometry.parameter("layout", walked, geometry.is_small(walked))
-  local places, places_bytes = geometry.parameter("picks", indexed, geometry.is_small(indexed))
+  local layout, layout_bytes = layouts.parameter("layout", walked, layouts.is_small(walked))
+  local places, places_bytes = layouts.parameter("picks", indexed, layouts.is_small(indexed))
   local kernel = kernels.compile(call, "picks.cuh", "", {
     threads = THREADS,
     parameters = {

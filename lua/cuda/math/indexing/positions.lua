@@ -2,6 +2,7 @@
 local core = require "cuda.core"
 local geometry = require "cuda.math.geometry"
 local kernels = require "cuda.math.kernels"
+local layouts = require "cuda.math.layouts"
 
 local THREADS = 256
 
@@ -28,7 +29,7 @@ return function(call, example)
     return call:maker("int64", { 0 })
   end
   local axes = geometry.simplify(geometry.axes(example.shape, { example }), 1)
-  local layout, bytes = geometry.parameter("layout", axes, geometry.is_small(axes))
+  local layout, bytes = layouts.parameter("layout", axes, layouts.is_small(axes))
   local flag, list = kernels.compile(call, "nonzero.cuh", "", {
     step = "flag",
     threads = THREADS,

@@ -3,6 +3,7 @@
 local core = require "cuda.core"
 local geometry = require "cuda.math.geometry"
 local kernels = require "cuda.math.kernels"
+local layouts = require "cuda.math.layouts"
 local loader = require "cuda.libraries"
 local packing = require "cuda.math.packing"
 local promotion = require "cuda.math.promotion"
@@ -120,7 +121,7 @@ local function pack_strides(matrices)
   if matrices.is_transposed then
     row, column = column, row
   end
-  return geometry.pack_indices(false, matrices.batch_stride, row, column)
+  return layouts.pack_indices(false, matrices.batch_stride, row, column)
 end
 
 ---@param call cuda.math.Call
@@ -128,7 +129,7 @@ end
 ---@return fun(result: cuda.Array, a: cuda.Array, b: cuda.Array)
 local function plan_integers(call, matmul)
   local batch, rows, columns, dtype = matmul.batch, matmul.rows, matmul.columns, matmul.dtype
-  local layout = geometry.pack_indices(false, batch, rows, matmul.depth, columns)
+  local layout = layouts.pack_indices(false, batch, rows, matmul.depth, columns)
     .. pack_strides(matmul.left)
     .. pack_strides(matmul.right)
   local kernel = kernels.compile(call, "matmul.cuh", "", {

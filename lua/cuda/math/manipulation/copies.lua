@@ -8,7 +8,6 @@ local operators = require "cuda.math.operators"
 local packing = require "cuda.math.packing"
 local promotion = require "cuda.math.promotion"
 local scope = require "cuda.arrays.scope"
-local sorting_rows = require "cuda.math.sorting.rows"
 local views = require "cuda.math.manipulation.views"
 
 local copies = {}
@@ -187,30 +186,5 @@ for name, comparison in pairs { tril = "le", triu = "ge" } do
       end
   end)
 end
-
----@param array cuda.Array
----@param pack fun(array: cuda.Array): cuda.Array
----@return cuda.Array
-local function unique(array, pack)
-  if array.kind ~= "host" then
-    core.refuse_capture("unique", "count the different elements, on which a shape depends,")
-  end
-  local sorted = pack(array):reshape(#array):sort()
-  local starts_run = sorted:ne(sorted:roll(1))
-  starts_run[{ { 1, math.min(#array, 1) } }] = true
-  return sorted[starts_run]
-end
-
-copies.unique = operation.define {
-  name = "unique",
-  operands = 1,
-  arguments = 1,
-  plan = function(call, example)
-    local pack = packing.packer(call, sorting_rows.check_ordered(call, example))
-    return function(array)
-      return scope.run(unique, array, pack)
-    end
-  end,
-}
 
 return copies

@@ -4,6 +4,7 @@ local core = require "cuda.core"
 local formula = require "cuda.math.formula"
 local geometry = require "cuda.math.geometry"
 local kernels = require "cuda.math.kernels"
+local layouts = require "cuda.math.layouts"
 local struct = require "cuda.math.reductions.struct"
 local tables = require "cuda.support.tables"
 
@@ -224,14 +225,14 @@ return function(call, reducer, array, is_folded)
   local length = slice_length(fold, walk)
   local slices = math.max(ceil_div(fold.length, length), 1)
   local merging_lanes = power_of_two(math.min(slices // 4, (1 << 15) // fold.results), THREADS)
-  local is_small = geometry.is_small(tables.extended(fold.kept, fold.folded))
+  local is_small = layouts.is_small(tables.extended(fold.kept, fold.folded))
     and fold.results < 1 << 30
-  local bytes = geometry.pack(fold.kept, is_small)
-    .. geometry.pack(fold.folded, is_small)
-    .. geometry.pack_divisor(slices, is_small)
-    .. geometry.pack_indices(is_small, length, walk.lanes, merging_lanes)
+  local bytes = layouts.pack(fold.kept, is_small)
+    .. layouts.pack(fold.folded, is_small)
+    .. layouts.pack_divisor(slices, is_small)
+    .. layouts.pack_indices(is_small, length, walk.lanes, merging_lanes)
   local c_type = ("lua::reduction<%s, %d, %d>"):format(
-    geometry.index_type(is_small),
+    layouts.index_type(is_small),
     #fold.kept,
     #fold.folded
   )

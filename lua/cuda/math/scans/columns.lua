@@ -6,6 +6,7 @@ local compile = require "cuda.math.scans.kernel"
 local core = require "cuda.core"
 local geometry = require "cuda.math.geometry"
 local kernels = require "cuda.math.kernels"
+local layouts = require "cuda.math.layouts"
 local tables = require "cuda.support.tables"
 
 local THREADS, NARROWEST_ACCESS = 64, 4
@@ -55,8 +56,8 @@ local function plan(call, scan)
     { extent = chunks, chunk_rows * scan.inner },
     { extent = scan.inner // width, width },
   }
-  local layout = geometry.pack(axes, false)
-    .. geometry.pack_indices(false, scan.length, scan.inner, chunk_rows)
+  local layout = layouts.pack(axes, false)
+    .. layouts.pack_indices(false, scan.length, scan.inner, chunk_rows)
   local config =
     core.LaunchConfig { grid = geometry.ceil_div(geometry.length(axes), THREADS), block = THREADS }
   local batch = math.min(BATCH_BYTES // core.dtypes[scan.dtype].size, MOST_BATCH_ELEMENTS) // width

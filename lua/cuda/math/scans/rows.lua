@@ -3,6 +3,7 @@ local compile = require "cuda.math.scans.kernel"
 local core = require "cuda.core"
 local geometry = require "cuda.math.geometry"
 local kernels = require "cuda.math.kernels"
+local layouts = require "cuda.math.layouts"
 
 local THREADS, PACKS, PACK_BYTES = 256, 11, 16
 
@@ -14,7 +15,7 @@ local RADIX = 32
 ---@return cuda.math.ScanRunner
 return function(call, scan)
   local axes = { { extent = scan.outer, scan.length }, { extent = scan.length, 1 } }
-  local matrix, bytes = geometry.parameter("matrix", axes, false)
+  local matrix, bytes = layouts.parameter("matrix", axes, false)
   local kernel = compile(call, scan.typed, {
     header = "scan_rows.cuh",
     step = "rows",

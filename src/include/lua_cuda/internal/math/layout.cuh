@@ -1,4 +1,4 @@
-// Where the elements of several arrays of one shape lie. lua/cuda/math/geometry.lua packs these.
+// Where the elements of several arrays of one shape lie. lua/cuda/math/layouts.lua packs these.
 #ifndef LUA_CUDA_INTERNAL_MATH_LAYOUT_CUH
 #define LUA_CUDA_INTERNAL_MATH_LAYOUT_CUH
 

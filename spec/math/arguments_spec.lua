@@ -45,6 +45,19 @@ describe("#device a capture", function()
   end)
 end)
 
+describe("#device a broadcast far beyond any memory", function()
+  it("is refused by its shapes", function()
+    local column = cuda.device_array("int32", 1):broadcast_to(1 << 25, 1)
+    local row = column:transpose()
+    refuses({ "add: too many elements", "{33554432, 1} and {1, 33554432}" }, row.add, column, row)
+    local all = column:broadcast_to(1 << 25, 1 << 25)
+    for _, name in ipairs { "sum", "cumsum", "nonzero" } do
+      refuses({ name .. ": too many elements", "{33554432, 33554432}" }, all[name], all)
+    end
+    refuses({ "too many elements", "{33554432, 33554432}" }, cuda.fuse(row.add), column, row)
+  end)
+end)
+
 describe("#fake pinned arrays", function()
   it("go to the device of an array in a list or an option", function()
     support.run [[

@@ -1,5 +1,7 @@
 --- Compiles the kernels of array math, each source once. Their launches are operations.
 local core = require "cuda.core"
+local errors = require "cuda.support.errors"
+local format = require "cuda.support.format"
 local program = require "cuda.kernels.program"
 local tables = require "cuda.support.tables"
 
@@ -16,6 +18,8 @@ local tables = require "cuda.support.tables"
 ---@field body string
 
 local kernels = {}
+
+local MOST_BLOCKS = (1 << 31) - 1
 
 ---@type table<string, cuda.Kernel[]>
 local compiled = tables.bounded(4096)
@@ -155,6 +159,21 @@ function kernels.compile(call, header, definitions, ...)
     end)
   end
   return table.unpack(compiled[key])
+end
+
+--- No GPU has the memory to need more blocks than a grid has, so only a broadcast can.
+---@param call cuda.math.Call
+---@param fields { grid: integer, block: integer, cluster: integer?, shmem_size: integer? }
+---@return cuda.LaunchConfig
+function kernels.config(call, fields)
+  if fields.grid > MOST_BLOCKS // (fields.cluster or 1) then
+    errors.raise(
+      "%s: too many elements for the GPU to work on, from %s: look for a broadcast that you did not mean",
+      call.name,
+      table.concat(tables.map(call.shapes, format.list), " and ")
+    )
+  end
+  return core.LaunchConfig(fields)
 end
 
 ---@param kernel cuda.Kernel one from `compile`

@@ -26,6 +26,7 @@ local tables = require "cuda.support.tables"
 ---@field kind "host"|"device" where the work runs, and so the kind of its results
 ---@field device cuda.Device? for the kind "device"
 ---@field required_device cuda.Device? that of the device arrays so far
+---@field shapes integer[][] of the arrays so far
 ---@field is_fusing boolean a fused function is making it, on the current device
 ---@field flags string[]? for the compiler
 ---@field label string? follows the name in its kernel's symbol, for profilers
@@ -83,7 +84,7 @@ function Call:place(array)
       array.device.ordinal
     )
   end
-  self.kind, self.required_device = kind, device
+  self.kind, self.required_device, self.shapes[#self.shapes + 1] = kind, device, array.shape
   self.device = device or kind == "device" and core.Device() or nil
 end
 
@@ -234,7 +235,10 @@ end
 ---@return cuda.math.Plan
 local function make_plan(definition, again, ...)
   local arguments = table.pack(...)
-  local call = setmetatable({ name = definition.name, arguments = arguments, again = again }, Call)
+  local call = setmetatable(
+    { name = definition.name, arguments = arguments, shapes = {}, again = again },
+    Call
+  )
   check_count(call, definition, type(arguments[definition.arguments + 1]) == "table")
   for position = 1, arguments.n do
     local argument = arguments[position]

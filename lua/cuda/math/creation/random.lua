@@ -66,7 +66,7 @@ local function plan_fill(call, result)
     ),
   })
   local blocks = geometry.ceil_div(length, THREADS * TURNS * count)
-  local config = core.LaunchConfig { grid = blocks, block = THREADS }
+  local config = kernels.config(call, { grid = blocks, block = THREADS })
   return function(...)
     kernel(config, length, ...)
   end

@@ -235,7 +235,7 @@ function loop.compile(call, wanted)
       table.concat(operands, ", ")
     ),
   })
-  return kernel, core.LaunchConfig { grid = walk.blocks, block = THREADS }, walk.bytes
+  return kernel, kernels.config(call, { grid = walk.blocks, block = THREADS }), walk.bytes
 end
 
 return loop

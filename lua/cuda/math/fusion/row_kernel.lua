@@ -161,11 +161,11 @@ return function(call, expression)
       ),
     })
     local rows = geometry.length_of(extents) // columns
-    local config = core.LaunchConfig {
+    local config = kernels.config(call, {
       grid = geometry.ceil_div(rows * lanes, threads * cluster),
       cluster = cluster > 1 and cluster or nil,
       block = threads,
-    }
+    })
     if cluster == 1 or cluster <= kernel:max_cluster_size(config) then
       local account = {
         form = lanes <= WARP and "warp" or cluster == 1 and "block" or "cluster",

@@ -75,7 +75,13 @@ end
 ---@param expression cuda.fusion.Expression
 ---@return cuda.math.Call
 function terms.call_on(device, expression)
-  local call = { name = "fused", label = label_of(expression), device = device, flags = FLAGS }
+  local call = {
+    name = "fused",
+    label = label_of(expression),
+    shapes = { expression.extents },
+    device = device,
+    flags = FLAGS,
+  }
   return call
 end
 

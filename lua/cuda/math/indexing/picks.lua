@@ -183,7 +183,7 @@ local function plan_on_device(call, work)
     ),
   })
   local blocks = geometry.ceil_div(geometry.length(walked), THREADS * TURNS)
-  local config = core.LaunchConfig { grid = blocks, block = THREADS }
+  local config = kernels.config(call, { grid = blocks, block = THREADS })
   return function(array, indices, other)
     kernel(config, layout_bytes, places_bytes, array, indices, other)
   end

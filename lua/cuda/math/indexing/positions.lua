@@ -51,7 +51,7 @@ return function(call, example)
     body = "  lua::list_flagged(flags, ends, positions);",
   })
   local blocks = geometry.ceil_div(#example, THREADS * ROUNDS)
-  local config = core.LaunchConfig { grid = blocks, block = THREADS }
+  local config = kernels.config(call, { grid = blocks, block = THREADS })
   local make_flags = call:maker("uint32", { blocks * THREADS })
   local make_counts = call:maker("int32", { blocks * THREADS // WARP })
   return function(array)

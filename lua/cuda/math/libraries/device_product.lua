@@ -143,7 +143,7 @@ local function plan_integers(call, matmul)
     body = "lua::multiply_matrices(layout, result, left, right);",
   })
   local tiles = batch * geometry.ceil_div(rows, TILE) * geometry.ceil_div(columns, TILE)
-  local config = core.LaunchConfig { grid = math.min(tiles, MOST_BLOCKS), block = THREADS }
+  local config = kernels.config(call, { grid = math.min(tiles, MOST_BLOCKS), block = THREADS })
   return function(result, a, b)
     kernel(config, layout, result, a, b)
   end

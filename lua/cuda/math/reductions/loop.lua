@@ -238,17 +238,19 @@ return function(call, reducer, array, is_folded)
   )
   local folding, merging =
     compile(call, reducer, array.dtype, kernels.bytes("shape", c_type, #bytes), walk.callee)
-  local config = core.LaunchConfig {
+  local config = kernels.config(call, {
     grid = ceil_div(fold.results, walk.results_in_block) * slices,
     block = THREADS,
-  }
+  })
   if slices == 1 then
     return function(results, ...)
       folding(config, bytes, results, core.null, ...)
     end
   end
-  local merge_config =
-    core.LaunchConfig { grid = ceil_div(fold.results * merging_lanes, THREADS), block = THREADS }
+  local merge_config = kernels.config(
+    call,
+    { grid = ceil_div(fold.results * merging_lanes, THREADS), block = THREADS }
+  )
   local make_partial = call:maker("uint8", { slices * fold.results * state_size })
   return function(results, ...)
     local partial <close> = make_partial()

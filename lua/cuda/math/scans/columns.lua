@@ -58,8 +58,10 @@ local function plan(call, scan)
   }
   local layout = layouts.pack(axes, false)
     .. layouts.pack_indices(false, scan.length, scan.inner, chunk_rows)
-  local config =
-    core.LaunchConfig { grid = geometry.ceil_div(geometry.length(axes), THREADS), block = THREADS }
+  local config = kernels.config(
+    call,
+    { grid = geometry.ceil_div(geometry.length(axes), THREADS), block = THREADS }
+  )
   local batch = math.min(BATCH_BYTES // core.dtypes[scan.dtype].size, MOST_BATCH_ELEMENTS) // width
 
   local function compile_pass(only_totals)

@@ -30,7 +30,7 @@ return function(call, scan)
   })
   local tile_length = THREADS * PACKS * PACK_BYTES // core.dtypes[scan.dtype].size
   local tiles = geometry.ceil_div(scan.outer * scan.length, tile_length)
-  local config = core.LaunchConfig { grid = tiles, block = THREADS }
+  local config = kernels.config(call, { grid = tiles, block = THREADS })
   local words = geometry.ceil_div(core.dtypes[scan.total].size, 4)
   -- A single tile has no totals to pass on, so its tree needs no zeroing.
   local tree_shape = { shape = { 1 + tiles * RADIX // (RADIX - 1) * words }, zeroed = tiles > 1 }

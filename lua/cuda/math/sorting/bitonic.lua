@@ -27,7 +27,7 @@ function bitonic.plan(call, work)
   })
   local width_bits = rows.bits_for(work.length)
   local blocks = geometry.ceil_div(work.rows << width_bits, THREADS * ITEMS)
-  local config = core.LaunchConfig { grid = blocks, block = THREADS }
+  local config = kernels.config(call, { grid = blocks, block = THREADS })
   local make_values = rows.maker_if(call, work.gives_values, work.dtype, work.shape)
   local make_indices = rows.maker_if(call, work.gives_indices, "int64", work.shape)
   return function(source)

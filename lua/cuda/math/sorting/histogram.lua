@@ -94,7 +94,8 @@ local function plan_spacing(call, edge_dtype, bins, bound_dtype)
     can_fail = true,
     body = ("lua::space_edges(edges, bins, %s, reporter);"):format(bounds),
   })
-  local config = core.LaunchConfig { grid = geometry.ceil_div(bins + 1, THREADS), block = THREADS }
+  local config =
+    kernels.config(call, { grid = geometry.ceil_div(bins + 1, THREADS), block = THREADS })
   return function(edges, low, high)
     kernel(config, edges, bins, low, high)
   end
@@ -176,11 +177,11 @@ local function plan_counting(call, edge_dtype, bins)
   })
   local covered = math.max(length, 1) -- even with no elements, a block checks the edges
   local share, is_staged = rows.share(call, covered), bins <= MOST_STAGED_BINS
-  local config = core.LaunchConfig {
+  local config = kernels.config(call, {
     grid = geometry.ceil_div(covered, share),
     block = THREADS,
     shmem_size = is_staged and 4 * bins or 0,
-  }
+  })
   return function(source, edges, counts)
     kernel(config, source, edges, counts, length, share, bins, is_staged)
   end

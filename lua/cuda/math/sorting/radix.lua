@@ -83,9 +83,9 @@ function radix.plan(call, work)
   local share = rows.share(call, work.rows * length)
   local shares, tiles =
     geometry.ceil_div(length, share), work.rows * geometry.ceil_div(length, threads * items)
-  local counting = core.LaunchConfig { grid = work.rows * shares, block = COUNTING_THREADS }
+  local counting = kernels.config(call, { grid = work.rows * shares, block = COUNTING_THREADS })
   local sorting =
-    core.LaunchConfig { grid = tiles, block = threads, shmem_size = threads * items * bytes }
+    kernels.config(call, { grid = tiles, block = threads, shmem_size = threads * items * bytes })
   -- The ledger has every count of digits: those of the rows, and those that tiles tell each other.
   local ledger_length = (work.rows + 1 + tiles) * passes * DIGITS
 

@@ -85,7 +85,7 @@ local function plan_on_device(call, work)
     }, "int64 length, int64 stride, int64 count, bool counts_equal"),
     body = SEARCH:format(THREADS, kernels.type_of(work.common), pack and "sought[at]" or "sought"),
   })
-  local config = core.LaunchConfig { grid = geometry.ceil_div(count, THREADS), block = THREADS }
+  local config = kernels.config(call, { grid = geometry.ceil_div(count, THREADS), block = THREADS })
   local length, stride = #list, list.strides[1]
   return function(sorted, sought)
     local packed <close>, positions = pack and pack(sought), make()

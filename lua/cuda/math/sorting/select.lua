@@ -79,11 +79,11 @@ function selection.plan(call, work)
   local key_dtype = core.dtypes[work.dtype].size > 4 and "uint64" or "uint32"
   local threads = work.rows > 2 * kernels.multiprocessors(call) and 256 or 1024
   local find_least_keys, select_from_rows = compile(call, work, key_dtype, threads)
-  local grouping = core.LaunchConfig {
+  local grouping = kernels.config(call, {
     grid = geometry.ceil_div(work.rows * groups, GROUP_THREADS // 32),
     block = GROUP_THREADS,
-  }
-  local selecting = core.LaunchConfig { grid = work.rows, block = threads }
+  })
+  local selecting = kernels.config(call, { grid = work.rows, block = threads })
   local make_keys = rows.maker_if(call, group_bits > 0, key_dtype, { work.rows, groups })
   local make_results = rows.results_maker(call, work)
   return function(source)

@@ -77,6 +77,19 @@ for kind, tag in pairs { host = "", device = "#gpu " } do
       fails(cause, none.take, none, at { 0 }, { base = 0 })
       assert.equal(6, grid():take(at { 6 })[1])
     end)
+
+    it("are checked even where they pick nothing", function()
+      local no_rows = new("int32", 0, 3)
+      local function take(list)
+        local shape = no_rows:take(at(list), 2).shape
+        if kind == "device" then
+          cuda.Device():sync()
+        end
+        return shape
+      end
+      assert.same({ 0, 2 }, take { 1, 3 })
+      fails("take: index 4 is out of range for an extent of 3", take, { 1, 4 })
+    end)
   end)
 
   describe(tag .. "masks of " .. kind .. " arrays", function()
@@ -164,6 +177,14 @@ describe("indexing", function()
   it("adds nothing to a host array if one index is bad", function()
     refuses("index 7", a.scatter_add, a, cuda.host_array("int8", { 1, 7 }), 1)
     assert.equal(0, a[1])
+  end)
+
+  it("#fake launches a check of indices that pick nothing", function()
+    local no_rows, indices = cuda.device_array("int32", 0, 3), cuda.device_array("int64", 2, 1)
+    local graph <close> = cuda.Stream():capture(function()
+      no_rows:take(indices, 2)
+    end)
+    assert.equal(1, graph.operations)
   end)
 
   it("#device refuses a host mask, and a capture where a shape depends on values", function()

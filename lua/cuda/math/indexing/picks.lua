@@ -189,14 +189,40 @@ local function plan_on_device(call, work)
   end
 end
 
+--- Where nothing moves, a bad index is still an error. So each index picks from a stand-in of the same
+--- extent, which is the first index over and over.
+---@param call cuda.math.Call
+---@param work cuda.math.Picks
+---@return fun(array: cuda.Array, indices: cuda.Array)
+local function plan_check_on_device(call, work)
+  local dtype, shape = work.indices.dtype, work.indices.shape
+  local extent = geometry.length_of { table.unpack(work.array.shape, work.first, work.last) }
+  local make, read =
+    call:maker(dtype, shape), plan_on_device(call, {
+      move = "reading",
+      array = { dtype = dtype, shape = { extent }, strides = { 0 } } --[[@as cuda.Array]],
+      first = 1,
+      last = 1,
+      indices = work.indices,
+      base = work.base,
+      shape = shape,
+    })
+  return function(_, indices)
+    local picked <close> = make()
+    read(indices, indices, picked)
+  end
+end
+
 ---@param call cuda.math.Call
 ---@param work cuda.math.Picks
 ---@return fun(array: cuda.Array, indices: cuda.Array, other: cuda.Array)
 local function plan(call, work)
-  if geometry.length_of(work.shape) == 0 then
+  if #work.indices == 0 then
     return function() end
+  elseif call.kind == "host" then
+    return plan_on_host(call, work)
   end
-  return (call.kind == "host" and plan_on_host or plan_on_device)(call, work)
+  return (geometry.length_of(work.shape) > 0 and plan_on_device or plan_check_on_device)(call, work)
 end
 
 ---@param call cuda.math.Call

@@ -6,33 +6,9 @@
 #ifndef LUA_CUDA_INTERNAL_MATH_EXCHANGE_CUH
 #define LUA_CUDA_INTERNAL_MATH_EXCHANGE_CUH
 
-#include "elements.cuh"
+#include "words.cuh"
 
 namespace lua {
-
-template <class T> struct alignas(alignof(T) > 4 ? alignof(T) : 4) in_words {
-  static constexpr int count = (sizeof(T) + 3) / 4;
-  unsigned words[count];
-
-  LUA_INLINE static in_words of(T value) {
-    in_words split{};
-    memcpy(split.words, &value, sizeof value);
-    return split;
-  }
-  LUA_INLINE T value() const {
-    T whole;
-    memcpy(&whole, words, sizeof whole);
-    return whole;
-  }
-};
-
-template <class T, class Shuffle> LUA_INLINE T shuffle_words(T value, Shuffle shuffle) {
-  auto split = in_words<T>::of(value);
-#pragma unroll
-  for (unsigned &word : split.words)
-    word = shuffle(word);
-  return split.value();
-}
 
 // Only the first of each `Width` lanes gets their merged state.
 template <int Width, class State, class Merge> LUA_INLINE void merge_down(State &own, Merge merge) {

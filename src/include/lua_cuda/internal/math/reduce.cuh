@@ -7,6 +7,7 @@
 #define LUA_CUDA_INTERNAL_MATH_REDUCE_CUH
 
 #include "layout.cuh"
+#include "words.cuh"
 
 namespace lua {
 
@@ -19,23 +20,14 @@ template <class Index, int KeptRank, int FoldedRank> struct reduction {
   Index slice_length, lanes, merging_lanes;
 };
 
-template <class T> LUA_INLINE T shuffle_down(T value, int distance) {
-  unsigned words[(sizeof(T) + 3) / 4];
-  memcpy(words, &value, sizeof(T));
-#pragma unroll
-  for (unsigned &word : words)
-    word = __shfl_down_sync(~0u, word, distance);
-  memcpy(&value, words, sizeof(T));
-  return value;
-}
-
 // Merges each group of `lanes` neighbouring threads, a power of two, into its first.
 template <int Threads, class Reducer>
 LUA_INLINE void merge_lanes(Reducer &reducer, typename Reducer::state &own, int lanes) {
   __shared__ typename Reducer::state of_warps[Threads / 32];
 #pragma unroll 1
   for (int step = 1; step < min(lanes, 32); step *= 2) {
-    const auto other = shuffle_down(own, step);
+    const auto other =
+        shuffle_words(own, [&](unsigned word) { return __shfl_down_sync(~0u, word, step); });
     if ((threadIdx.x & (2 * step - 1)) == 0)
       reducer.merge(own, other);
   }

@@ -41,14 +41,10 @@ describe("a random fused function", function()
   end
 
   for seed = 1, 30 * SEEDS do
-    it(
-      ("#gpu gives the same values%s, seed %d"):format(
-        seed % 3 == 0 and " in a capture" or "",
-        seed
-      ),
-      function()
-        compare(seed, seed % 3 == 0, by_value)
-      end
-    )
+    local is_captured = seed % 3 == 0
+    local place = is_captured and " in a capture" or ""
+    it(("#gpu gives the same values%s, seed %d"):format(place, seed), function()
+      compare(seed, is_captured, by_value)
+    end)
   end
 end)

@@ -43,7 +43,7 @@ for kind, tag in pairs { host = "", device = "#device " } do
     end)
 
     it("joins a list that is too long to have a signature", function()
-      local a = new("int16", 300):copy_from(cuda.range(1, 300, { dtype = "int16", kind = "host" }))
+      local a = new(cuda.range(1, 300, { dtype = "int16", kind = "host" }))
       assert.same(a:to_table(), cuda.stack(a:unstack()):to_table())
     end)
 

@@ -1,5 +1,7 @@
 local cuda = require "cuda"
 local support = require "spec.support"
+require "cuda.testing"
+
 local refuses = support.refuses
 
 local WORD, SEED = 0xffffffff, 0x299f31d0a4093822
@@ -22,27 +24,18 @@ local function block(number)
 end
 
 -- Pearson's statistic for equally likely bins, in standard deviations from what chance gives.
-local function unevenness(values, bins, bin_of)
-  local counts, expected, sum = {}, #values / bins, 0
-  for i, value in ipairs(values) do
-    local bin = math.floor(bin_of(value, i))
-    assert(bin >= 0 and bin < bins, value)
-    counts[bin] = (counts[bin] or 0) + 1
-  end
-  for bin = 0, bins - 1 do
-    sum = sum + ((counts[bin] or 0) - expected) ^ 2 / expected
-  end
+local function unevenness(bin_numbers, bins)
+  local counts = cuda.host_array("float64", bins)
+  counts:scatter_add(bin_numbers:floor():astype "int64", 1, { base = 0 })
+  local expected = #bin_numbers / bins
+  local sum = ((counts - expected) ^ 2):sum() / expected
   return math.abs(sum - (bins - 1)) / math.sqrt(2 * (bins - 1))
 end
 
 -- The values, from 0 to 1, fill the bins evenly, and pairs of neighbours fill a grid of 8 by 8.
 local function assert_even(values, bins)
-  assert.is_true(4 > unevenness(values, bins, function(value)
-    return value * bins
-  end))
-  assert.is_true(4 > unevenness(values, 64, function(value, i)
-    return value * 8 // 1 * 8 + values[i % #values + 1] * 8
-  end))
+  assert.is_true(4 > unevenness(values * bins, bins))
+  assert.is_true(4 > unevenness(values * 8 // 1 * 8 + values:roll(-1) * 8, 64))
 end
 
 describe("the specs' Philox4x32-10", function()
@@ -102,26 +95,20 @@ for kind, tag in pairs { host = "", device = "#gpu " } do
 
     it("spreads uniform numbers evenly, alone and in pairs", function()
       for _, dtype in ipairs { "bfloat16", "float32", "float64" } do
-        local values = generator():uniform(dtype, 40000):to_table()
-        assert_even(values, 64)
+        assert_even(cuda.host_array("float64", generator():uniform(dtype, 40000)), 64)
       end
     end)
 
     it("spreads normal numbers by the error function, alone and in pairs", function()
       for _, dtype in ipairs { "float32", "float64" } do
-        local values = generator():normal(dtype, 40000):to_table()
-        for i, value in ipairs(values) do
-          values[i] = (1 + cuda.gpu.erf(value / math.sqrt(2))) / 2
-        end
-        assert_even(values, 200)
+        local values = cuda.host_array("float64", generator():normal(dtype, 40000))
+        assert_even((1 + (values / math.sqrt(2)):erf()) / 2, 200)
       end
     end)
 
     it("spreads integers evenly, with both ends included", function()
-      local values = generator():integers(-20, 20, 40000, { dtype = "int8" }):to_table()
-      assert.is_true(4 > unevenness(values, 41, function(value)
-        return value + 20
-      end))
+      local values = generator():integers(-20, 20, 40000, { dtype = "int8" })
+      assert.is_true(4 > unevenness(cuda.host_array(values) + 20, 41))
       assert.same({ 7, 7 }, generator():integers(7, 7, 2):to_table())
     end)
 
@@ -177,10 +164,9 @@ describe("a Random", function()
   it("#gpu gives the host's normal numbers to within rounding, on any stream", function()
     for dtype, tolerance in pairs { float32 = 1e-5, float64 = 1e-13 } do
       local on_device = cuda.Random(3)
-      local values = cuda.Stream():run(on_device.normal, on_device, dtype, 9999):to_table()
-      for i, value in ipairs(cuda.Random(3, { kind = "host" }):normal(dtype, 9999)) do
-        assert.near(value, values[i], tolerance)
-      end
+      local values = cuda.Stream():run(on_device.normal, on_device, dtype, 9999)
+      local wanted = cuda.Random(3, { kind = "host" }):normal(dtype, 9999)
+      assert.array_near(wanted, values, { rtol = 0, atol = tolerance })
     end
   end)
 

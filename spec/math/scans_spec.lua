@@ -3,7 +3,7 @@ local cuda = require "cuda"
 local support = require "spec.support"
 require "cuda.testing"
 
-local gpu, refuses = cuda.gpu, support.refuses
+local refuses = support.refuses
 
 -- Composes two maps x -> scale * x + shift of 15-bit numbers, each packed in an integer. With odd
 -- scales nothing is forgotten, so an element that is lost or out of order changes all that follows.
@@ -16,22 +16,16 @@ local function map_at(i)
   return (i * 0x9e3779b97f4a7c15 >> 20) & 0x3fffffff | 0x8000
 end
 
-local function fill_with_maps(maps)
-  local i = gpu.index()
-  if i <= #maps then
-    maps[i] = map_at(i)
-  end
-end
-
-local function check_compositions(totals, length, inner)
-  local i = gpu.index()
-  if i <= #totals then
-    local wanted = map_at(i)
-    if (i - 1) // inner % length > 0 then
-      wanted = compose(totals[i - inner], wanted)
-    end
-    assert(totals[i] == wanted, "a wrong total")
-  end
+-- Scans along the middle axis. Each total must be the one before it, composed with its own map.
+local function assert_keeps_order(kind, shape, dtype)
+  local length, inner = shape[2], shape[3]
+  local positions = cuda.range(1, shape[1] * length * inner, { kind = kind })
+  local maps = cuda.map(map_at, positions, { dtype = "int32" }):reshape(shape)
+  local totals = maps:scan(compose, { axis = 2, dtype = dtype }):reshape(-1)
+  local wanted = cuda.map(function(i, earlier)
+    return (i - 1) // inner % length > 0 and compose(earlier, map_at(i)) or map_at(i)
+  end, positions, totals:roll(inner))
+  assert.array_equal(wanted, totals, ("%s %s"):format(dtype, maps.shape))
 end
 
 for kind, tag in pairs { host = "", device = "#gpu " } do
@@ -99,10 +93,7 @@ end
 
 describe("scans", function()
   it("keep the order of a function's arguments", function()
-    local maps = cuda.host_array("int32", 2, 5, 3)
-    cuda.kernel(fill_with_maps):simulate({ threads = #maps }, maps:reshape(-1))
-    local totals = maps:scan(compose, 2):reshape(-1)
-    cuda.kernel(check_compositions):simulate({ threads = #maps }, totals, 5, 3)
+    assert_keeps_order("host", { 2, 5, 3 }, "int32")
   end)
 
   it("refuse what has no meaning", function()
@@ -136,7 +127,6 @@ end)
 
 describe("#gpu scans of large arrays", function()
   it("keep the order across stretches, warps, tiles and chunks", function()
-    local fill, check = cuda.kernel(fill_with_maps), cuda.kernel(check_compositions)
     local shapes = {
       { 1, 13000001, 1 },
       { 3, 12000001, 1 },
@@ -151,32 +141,19 @@ describe("#gpu scans of large arrays", function()
       shapes[#shapes + 1] = { 2000000 // length, length, 1 }
     end
     for _, shape in ipairs(shapes) do
-      cuda.scope(function()
-        local maps = cuda.device_array("int32", { shape = shape })
-        fill({ threads = #maps }, maps:reshape(-1))
-        for _, dtype in ipairs { "int32", "int64" } do
-          local totals = maps:scan(compose, { axis = 2, dtype = dtype })
-          check({ threads = #maps }, totals:reshape(-1), shape[2], shape[3])
-          local ok, problem = pcall(cuda.Device().sync, cuda.Device())
-          assert(ok, ("%s %s: %s"):format(dtype, maps.shape, problem))
-        end
-      end)
+      for _, dtype in ipairs { "int32", "int64" } do
+        cuda.scope(assert_keeps_order, "device", shape, dtype)
+      end
     end
   end)
 
   it("give the same bits on every run", function()
-    local values = require("cuda.testing").random("float32", { shape = 4099 })
-    local a <close> = cuda.device_array(values):broadcast_to({ 4000, 4099 }):clone()
+    local a <close> = cuda.Random(1):normal("float32", 4000, 4099)
     local first <close> = a:cumsum()
-    local compare = cuda.kernel(function(x, y)
-      local i = gpu.index()
-      assert(i > #x or x[i] == y[i], "the runs differ")
-    end)
     for _ = 1, 20 do
       local again <close> = a:cumsum()
-      compare({ threads = #a }, first, again)
+      assert.array_equal(first, again)
     end
-    cuda.Device():sync()
   end)
 
   it("go past 2^31 elements", function()

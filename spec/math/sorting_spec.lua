@@ -100,14 +100,6 @@ describe("sorting", function()
 end)
 
 describe("#gpu sorting of large arrays", function()
-  local function fill_with_hashes(a, mask)
-    local i = gpu.index()
-    if i <= #a then
-      local mixed = i * 0x9e3779b97f4a7c15
-      a[i] = (mixed ~ mixed >> 29) * 0xbf58476d1ce4e5b9 >> 33 & mask
-    end
-  end
-
   -- Pairs of an element and its index that strictly ascend cannot repeat, so none is missing.
   local function check_sorted(source, values, indices, length)
     local i = gpu.index()
@@ -120,12 +112,6 @@ describe("#gpu sorting of large arrays", function()
         assert(values[i - 1] < values[i] or indices[i - 1] < indices[i], "not stable")
       end
     end
-  end
-
-  local function hashes(dtype, mask, ...)
-    local a = cuda.device_array(dtype, ...)
-    cuda.kernel(fill_with_hashes)({ threads = #a }, a:reshape(-1), mask)
-    return a
   end
 
   local function sorts_stably(a)
@@ -142,7 +128,8 @@ describe("#gpu sorting of large arrays", function()
       for _, length in ipairs { 1, 5, 300, 4096, 4097, 70001, 1000003, 9000001 } do
         for _, mask in ipairs { widest, 0x101, 0 } do
           cuda.scope(function()
-            local a = hashes(dtype, mask, 9000001 // length, length)
+            local bits = cuda.Random(1):integers(0, widest, 9000001 // length, length)
+            local a = (bits & mask):astype(dtype)
             local values, indices = sorts_stably(a)
             for _, k in ipairs { 1, 10, 1024, 1025 } do
               local start = { {}, { 1, math.min(k, length) } }
@@ -169,7 +156,7 @@ describe("#gpu sorting of large arrays", function()
   it("goes past 2^31 elements", function()
     cuda.scope(function()
       local length = (1 << 31) + 70
-      local a = hashes("uint8", 0x7f, length)
+      local a = cuda.Random(1):integers(0, 0x7f, length, { dtype = "uint8" })
       a[length - 1], a[5] = 200, 199
       assert.same({ length - 1, 5 }, select(2, a:topk(2)):to_table())
       assert.same({ length - 2, 2 }, a:histogram(2, { range = { 0, 256 } }):to_table())

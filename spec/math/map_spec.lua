@@ -154,6 +154,15 @@ for _, kind in ipairs { "host", "device" } do
       refuses("got 65 operands, and the limit is 64", map, plus, table.unpack(operands))
     end)
 
+    it("gives up to 64 results", function()
+      local function giving(count)
+        return load("return function(x) return x" .. (", x"):rep(count - 1) .. " end")()
+      end
+      local x = new("int8", kind == "host" and 2 or 0) -- with no elements, nothing is compiled
+      assert.equal(64, select("#", map(giving(64), x)))
+      refuses("gives 65 results, and the limit is 64", map, giving(65), x)
+    end)
+
     it("refuses more numbers than a launch can take", function()
       local numbers = cuda.host_array("float64", 300):to_table()
       refuses({ "reads 300 numbers", "pass an array" }, map, function(i)

@@ -11,7 +11,7 @@ local user_function = require "cuda.math.user_function"
 local OPTIONS = { out = operation.check_out, dtype = check.dtype }
 
 --- Each is a parameter of the kernel, and on the host a local of the loop.
-local MOST_OPERANDS = 64
+local MOST_OPERANDS, MOST_RESULTS = 64, 64
 
 --- The types of a call, checked by an operation that only gives them back.
 ---@type table<integer, fun(...: any): cuda.ScalarArgument[], string>
@@ -49,7 +49,9 @@ local mappings = tables.bounded(1024)
 ---@return cuda.math.Mapping
 local function new_mapping(taken, takes, dtype)
   local gives = user_function.infer(taken, takes)
-  if dtype and core.dtypes[dtype].component then
+  if #gives > MOST_RESULTS then
+    errors.raise("map: the function gives %d results, and the limit is %d", #gives, MOST_RESULTS)
+  elseif dtype and core.dtypes[dtype].component then
     errors.raise(
       "map: the function gives real numbers, not %s: write to b:real() or b:imag()",
       dtype

@@ -38,7 +38,8 @@ function host.parts(arrays, dtypes)
   return formula.spread(arrays, dtypes, part_of)
 end
 
---- Room for a function's result. That of one of lua-cuda's own may have to wrap.
+--- An array for a function's results. Storing an integer that does not fit raises, but those of
+--- lua-cuda's own functions must wrap. So they go to int64, and astype narrows them afterwards.
 ---@param typed { label: string? }
 ---@param dtype cuda.Dtype
 ---@param length integer
@@ -75,7 +76,8 @@ function host.numbered(prefix, count, suffix)
   return table.concat(names, ", ")
 end
 
---- Written for each number of lists, since unpacking them costs more than most functions.
+--- The loop is generated for these numbers of lists, since table.unpack at each element would cost
+--- more than most functions do.
 ---@param inputs integer
 ---@param outputs integer
 ---@return fun(compute: function, count: integer, ...: any[])

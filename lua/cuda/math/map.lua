@@ -13,7 +13,8 @@ local OPTIONS = { out = operation.check_out, dtype = check.dtype }
 --- Each is a parameter of the kernel, and on the host a local of the loop.
 local MOST_OPERANDS, MOST_RESULTS = 64, 64
 
---- The types of a call, checked by an operation that only gives them back.
+--- By the number of operands: a function that checks them, and gives their types and a key of those.
+--- It is an operation, so that a steady loop finds the answer by the call's signature.
 ---@type table<integer, fun(...: any): cuda.ScalarArgument[], string>
 local type_readers = setmetatable({}, {
   __index = function(readers, count)

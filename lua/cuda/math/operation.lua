@@ -34,7 +34,7 @@ local tables = require "cuda.support.tables"
 ---@field options_position integer?
 ---@field writes_out boolean? set by a planner whose plan fills `out` itself
 ---@field arguments { [integer]: any, n: integer }
----@field again function the operation itself
+---@field again function the operation itself, for a plan that calls it with other arguments
 local Call = {}
 Call.__index = Call
 

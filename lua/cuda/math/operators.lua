@@ -31,7 +31,7 @@ end
 
 local squared = elementwise.define("pow", 1, tables.merged(operations.unary.square, { "float" }))
 
---- The general power is slow enough to show.
+--- `a ^ 2` is common, and a product is far faster than the general power.
 ---@param a any
 ---@param b any
 ---@return cuda.Array
@@ -56,8 +56,10 @@ local clip_above = elementwise.define("clip", 2, operations.binary.minimum)
 function operators.clip(a, low, high, ...)
   if low == nil and high == nil then
     errors.raise "clip: expected a lower bound, an upper bound or both"
-  elseif low == nil or high == nil then
-    return high == nil and clip_below(a, low, ...) or clip_above(a, high, ...)
+  elseif high == nil then
+    return clip_below(a, low, ...)
+  elseif low == nil then
+    return clip_above(a, high, ...)
   end
   return clip(a, low, high, ...)
 end

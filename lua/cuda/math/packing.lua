@@ -25,8 +25,8 @@ function packing.copier(call, dtype, shape)
   end
 end
 
---- The same, but for arrays like `example`, and it gives a new view of one that needs no copy.
---- Either way, the caller closes what it gets.
+--- A function that makes arrays like `example` contiguous. It gives a copy, or a new view if none is
+--- needed, so the caller can close what it gets either way.
 ---@param call cuda.math.Call
 ---@param example cuda.Array
 ---@return fun(array: cuda.Array): cuda.Array

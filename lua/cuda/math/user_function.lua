@@ -27,13 +27,15 @@ end
 
 --- How the function takes an operand.
 ---@param name string
----@param operand any or its dtype
+---@param operand any an array, a Lua value or a dtype
 ---@return cuda.ScalarArgument
 function user_function.argument_type(name, operand)
-  local as = type(operand) == "userdata" and operand.dtype
-    or type(operand) == "string" and operand
-    or math.type(operand) == "float" and "number"
-    or promotion.of_value(operand)
+  local as = operand
+  if type(operand) == "userdata" then
+    as = operand.dtype
+  elseif type(operand) ~= "string" then
+    as = math.type(operand) == "float" and "number" or promotion.of_value(operand)
+  end
   if as ~= "number" and core.dtypes[as].category == "complex" then
     errors.raise("%s: the function takes real numbers: pass a:real() and a:imag()", name)
   end

@@ -29,7 +29,7 @@ local function run(options)
   local scramble, rounds = cuda.kernel(SOURCE), options.rounds
   local n = options.mebibytes * 2 ^ 20 // 4 // options.streams
 
-  -- Views share one record of pending work, so each stream has arrays of its own.
+  -- Work in flight is tracked for a whole array and all its views, so each stream has its own arrays.
   local parts = {}
   for i = 1, options.streams do
     parts[i] = {

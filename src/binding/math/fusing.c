@@ -170,7 +170,7 @@ static int core_compute_results(lua_State *L) {
   lua_Integer tape = luaL_checkinteger(L, 1);
   struct state *state = state_of(L);
   bool had_lost = state->may_have_lost_results;
-  state->may_have_lost_results = true; /* which stays if this raises */
+  state->may_have_lost_results = true; /* an error leaves it set, and the results uncomputed */
   compute_each(L, select_wanted, &tape, NULL);
   state->may_have_lost_results = had_lost;
   return 0;

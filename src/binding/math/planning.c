@@ -6,7 +6,8 @@
 
 enum { WIDEST_ACCESS = 16, LONGEST_SIGNATURE = 1024, DEEPEST_TABLE = 2 };
 
-/* Most fit Lua's short strings, so looking one up allocates nothing. */
+/* All that a plan depends on, as bytes. Most are short enough for Lua to intern, so a steady loop
+   allocates nothing for them. */
 struct signature {
   size_t size;
   bool is_incomplete;
@@ -156,6 +157,8 @@ static bool are_same_elements(lua_State *L, const struct array *a, const struct 
          memcmp(a->extents, b->extents, 2 * (size_t)a->rank * sizeof *a->extents) == 0;
 }
 
+/* Whether writing an element of the first array can change another position of the second. An array
+   is not entangled with itself, so an elementwise loop may work in place. */
 static int core_is_entangled(lua_State *L) {
   const struct array *target = check_own_array(L), *source = test_object(L, 2, TYPE_ARRAY);
   if (!source || are_same_elements(L, target, source))
@@ -165,6 +168,7 @@ static int core_is_entangled(lua_State *L) {
   return 1;
 }
 
+/* Whether the first array may share memory with any array among the other arguments. */
 static int core_overlaps(lua_State *L) {
   struct span written = bounds_of(L, check_own_array(L));
   bool overlaps = false;

@@ -21,6 +21,7 @@ struct step {
 #define STEP_INDEX lua_upvalueindex(2)
 #define DECLINE_INDEX lua_upvalueindex(3)
 
+/* After this many new steps, those that no plan has any more are let go. */
 enum { MOST_STEPS_IN_USE = 4096 };
 
 /* Whether the array differs from the step's result only by axes of extent 1. */
@@ -93,6 +94,7 @@ static int record(lua_State *L) {
     return lua_gettop(L);
   }
   struct work *work = push_pending(L, step, tape);
+  /* The size so far counts shared operands twice, so it is measured before the kernel is cut. */
   if (work->size > step->most_size)
     work_measure(work);
   if (work->size > step->most_size) {
@@ -143,6 +145,8 @@ static int core_step(lua_State *L) {
   return 1;
 }
 
+/* Pending work points into its step, so the table of steps in use anchors them. It can start afresh
+   only when nothing is pending, and making the new table may run a finalizer that adds work. */
 static void forget_steps(lua_State *L) {
   lua_newtable(L);
   if (list_empty(&runtime_of(L)->pending)) {

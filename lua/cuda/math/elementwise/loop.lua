@@ -167,7 +167,7 @@ local function tiled_walk(axes, arrays)
     accesses[place] = own and own == down and "crosswise" or "scattered"
     turned_size = turned_size + (accesses[place] == "crosswise" and element_size(array) or 0)
   end
-  -- A wide tile splits few of an output's sectors with its neighbours.
+  -- Tiles are wide where they can be, so that two of them seldom write to one sector of memory.
   local area = widest <= 4 and turned_size * 4096 <= MOST_TILE_BYTES and 4096 or 1024
   local most_width = area == 1024 and 32 or widest == 4 and 128 or 64
   local width = geometry.power_of_two(math.max(axes[#axes].extent, 32), most_width)

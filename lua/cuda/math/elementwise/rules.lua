@@ -53,16 +53,19 @@ end
 ---@param operands any[]
 ---@return cuda.math.Function?
 local function compare_across_signs(row, operands)
-  local sorts = table.concat(tables.map(operands, function(operand)
-    local dtype = type(operand) == "userdata" and operand.dtype
-    return dtype == "uint64" and "u"
-      or dtype and core.dtypes[dtype].category == "signed" and "s"
-      or "?"
-  end))
-  if row[1] ~= "test" or sorts ~= "su" and sorts ~= "us" then
+  local first, second = operands[1], operands[2]
+  if row[1] ~= "test" or type(first) ~= "userdata" or type(second) ~= "userdata" then
     return nil
   end
-  local compare, signed_is_first = assert(operations.function_for(row, "uint64")), sorts == "su"
+  local signed_is_first = second.dtype == "uint64"
+  local signed, unsigned = first, second
+  if not signed_is_first then
+    signed, unsigned = second, first
+  end
+  if unsigned.dtype ~= "uint64" or core.dtypes[signed.dtype].category ~= "signed" then
+    return nil
+  end
+  local compare = assert(operations.function_for(row, "uint64"))
   return {
     takes = signed_is_first and { "int64", "uint64" } or { "uint64", "int64" },
     gives = { "bool" },

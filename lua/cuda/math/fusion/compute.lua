@@ -34,9 +34,9 @@ end
 
 ---@param merged cuda.fusion.Kernel
 ---@param walk cuda.core.Walk
----@return boolean # false if the walk is overtaken
+---@return boolean # false if a finalizer has meanwhile done some of the walk's work
 local function launch(merged, walk)
-  local arguments = { nil, nil, nil, nil } -- with room, as growing it takes time
+  local arguments = { nil, nil, nil, nil } -- reserved, as growing a table slows every call
   local makers, places = merged.makers, merged.places
   local count = #makers
   for i = 1, count do
@@ -51,7 +51,7 @@ local function launch(merged, walk)
     return false
   end
   merged.kernel(merged.config, merged.layout, table.unpack(arguments, 1, count + #places))
-  for i = 1, #places do
+  for i = 1, #places do -- these handles on the inputs would keep their memory until collected
     if places[i].slot and not places[i].position then
       close(arguments[count + i])
     end
@@ -67,8 +67,9 @@ end
 ---@param own cuda.fusion.Tape?
 ---@param reason string?
 local function run(walk, structure, own, reason)
-  local confined = current_partition() -- which may need kernels with smaller clusters
-  -- A structure is whole words, so the odd byte keeps the two sorts of key apart.
+  -- A partition may need kernels with smaller clusters, so its number is part of the key. The pad
+  -- byte makes such a key's length odd, which that of a bare structure never is.
+  local confined = current_partition()
   local key = confined and ("jx"):pack(confined) .. structure or structure
   local kernels = by_structure[key]
   if not kernels then

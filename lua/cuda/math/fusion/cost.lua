@@ -16,7 +16,7 @@ end
 
 local CHARACTERS_PER_OPERATION = 400
 
---- Even the longest function leaves room for a few others.
+--- Less than a kernel takes in all, so that even the longest function can merge with a few others.
 local MOST = 40
 
 ---@param typed cuda.math.Function

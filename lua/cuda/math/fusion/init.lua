@@ -7,6 +7,9 @@
 ---   partition.lua  decides which steps share a kernel
 ---   terms.lua      puts one kernel's steps on its axes
 ---   flat_kernel.lua, or row_kernel.lua with the other row_ files, writes it
+---
+--- cast.lua and reduction.lua plan those operations for steps.lua, division.lua rewrites a row
+--- kernel's quotients, and report.lua is cuda.explain.
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local report = require "cuda.math.fusion.report"

@@ -33,7 +33,8 @@ local function access_of(expression, term, count)
   for axis = 1, rank - 1 do
     is_packed = is_packed and (strides[axis] - dense[axis]) % count == 0
   end
-  -- So that one row gets the same kernel as many.
+  -- With many rows, this input is aligned only if the rows are whole packs. A single row follows the
+  -- same rule, so that it needs no kernel of its own.
   if row_passes.is_same_in_all_rows(expression, term) then
     is_packed = is_packed and extents[rank] % count == 0
   end
@@ -74,7 +75,7 @@ end
 ---@return integer most
 local function range_of_packs(columns, count, is_ragged)
   local packs = columns // count
-  if is_ragged then -- its ends take from one pack to just under two each
+  if is_ragged then -- each of its two ends goes singly, and has from one pack to just under two
     return packs - 3, packs - 2
   elseif columns % LONGEST_PACK == 0 or columns > LONGEST_SHORT_ROW then
     return packs, packs
@@ -177,6 +178,6 @@ return function(call, expression)
       }
       return { kernel = kernel, config = config, layout = layout, account = account }
     end
-    most_cluster = cluster // 2
+    most_cluster = cluster // 2 -- the card cannot run so large a cluster of this kernel
   end
 end

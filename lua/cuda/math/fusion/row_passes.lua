@@ -38,7 +38,7 @@ end
 ---@param first_use table<cuda.fusion.Term, integer>
 ---@return number
 local function most_words(passes, first_use)
-  local most = 0.25
+  local most = words_of "int8"
   for number, pass in ipairs(passes) do
     local at_start, at_end = 0, 0
     for _, term in ipairs(pass.loaded) do

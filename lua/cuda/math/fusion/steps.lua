@@ -81,7 +81,8 @@ local function as_if_stored(value)
   return promotion.widened(dtype) == dtype and value or formula.round(value, dtype)
 end
 
---- A call with a number that does not fit is made unfused, which raises the error.
+--- The plan that records these steps. The core declines a call whose number does not fit its dtype,
+--- and that call is then made unfused, to raise the usual error.
 ---@param call cuda.math.Call
 ---@param results cuda.fusion.Step[] one for each result
 ---@return cuda.math.Plan

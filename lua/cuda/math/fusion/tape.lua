@@ -25,7 +25,7 @@ local Tape = {
 --- Makes it the running coroutine's, until it is closed.
 ---@return cuda.fusion.Tape
 function tape.open()
-  -- The nils make room for the first launch.
+  -- The nils reserve the three items of report.note's first launch, so that the table need not grow.
   local opened = setmetatable({ number = 0, stream = core.chosen_stream(), nil, nil, nil }, Tape)
   opened.number = core.start_tape()
   by_number[opened.number] = opened

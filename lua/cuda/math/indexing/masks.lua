@@ -135,7 +135,7 @@ local function write(kind, array, mask, value)
     return write_alike(array, mask, staging.copy("host", dtype, value)[1])
   end
   local values = staging.copy(kind, dtype, value)
-  if is_storage then -- math refuses 8-bit floats, so they are moved as bytes
+  if is_storage then -- array math refuses 8-bit floats, so they are moved as bytes
     array, values = array:view "uint8", values:view "uint8"
   end
   local shape = values.shape

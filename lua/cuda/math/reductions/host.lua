@@ -10,7 +10,7 @@ local function itself(...)
   return ...
 end
 
---- Written for the reducer's numbers of values, which then stay in locals.
+--- The loop is generated for these numbers of values, so that they stay in locals and need no tables.
 ---@param reducer cuda.math.Reducer
 ---@param state_count integer
 ---@param input_count integer

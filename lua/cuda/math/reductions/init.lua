@@ -55,11 +55,9 @@ local function read_call(call, array, position)
     end
   end
   promotion.check_computable(call, array.dtype)
-  if options.dtype and promotion.check_computable(call, options.dtype) then
-    if
-      promotion.breadth(array.dtype) == promotion.breadth "complex64"
-      and promotion.to_real(options.dtype) == options.dtype
-    then
+  if options.dtype then
+    promotion.check_computable(call, options.dtype)
+    if core.dtypes[array.dtype].component and not core.dtypes[options.dtype].component then
       call:refuse("converting %s to %s would drop the imaginary parts", array.dtype, options.dtype)
     end
   end

@@ -36,7 +36,10 @@ end
 ---@param number number
 ---@return function
 local function starting_from(dtype, number)
-  local first = dtype == "bool" and number > 0 or dtype ~= "bool" and number
+  local first = number ---@type number|boolean
+  if dtype == "bool" then
+    first = number > 0
+  end
   if is_complex(dtype) then
     return function()
       return first, 0

@@ -55,7 +55,7 @@ CONVERT_INLINE void copy_element(const struct copy *copy, long long position) {
 }
 
 #ifdef __CUDACC__
-/* Without it, each thread makes its own copy of the parameter. Cards before Volta lack it. */
+/* Without __grid_constant__, which cards before Volta lack, each thread copies the parameter. */
 #if __CUDA_ARCH__ >= 700
 #define COPY_IN_PLACE __grid_constant__
 #else

@@ -21,7 +21,7 @@ enum reach { keeps_to_itself, reads_peers, writes_peers };
 // In each block of a kernel that reaches into others.
 struct attendance {
   unsigned threads_running, blocks_ended;
-  unsigned barriers_passed; // by a thread that has failed or a block that has ended, at least
+  unsigned barriers_passed; // the fewest, of the threads that failed and the blocks that ended
 };
 
 // `absent` is the text of the failure for when some threads do not take part.
@@ -61,6 +61,7 @@ template <int X, int Y, int Z, int Blocks, bool CanFail, reach Reach> struct thr
     }
   }
 
+  // Lets every block see that this thread will miss any later barrier: count_barrier checks that.
   __device__ void tell_of_leaving() {
     for (unsigned other = 0; other < Blocks; other++)
       atomicMin(&peer(&block(), other)->barriers_passed, barriers_passed);

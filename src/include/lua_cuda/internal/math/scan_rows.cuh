@@ -45,7 +45,8 @@ LUA_INLINE Value scan_lanes(Value value, int reach, Combine combine) {
   return value;
 }
 
-// It starts as zeros. Each word of an entry is stored along with a mark, so it needs no fence.
+// The cells start as zeros. Each holds one word of an entry, and a mark that says it is there. One
+// store writes both, so no fence is needed.
 template <class Value> struct tile_tree {
   static constexpr int count = words<Value>::count;
   static constexpr uint64_t MARK = 1ull << 32;

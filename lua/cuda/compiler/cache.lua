@@ -228,8 +228,8 @@ function cache.through(request, text, compute)
   if key and unit and unit.dependencies then
     cache.put(key, unit)
   end
-  return unit, --[[@as cuda.Unit]]
-    false
+  ---@cast unit cuda.Unit
+  return unit, false
 end
 
 --- Puts a text where tools can read it. It is swept as entries are, and written again when next used.

@@ -95,8 +95,10 @@ run-bench: $(CORE) $(FAKE_DRIVER) $(BASELINE) $(BUILD)/nccl_baseline.so $(BUILD)
 	@rm -rf $(BUILD)/bench-cache
 	@$(IN_CHECKOUT) $(ON_LOOPBACK) LUA_CUDA_CACHE_DIR='$(abspath $(BUILD))/bench-cache' SPEC_BUILD='$(abspath $(BUILD))' $(LUA) bench/run.lua $(ONLY)
 
-C_FILES = $(shell find src spec bench -name '*.[ch]' -o -name '*.cuh') $(shell find lua -name '*.cu*')
-LUA_FILES = $(shell find lua spec bench .ci -name '*.lua')
+# The last release's files stay as they were.
+own = $(filter-out spec/release/vendor/%,$(1))
+C_FILES = $(call own,$(shell find src spec bench -name '*.[ch]' -o -name '*.cuh') $(shell find lua -name '*.cu*'))
+LUA_FILES = $(call own,$(shell find lua spec bench .ci -name '*.lua'))
 
 lint: | toolkit
 	@clang-format --dry-run --Werror $(C_FILES)

@@ -140,7 +140,7 @@ function image.ptx(text, name)
     errors.raise_as("other", "%s is not PTX: it has no .version and .target", name)
   end
   local kernels, variables = {}, {}
-  for symbol, directives, mark in code:gmatch "%.entry%s+([%w_$]+)([^{;]*)([{;])" do
+  for symbol, directives, mark in code:gmatch "%.entry%s+([%w_$]+)([^{;]*)([{;]?)" do
     local x, y, z = directives:match "%.reqntid%s+(%d+)[%s,]*(%d*)[%s,]*(%d*)"
     kernels[#kernels + 1] = mark == "{"
         and {

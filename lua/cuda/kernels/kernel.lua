@@ -26,6 +26,7 @@ local signature = require "cuda.kernels.signature"
 
 local kernel = {}
 
+local MOST_PARAMETER_BYTES = 32764
 local SHARED_NAME = "; if another function has the same name, pick the kernel with a cast, "
   .. 'as in cuda.kernel(source, "(void (*)(float *))%s")'
 
@@ -41,6 +42,13 @@ local function compiled_sizes(program, listing)
       sizes[#sizes + 1] = size > 0 and size or nil
     until size == 0
     entry.parameter_sizes = sizes
+  end
+  for position, size in pairs(entry.parameter_sizes) do
+    local follows_gap = position > 1 and not entry.parameter_sizes[position - 1]
+    if follows_gap or not (size >= 1 and size <= MOST_PARAMETER_BYTES) then
+      local message = "%s is damaged: parameter %d of %s has no possible place or size"
+      errors.raise_as("other", message, program.name, position, listing.name)
+    end
   end
   return entry.parameter_sizes
 end

@@ -107,7 +107,7 @@ local function dissect(text)
   local plain = text:gsub("%->", " "):gsub("%b<>", "<>"):gsub("%[%d*%]", ""):gsub("&+", "*")
   plain = plain:gsub("%(([%s*%a_]*%*[%s*%a_]*)%)", "%1", 1)
   local _, depth = plain:gsub("%b()", "()"):gsub("%*", "")
-  local pointee = depth > 0 and plain:gsub("%b()", ""):match "([^*]*)%*[^*]*$" or ""
+  local pointee = depth > 0 and plain:gsub("%b()", ""):match "%f[^*\0]([^*]*)%*[^*]*$" or ""
   local base = plain:find "%(" and "(function)" or base_type(plain:match "^[^*]*")
   local template, arguments = library_template(text)
   if template == "complex" and base:find "complex<>$" then

@@ -64,10 +64,10 @@ local function read_steps(body)
       table.insert(steps[name], step)
     end
   end
-  for name, suffixes, operands in body:gmatch "%f[%w](%l%w*)(%.[%w.:]+)%s+([^;]*);" do
+  for name, suffixes, operands in entry.instructions(body) do
     local target, sources = operands:match("^(" .. NAME .. ")%s*,(.*)$")
     local loaded, address, start = operands:match("^(.-)%[%s*(" .. NAME .. ")%+?(%d*)")
-    local loaded_bits = name == "ld" and tonumber(suffixes:match "^%.param.-(%d+)$" or "")
+    local loaded_bits = name == "ld" and tonumber(suffixes:match "^%.param.-(%d%d?%d?)$" or "")
     if ROLES[name] and address then
       note(address, { need = need_of(name, suffixes) })
     elseif loaded_bits and address then
@@ -137,13 +137,13 @@ return function(kernel)
   if not (list and body and uses_handles(body)) then
     return nil
   end
-  body = body:gsub("//[^\n]*", ""):gsub("\n%s*%.loc[^\n]*", "")
   local steps, uses = read_steps(body), {}
   for position, parameter in ipairs(entry.parameters_in(list)) do
     for offset, registers in pairs(loaded_words(steps, parameter.name)) do
-      local is_listed = {}
+      local is_listed, declared = {}, kernel.parameters[position]
+      local is_inside = declared and offset >= 0 and offset < declared.size
       for _, step in ipairs(follow(steps, registers)) do
-        if step.need and not is_listed[step.need.text] then
+        if step.need and is_inside and not is_listed[step.need.text] then
           is_listed[step.need.text] = true
           uses[#uses + 1] = { position = position, offset = offset, need = step.need }
         end

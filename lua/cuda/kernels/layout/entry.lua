@@ -10,10 +10,10 @@ local NOT_IN_PLACE = "the kernel uses a local copy of this tensor map, which wou
 local MISALIGNED = "a tensor map must be aligned to %d bytes, and this type is aligned to %d: "
   .. "declare it with alignas(%d)"
 
---- The instructions that take a tensor map, up to the register with its address.
-local MAP_USES = {
-  "%.async%.bulk[%w.]*%.tensor[^;]-%[%s*(%%[%w_]+)%s*,",
-  "prefetch[%w.]*%.tensormap%s*%[%s*(%%[%w_]+)",
+--- By the name of an instruction that takes a tensor map: the register with its address.
+local MAP_OPERANDS = {
+  cp = "%[%s*(%%[%w_]+)%s*,", -- the only address that coordinates follow
+  prefetch = "^%[%s*(%%[%w_]+)",
 }
 
 ---@type table<table, table<string, integer>>
@@ -54,7 +54,7 @@ function entry.parameters_in(list)
   local parameters = {}
   for declaration in list:gmatch "%.param%f[%W]([^,)]*)" do
     parameters[#parameters + 1] = {
-      name = declaration:gsub("%b[]", ""):match "([%w_$]+)%s*$",
+      name = declaration:match("^[^[]*"):match "%f[%w_$]([%w_$]+)%s*$",
       alignment = tonumber(declaration:match "%.align%s+(%d+)"),
     }
   end
@@ -69,27 +69,34 @@ function entry.alignment(kernel, position)
   return (entry.parameters_in(list or "")[position] or {}).alignment
 end
 
+--- Gives each instruction's name, its suffixes and its operands. Nothing after the first suffix has
+--- to match, since a pattern that can fail there takes quadratic time on a long word.
+---@param body string
+---@return fun(): string, string, string
+function entry.instructions(body)
+  local code = body:gsub("//[^\n]*", "")
+  return code:gmatch "%f[%w](%l%w*)(%.[%w_.:]+)%s*([^;]*)"
+end
+
 --- The names that the addresses of the kernel's tensor maps are computed from.
 ---@param body string
 ---@return table<string, true>
 local function map_origins(body)
-  local origins, sources = {}, {}
-  local function follow(name)
-    if not origins[name] then
-      origins[name] = true
-      for source in (sources[name] or ""):gmatch "[%%%a_$][%w_$]*" do
-        follow(source)
-      end
+  local origins, sources, reached = {}, {}, {}
+  for name, suffixes, operands in entry.instructions(body) do
+    local target, rest = operands:match "^(%%[%w_]+),(.*)"
+    if ADDRESS_ARITHMETIC[name] and target then
+      sources[target] = sources[target] or {}
+      table.insert(sources[target], rest)
+    elseif MAP_OPERANDS[name] and suffixes:find(".tensor", 1, true) then
+      reached[#reached + 1] = operands:match(MAP_OPERANDS[name])
     end
   end
-  for operation, target, operands in body:gmatch "(%a+)[%w.:]*%s+(%%[%w_]+),([^;]*);" do
-    if ADDRESS_ARITHMETIC[operation] then
-      sources[target] = (sources[target] or "") .. " " .. operands
-    end
-  end
-  for _, use in ipairs(MAP_USES) do
-    for register in body:gmatch(use) do
-      follow(register)
+  for _, name in ipairs(reached) do -- which grows meanwhile
+    local operands = not origins[name] and sources[name] or {}
+    origins[name] = true
+    for source in table.concat(operands, " "):gmatch "[%%%a_$][%w_$]*" do
+      reached[#reached + 1] = source
     end
   end
   return origins

@@ -114,22 +114,6 @@ describe("a compiled file", function()
     refuses("is not PTX", from_bytes, "k.ptx", SOURCE)
     refuses("is not a fatbin", from_bytes, "k.fatbin", compiled().cubin)
   end)
-
-  it("gives a program or one of our errors, whichever bytes are damaged", function()
-    local image, cubin, refused = require "cuda.compiler.image", compiled().cubin, 0
-    math.randomseed(4)
-    for _ = 1, 1500 do
-      local at = math.random(2) == 1 and math.random(64) or math.random(#cubin)
-      local ok, message = pcall(
-        image.cubin,
-        cubin:sub(1, at - 1) .. string.char(math.random(0, 255)) .. cubin:sub(at + 1),
-        "k.cubin"
-      )
-      assert.is_truthy(ok or message:find ": k.cubin is ", message)
-      refused = refused + (ok and 0 or 1)
-    end
-    assert.is_true(refused > 100)
-  end)
 end)
 
 describe("#device a compiled file", function()

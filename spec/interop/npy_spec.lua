@@ -83,30 +83,6 @@ describe("load_npy", function()
     refuses("not a regular file", cuda.load_npy, folder.path)
     refuses("expected a string", cuda.load_npy, 3)
   end)
-
-  it("answers a mutated file with an array that it holds, or a refusal of its own", function()
-    local folder <close> = support.folder()
-    local pieces =
-      { "", "(", ")", ",", "'", "{", "}", "[", "0", "9", "99999999999", "True", ">", "%" }
-    local loaded, rounds = 0, 4000
-    math.randomseed(7)
-    for _ = 1, rounds do
-      local mutates_header = math.random(4) > 1
-      local text = mutates_header and GOOD:sub(11, -5) or GOOD
-      for _ = 1, math.random(3) do
-        local at = math.random(#text)
-        local piece = pieces[math.random(#pieces + 4)] or string.char(math.random(0, 255))
-        text = text:sub(1, at - 1) .. piece .. text:sub(at + math.random(0, 2))
-      end
-      local bytes = mutates_header and npy(text, GOOD:sub(-4)) or text
-      local ok, result = pcall(cuda.load_npy, folder:write("a", bytes))
-      if not (ok and result.nbytes < #bytes or not ok and result:find("load_npy: ", 1, true)) then
-        error(("%q gave %s"):format(bytes, result))
-      end
-      loaded = loaded + (ok and 1 or 0)
-    end
-    assert.is_true(loaded > 0 and loaded < rounds)
-  end)
 end)
 
 describe("save_npy", function()

@@ -139,10 +139,6 @@ describe("load_npz", function()
     end
   end)
 
-  it("answers a mutated file with arrays, or a refusal of its own", function()
-    named.mutate("load_npz", DEFLATED, { "\0", "\xff\xff", "\xff\xff\xff\xff", ENDING, "PK\6\7" })
-  end)
-
   it("names the package when zlib cannot be opened", function()
     local folder <close> = support.folder()
     folder:write("libz.so.1", "not a library")

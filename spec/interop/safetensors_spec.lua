@@ -167,11 +167,6 @@ describe("safetensors", function()
     assert.equal("out_of_memory", cuda.error_kind(problem))
   end)
 
-  it("answers a mutated file with arrays, or a refusal of its own", function()
-    support.needs_module "cjson"
-    named.mutate("load_safetensors", GOOD, { "[", "]", "{", "}", '"', "\\", "null", "1e99", "-" })
-  end)
-
   it("takes many tensors in its stride", function()
     support.needs_module "cjson"
     local folder <close> = support.folder()

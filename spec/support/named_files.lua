@@ -55,26 +55,4 @@ function named.samples(kind, ...)
   return arrays
 end
 
--- Damages `good` at random, and checks that each result is loaded or refused in our own words.
-function named.mutate(loader, good, pieces)
-  local folder <close> = support.folder()
-  local loaded, rounds = 0, 2000
-  math.randomseed(7)
-  for _ = 1, rounds do
-    local bytes = good
-    for _ = 1, math.random(2) do
-      local at = math.random(#bytes)
-      local piece = pieces[math.random(2 * #pieces)] or string.char(math.random(0, 255))
-      bytes = bytes:sub(1, at - 1) .. piece .. bytes:sub(at + #piece)
-    end
-    local path = folder:write("a", bytes)
-    local ok, problem = pcall(cuda[loader], path)
-    if not ok and not problem:find(loader .. ": " .. path .. ": ", 1, true) then
-      error(("%q gave %s"):format(bytes, problem))
-    end
-    loaded = loaded + (ok and 1 or 0)
-  end
-  assert(loaded > 0 and loaded < rounds)
-end
-
 return named

@@ -32,8 +32,8 @@ function dependencies.unchanged(record)
   local at = 1
   while at <= #record do
     local path, expected
-    path, expected, at = ("zz"):unpack(record, at)
-    if fingerprint(path, expected) ~= expected then
+    path, expected, at = record:match("^([^\0]*)\0([^\0]*)\0()", at)
+    if not path or fingerprint(path, expected) ~= expected then
       return false
     end
   end

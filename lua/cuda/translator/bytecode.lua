@@ -55,6 +55,7 @@ function Reader:string()
   if size == 0 then
     return self.version == 0x55 and self.strings[self:count()] or nil
   end
+  assert(size > 0 and size <= #self.bytes) -- or the reader could go round in a circle
   local text = self.bytes:sub(self.at, self.at + size - 2)
   self.at = self.at + size - (self.version == 0x54 and 1 or 0)
   self.strings[#self.strings + 1] = text
@@ -144,7 +145,7 @@ local HEADER_BYTES = { [0x54] = 32, [0x55] = 41 }
 ---@return cuda.Prototype
 function bytecode.read(bytes)
   local version, layout = bytes:byte(5, 6)
-  if not HEADER_BYTES[version] or layout ~= 0 then
+  if layout and (not HEADER_BYTES[version] or layout ~= 0) then
     errors.raise_as(
       "compile",
       "kernels can be written in Lua 5.4 or 5.5, and this bytecode is of Lua %d.%d, format %d",
@@ -153,8 +154,13 @@ function bytecode.read(bytes)
       layout
     )
   end
-  local reader = { bytes = bytes, at = HEADER_BYTES[version] + 1, version = version, strings = {} }
-  return setmetatable(reader, Reader):prototype(nil)
+  local ok, prototype = errors.attempt(function()
+    local reader =
+      { bytes = bytes, at = HEADER_BYTES[version] + 1, version = version, strings = {} }
+    return setmetatable(reader, Reader):prototype(nil)
+  end)
+  return ok and prototype
+    or errors.raise_as("compile", "the function's bytecode is not laid out as standard Lua's is")
 end
 
 return bytecode

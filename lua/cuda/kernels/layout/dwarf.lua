@@ -65,6 +65,7 @@ local FORMS = {
   [0x0c] = "B",
   [0x13] = "<I4",
 }
+local IS_TEXT = { name = true, symbol = true }
 local FORM_SIGNED, FORM_UNSIGNED = 0x0d, 0x0f
 local HEADER_SIZE = 11
 
@@ -74,11 +75,10 @@ local HEADER_SIZE = 11
 local function section(ptx, name)
   local bytes = {}
   local text = ptx:match("%.section%s+%." .. name .. "%s*(%b{})") or ""
-  for bits, items in text:gmatch "%.b(%d+)%s+([^\n/]*)" do
-    local format = "<i" .. tonumber(bits) // 8
+  for bits, items in text:gmatch "%.b(%d%d?)%s+([^\n/]*)" do
     for item in items:gmatch "[^,]+" do
       local number = math.tointeger(tonumber(item)) or 0
-      bytes[#bytes + 1] = ("<i8"):pack(number):sub(1, format:packsize())
+      bytes[#bytes + 1] = ("<i8"):pack(number):sub(1, tonumber(bits) // 8)
     end
   end
   return table.concat(bytes)
@@ -137,27 +137,57 @@ end
 local function read_entry(bytes, at, abbreviation)
   local entry = { tag = abbreviation.tag }
   for _, attribute in ipairs(abbreviation) do
-    local form, value = attribute.form, nil
+    local form = attribute.form
+    local value
     if FORMS[form] then
       value, at = FORMS[form]:unpack(bytes, at)
-    elseif form == FORM_SIGNED or form == FORM_UNSIGNED then
-      value, at = read_number(bytes, at, form == FORM_SIGNED)
     else
-      errors.raise_as("other", "the compiler's debug information has the unknown form %d", form)
+      assert(form == FORM_SIGNED or form == FORM_UNSIGNED)
+      value, at = read_number(bytes, at, form == FORM_SIGNED)
     end
-    if attribute.name then
+    if attribute.name == "offset" and type(value) == "string" then -- an expression that adds a number
+      entry.offset = read_number(value, 2)
+    elseif attribute.name and type(value) == (IS_TEXT[attribute.name] and "string" or "number") then
       entry[attribute.name] = value
     end
   end
-  if type(entry.offset) == "string" then -- an expression that adds one number
-    entry.offset = read_number(entry.offset --[[@as string]], 2)
+  if entry.bit_size and (entry.offset or entry.tag == "member") then
+    assert(entry.size and entry.bit_offset)
   end
   return entry, at
 end
 
+local HOLDS_ITS_TYPE = { alias = true, const = true, array = true, member = true, struct = true }
+
+--- No type holds itself, or a walk over it would not end. A pointer may lead back to a struct, so
+--- only its chain of types has to end.
+---@param entry cuda.DebugEntry
+---@param is_finite table<cuda.DebugEntry, boolean> false while the entry is being checked
+local function check_finite(entry, is_finite)
+  if is_finite[entry] == nil then
+    is_finite[entry] = false
+    local inner, seen = entry.type, { [entry] = true }
+    while inner and not (HOLDS_ITS_TYPE[entry.tag] or entry.offset) do
+      assert(not seen[inner])
+      seen[inner], inner = true, inner.type
+    end
+    if inner then
+      check_finite(inner, is_finite)
+    end
+    for _, child in ipairs(entry) do
+      if child.offset or entry.tag == "union" and child.tag == "member" then
+        check_finite(child, is_finite)
+      end
+    end
+    is_finite[entry] = true
+  end
+  assert(is_finite[entry])
+end
+
+--- Raises whatever error damage leads to.
 ---@param sections { abbreviations: string, entries: string }
----@return table<string, cuda.DebugEntry> # by symbol
-function dwarf.functions(sections)
+---@return table<string, cuda.DebugEntry>
+local function read_functions(sections)
   local bytes, functions, by_offset, open = sections.entries, {}, {}, { {} }
   local abbreviations = bytes ~= "" and read_abbreviations(sections.abbreviations) or {}
   local at = HEADER_SIZE + 1
@@ -178,7 +208,22 @@ function dwarf.functions(sections)
       functions[entry.symbol or entry.name] = entry
     end
   end
+  local is_finite = {}
+  for _, entry in pairs(by_offset) do
+    check_finite(entry, is_finite)
+  end
   return functions
+end
+
+---@param sections { abbreviations: string, entries: string }
+---@return table<string, cuda.DebugEntry> # by symbol
+function dwarf.functions(sections)
+  local ok, functions = errors.attempt(read_functions, sections)
+  return ok and functions
+    or errors.raise_as(
+      "other",
+      "the compiler's debug information is not the DWARF 2 of NVRTC or nvcc"
+    )
 end
 
 return dwarf

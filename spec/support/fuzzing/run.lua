@@ -8,6 +8,7 @@
 --   try      a function of an input and of a file's path that holds it, which raises to refuse it
 --   causes   patterns, one of which each refusal must match; without them, none may be refused
 --   seal     a function that adds what would otherwise stop the damage early, such as a checksum
+--   reaches  a function that says whether an input would get to our code at all
 -- and perhaps the fields that mutate.lua reads, the file's `extension`, and a cap in `seconds`.
 local files = require "cuda.support.files"
 local mutate = require "spec.support.fuzzing.mutate"
@@ -81,7 +82,11 @@ for number, case in ipairs(require("spec.support.fuzzing.targets." .. target)) d
   counts.accepted = counts.accepted - 1
   for round = 1, case.rounds do
     math.randomseed(seed, number << 32 | round)
-    feed(case, mutate(case))
+    local bytes
+    repeat
+      bytes = mutate(case)
+    until not case.reaches or case.reaches(bytes)
+    feed(case, bytes)
   end
 end
 print(("accepted %d, refused %d, faults %d"):format(counts.accepted, counts.refused, counts.faults))

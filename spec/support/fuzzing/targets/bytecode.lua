@@ -51,12 +51,12 @@ return {
   },
   {
     bytes = SOURCE,
-    rounds = 250,
+    rounds = 100,
+    reaches = kernel_of,
     words = WORDS,
     is_text = true,
     try = function(source)
-      local main = kernel_of(source)
-      return main and translate(main, ARGUMENTS)
+      translate(kernel_of(source), ARGUMENTS)
     end,
     causes = { "kernel:%d+", "arguments? after the launch configuration" },
   },

@@ -19,8 +19,10 @@ local INSTRUCTIONS_BETWEEN_CHECKS = 100000
 local target, seed, folder = arg[1], math.tointeger(arg[2]), arg[3]
 
 -- Of address space, so that it counts C's allocations too, and those that were never touched.
+-- Some sandboxes report only the present size.
 local function peak_bytes()
-  return 1024 * files.read("/proc/self/status"):match "VmPeak:%s*(%d+)"
+  local status = files.read "/proc/self/status"
+  return 1024 * (status:match "VmPeak:%s*(%d+)" or status:match "VmSize:%s*(%d+)")
 end
 
 -- Like pcall, but stops Lua code at the caps, and checks afterwards what C code took.

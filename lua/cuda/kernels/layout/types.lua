@@ -87,11 +87,12 @@ end
 ---@param entry cuda.DebugEntry
 ---@return cuda.DebugEntry
 local function first_scalar(entry)
-  while entry.tag == "array" or entry.tag == "struct" and entry[1] do
+  local seen = {} -- a struct may start with an alias of itself
+  while (entry.tag == "array" or entry.tag == "struct") and entry[1] and not seen[entry] do
     if signature.describe(name_of(entry), {}).kind == "scalar" then
       break -- such as __half, which is a struct
     end
-    entry = resolve(entry.type or entry[1].type)
+    seen[entry], entry = true, resolve(entry.type or entry[1].type)
   end
   return entry
 end

@@ -4,11 +4,13 @@ local hex = require "cuda.support.hex"
 
 local VALID = ("valid"):rep(10)
 
-local function case(misbehave)
+local hoard = {}
+
+local function case(misbehave, seconds)
   local function try(bytes)
     return bytes == VALID or misbehave()
   end
-  return { bytes = VALID, rounds = 2, try = try, causes = { "attempt", "dtype" }, seconds = 0.05 }
+  return { bytes = VALID, rounds = 2, try = try, causes = { "attempt", "dtype" }, seconds = seconds }
 end
 
 local function forever()
@@ -19,9 +21,9 @@ end
 return {
   case(hex.encode),
   case(cuda.ceil_div),
-  case(forever),
+  case(forever, 0.05),
   case(function()
-    cuda.host_array("int8", { shape = 1 << 29, zeroed = false }):close()
+    table.insert(hoard, cuda.host_array("int8", { shape = 300 << 20, zeroed = false }))
   end),
   case(function()
     cuda.host_array("int33", 1)

@@ -51,19 +51,19 @@ local function is_refusal(case, problem)
   return false
 end
 
-local function write(path, bytes)
+-- After a crash or a hang, the folder still has the input that caused it.
+local function prepare(case, bytes)
+  local path = ("%s/input.%s"):format(folder, case.extension or "bin")
+  bytes = case.seal and case.seal(bytes) or bytes
   os.remove(path) -- some file systems flush a file that is overwritten
   local file <close> = assert(io.open(path, "wb"))
   assert(file:write(bytes))
+  return bytes, path
 end
 
 local counts, is_known = { accepted = 0, refused = 0, faults = 0 }, {}
 
--- After a crash or a hang, the folder still has the input that caused it.
-local function feed(case, bytes)
-  local path = ("%s/input.%s"):format(folder, case.extension or "bin")
-  bytes = case.seal and case.seal(bytes) or bytes
-  write(path, bytes)
+local function feed(case, bytes, path)
   local ok, problem, excess = call_capped(case.seconds or MOST_SECONDS, case.try, bytes, path)
   local fault = excess or not ok and not is_refusal(case, problem) and tostring(problem):sub(1, 300)
   local outcome = fault and "faults" or ok and "accepted" or "refused"
@@ -75,20 +75,18 @@ local function feed(case, bytes)
     os.rename(path, kept)
     print(("%s: %q"):format(kept, fault))
   end
-  return ok, problem
 end
 
 io.stdout:setvbuf "line"
 for number, case in ipairs(require("spec.support.fuzzing.targets." .. target)) do
-  assert(feed(case, case.bytes))
-  counts.accepted = counts.accepted - 1
+  case.try(prepare(case, case.bytes)) -- with no caps, as it may load or compile something
   for round = 1, case.rounds do
     math.randomseed(seed, number << 32 | round)
     local bytes
     repeat
       bytes = mutate(case)
     until not case.reaches or case.reaches(bytes)
-    feed(case, bytes)
+    feed(case, prepare(case, bytes))
   end
 end
 print(("accepted %d, refused %d, faults %d"):format(counts.accepted, counts.refused, counts.faults))

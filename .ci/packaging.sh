@@ -18,8 +18,8 @@ cd "$work/lua-cuda"
 git init -q
 git add -A
 git -c user.name=ci -c user.email=ci@localhost commit -qm snapshot
-sed "s|git+file://\.|git+file://$work/lua-cuda|" rockspec/lua-cuda-dev-1.rockspec \
-  >"$work/lua-cuda-dev-1.rockspec"
+rock=$(basename rockspec/*.rockspec .rockspec)
+sed "s|git+file://\.|git+file://$work/lua-cuda|" "rockspec/$rock.rockspec" >"$work/$rock.rockspec"
 
 rocks() {
   "${luarocks[@]}" "$@" >"$work/log" 2>&1 || { cat "$work/log" && return 1; }
@@ -46,7 +46,7 @@ use_and_remove() (
   echo "$1: installed, used and removed (the sample exited with $status)"
 )
 
-rocks lint rockspec/lua-cuda-dev-1.rockspec
+rocks lint "rockspec/$rock.rockspec"
 LDFLAGS=-Wl,-rpath,/from-environment install_into checkout make LDFLAGS=-Wl,-rpath,/from-argument
 grep -qa /from-environment:/from-argument "$work"/checkout/lib/lua/*/cuda/core.so
 use_and_remove checkout
@@ -54,13 +54,13 @@ CFLAGS=-O0 SPECS=spec/kernels/launch_config_spec.lua SPEC_PASSES=host rocks test
 git status --porcelain | diff /dev/null -
 
 cd "$work"
-LDFLAGS=-Wl,-rpath,/from-environment install_into git-url install lua-cuda-dev-1.rockspec
+LDFLAGS=-Wl,-rpath,/from-environment install_into git-url install "$rock.rockspec"
 grep -qa /from-environment git-url/lib/lua/*/cuda/core.so
 use_and_remove git-url
 
-rocks pack lua-cuda-dev-1.rockspec
+rocks pack "$rock.rockspec"
 mv lua-cuda gone
 ln -s "$toolkit" "an odd place"
-CUDA_PATH="$work/an odd place" install_into source-rock install lua-cuda-dev-1.src.rock
+CUDA_PATH="$work/an odd place" install_into source-rock install "$rock.src.rock"
 grep -qa "$work/an odd place" source-rock/lib/lua/*/cuda/core.so
 use_and_remove source-rock

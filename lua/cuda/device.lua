@@ -6,7 +6,7 @@ local members = require "cuda.support.members"
 
 local device = {}
 
-device.VERSION = "0.1.0"
+device.VERSION = "0.2.0"
 
 ---@param capability any
 ---@return integer

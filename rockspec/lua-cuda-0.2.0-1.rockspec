@@ -1,16 +1,16 @@
 rockspec_format = "3.0"
 package = "lua-cuda"
-version = "dev-1"
+version = "0.2.0-1"
 
 -- Install from a checkout with `luarocks make`, which does not read this address.
 source = { url = "git+file://." }
 
 description = {
-  summary = "Drive NVIDIA GPUs from Lua, with type-checked launches and thread block clusters",
+  summary = "Drive NVIDIA GPUs from Lua: array math, kernels in Lua or C++, and clusters",
   detailed = [[
-A binding of the CUDA Driver API and NVRTC. Kernels are compiled at run time and cached, every
-launch is checked against the kernel's real C signature, and arrays wait for the work that writes
-them. Includes a kit for testing kernels with busted.]],
+A binding of the CUDA Driver API and NVRTC. Arrays have NumPy's math, and wait for the work that
+writes them. Kernels are Lua functions or CUDA C++, compiled at run time and cached, and every
+launch is checked. Includes a simulator, and a kit for testing kernels with busted.]],
   license = "MIT",
   labels = { "cuda", "gpu" },
 }

@@ -1,10 +1,15 @@
--- Evaluates the tables of docs/array-math.md. Each row starts from the arrays that its section names.
+-- Evaluates the tables of the pages on array math. Each row starts from the arrays that its section
+-- names.
 local cuda = require "cuda"
 local files = require "cuda.support.files"
 local tables = require "cuda.support.tables"
 require "cuda.testing"
 
-local PAGE = files.read "docs/array-math.md"
+local pages = {}
+for i, name in ipairs { "array-math", "array-functions", "matmul-fft", "from-numpy" } do
+  pages[i] = assert(files.read("docs/" .. name .. ".md"))
+end
+local PAGE = table.concat(pages, "\n")
 
 local function code_in(cell)
   local pieces = {}

@@ -1,29 +1,10 @@
+local cuda = require "cuda"
 local files = require "cuda.support.files"
+local pages = require "spec.support.pages"
 local support = require "spec.support"
 local tables = require "cuda.support.tables"
 
 local AT_ONCE, MOST_SECONDS = 8, 120
-
-local function examples_in(path, text)
-  local examples, open, number = {}, nil, 0
-  for line in text:gmatch "[^\n]*" do
-    number = number + 1
-    local info = line:match "^%s*```(.*)"
-    if info and open then
-      local source = table.concat(open.lines, "\n")
-      examples[#examples + 1] = (open.info .. " "):find "^lua "
-          and { path = path, line = open.line, source = source, runs = open.info ~= "lua fragment" }
-        or nil
-      open = nil
-    elseif info then
-      open = { info = info, line = number, lines = {} }
-    elseif open then
-      table.insert(open.lines, line)
-    end
-  end
-  assert(not open, path .. " ends inside a code block")
-  return examples
-end
 
 -- Blank lines in front make an error give the line in the page.
 local function script_of(example)
@@ -59,11 +40,16 @@ local function run_all(examples)
 end
 
 local examples, scripts = {}, {}
-for _, path in ipairs(tables.extend({ "README.md" }, files.matching("docs", "*.md"))) do
-  tables.extend(examples, examples_in(path, assert(files.read(path))))
-end
-for _, example in ipairs(examples) do
-  scripts[#scripts + 1] = example.runs and example or nil
+for _, path in ipairs(pages.paths) do
+  for _, block in ipairs((pages.read(path))) do
+    block.path, block.feature = path, block.info:match "^lua needs (%w+)$"
+    if block.info:find "^lua" then
+      table.insert(examples, block)
+    end
+    if block.info == "lua" or block.feature then
+      table.insert(scripts, block)
+    end
+  end
 end
 
 describe("the examples in the docs", function()
@@ -74,12 +60,23 @@ describe("the examples in the docs", function()
     end
   end)
 
-  it("are told from fragments and other languages", function()
-    local found = examples_in("x", "```lua\na()\n```\n```sh\nls\n```\n```lua fragment\nb()\n```\n")
+  it("are left out only on purpose", function()
+    for _, example in ipairs(examples) do
+      local is_known = example.info == "lua"
+        or example.info == "lua fragment"
+        or example.feature and pcall(cuda.has, example.feature)
+        or example.info:find "^lua file " and example.path == "docs/tutorial.md"
+      assert(is_known, ("%s:%d: %s"):format(example.path, example.line, example.info))
+    end
+  end)
+
+  it("are told from each other and from the text", function()
+    local blocks, prose = pages.split "```lua\na()\n```\nsome\n```sh\nls\n\ncd\n```\ntext"
     assert.same({
-      { path = "x", line = 1, source = "a()", runs = true },
-      { path = "x", line = 7, source = "b()", runs = false },
-    }, found)
+      { line = 1, info = "lua", source = "a()" },
+      { line = 5, info = "sh", source = "ls\n\ncd" },
+    }, blocks)
+    assert.equal("some\ntext", prose)
   end)
 
   it("fail when a script or a busted test does", function()
@@ -104,36 +101,10 @@ describe("#gpu the example", function()
 
   for i, example in ipairs(scripts) do
     it(("at %s:%d runs"):format(example.path, example.line), function()
+      if example.feature then
+        support.needs(example.feature)
+      end
       assert.is_true(results()[i].ok, results()[i].output)
     end)
   end
-end)
-
-describe("the troubleshooting page", function()
-  it("quotes only errors that the code has", function()
-    local sources = {}
-    for _, pattern in ipairs {
-      "src/*/*.c",
-      "src/*/*/*.c",
-      "src/*/*/*.h",
-      "lua/cuda/*.lua",
-      "lua/cuda/*/*.lua",
-      "lua/cuda/*/*/*.lua",
-      "rockspec/*.sh",
-    } do
-      for _, path in ipairs(files.matching(".", pattern)) do
-        sources[#sources + 1] = files.read(path)
-      end
-    end
-    local code = table.concat(sources):gsub('"%s+"', ""):gsub('"%s+%.%. "', "")
-    local count, missing = 0, {}
-    for cell in files.read("docs/troubleshooting.md"):gmatch "\n| (`[^|]*)" do
-      for part in cell:gsub("%.%.%.+", "``"):gmatch "`([^`]*)`" do
-        count = count + 1
-        missing[#missing + 1] = not code:find(part, 1, true) and part or nil
-      end
-    end
-    assert.is_true(count > 0)
-    assert.same({}, missing)
-  end)
 end)

@@ -49,6 +49,7 @@ use_and_remove() (
 rocks lint "rockspec/$rock.rockspec"
 LDFLAGS=-Wl,-rpath,/from-environment install_into checkout make LDFLAGS=-Wl,-rpath,/from-argument
 grep -qa /from-environment:/from-argument "$work"/checkout/lib/lua/*/cuda/core.so
+ROCK_TREE=$work/checkout .ci/readme.sh "${luarocks[@]}" || [ $? = 2 ]
 use_and_remove checkout
 CFLAGS=-O0 SPECS=spec/kernels/launch_config_spec.lua SPEC_PASSES=host rocks test
 git status --porcelain | diff /dev/null -

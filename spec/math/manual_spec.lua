@@ -2,6 +2,7 @@
 -- names.
 local cuda = require "cuda"
 local files = require "cuda.support.files"
+local support = require "spec.support"
 local tables = require "cuda.support.tables"
 require "cuda.testing"
 
@@ -61,6 +62,9 @@ for kind, tag in pairs { host = "", device = "#gpu " } do
         for code, gives in rows:gmatch "\n| (.-) | (.-) |" do
           if kind ~= "host" or not code:find "fft" then
             it(code, function()
+              if code:find "fft" then
+                support.needs "fft"
+              end
               check_row(kind, section, code_in(code), code_in(gives))
             end)
           end

@@ -20,9 +20,9 @@ if [ "$goal" = test ]; then
   has luarocks || need luarocks
   "$lua" -e 'assert(package.loadlib("libpng16.so.16", "*"))' 2>/dev/null || need libpng16-16
   "$lua" -e 'require "busted.runner"' 2>/dev/null || need lua-busted
-  "$lua" -e 'require "cjson"' 2>/dev/null || need lua-cjson
 fi
 if [ "$goal" != demo ]; then
+  "$lua" -e 'require "cjson"' 2>/dev/null || need lua-cjson
   "$lua" -e 'require "luv"' 2>/dev/null || need lua-luv
   "$lua" -e 'require "cqueues"' 2>/dev/null || need lua-cqueues
 fi

@@ -1,43 +1,7 @@
 local cuda = require "cuda"
-local files = require "cuda.support.files"
 local pages = require "spec.support.pages"
+local runner = require "spec.support.examples"
 local support = require "spec.support"
-local tables = require "cuda.support.tables"
-
-local AT_ONCE, MOST_SECONDS = 8, 120
-
--- Blank lines in front make an error give the line in the page.
-local function script_of(example)
-  return ("\n"):rep(example.line) .. example.source
-end
-
-local function start(example, folder, name)
-  local words = { "timeout", MOST_SECONDS, support.lua }
-  if
-    example.source:find "%f[^\n\0]%s*describe%s*%(" or example.source:find "%f[^\n\0]%s*it%s*%("
-  then
-    tables.extend(words, { support.root .. "/spec/support/run.lua", "--busted" })
-  end
-  local script = folder:write(name .. "/example_spec.lua", script_of(example))
-  local shell = { "sh", "-c", 'cd "$0" && exec "$@"', files.parent(script) }
-  tables.extend(tables.extend(shell, words), { script })
-  return assert(io.popen(support.command_line(shell, support.environment()) .. " 2>&1 </dev/null"))
-end
-
--- Most of a process's time goes on starting the driver, so several run together.
-local function run_all(examples)
-  local folder <close> = support.folder()
-  local pipes, results = {}, {}
-  for i = 1, #examples + AT_ONCE do
-    local oldest = pipes[i - AT_ONCE]
-    if oldest then
-      local output = oldest:read "a"
-      results[i - AT_ONCE] = { output = output, ok = oldest:close() == true }
-    end
-    pipes[i] = examples[i] and start(examples[i], folder, i)
-  end
-  return results
-end
 
 local examples, scripts = {}, {}
 for _, path in ipairs(pages.paths) do
@@ -56,7 +20,7 @@ describe("the examples in the docs", function()
   it("are valid Lua", function()
     assert.is_true(#scripts > 0)
     for _, example in ipairs(examples) do
-      assert(load(script_of(example), "@" .. example.path))
+      assert(load(runner.script_of(example), "@" .. example.path))
     end
   end)
 
@@ -80,7 +44,7 @@ describe("the examples in the docs", function()
   end)
 
   it("fail when a script or a busted test does", function()
-    local results = run_all {
+    local results = runner.run_all {
       { line = 1, source = 'require "cuda"' },
       { line = 41, source = 'error "planted"' },
       { line = 1, source = 'it("passes", function() assert.equal(1, 1) end)' },
@@ -96,7 +60,7 @@ end)
 
 describe("#gpu the example", function()
   local results = support.once(function()
-    return run_all(scripts)
+    return runner.run_all(scripts)
   end)
 
   for i, example in ipairs(scripts) do

@@ -9,7 +9,7 @@ local measure = {}
 
 ---@class bench.Row
 ---@field title string
----@field unit "ns"|"µs"|"ms"|"s"|"GB/s"|"TFLOP/s"
+---@field unit "ns"|"µs"|"ms"|"s"|"GB/s"|"TFLOP/s"|"bytes" for which a turn gives bytes, not seconds
 ---@field per number calls, bytes or operations in one turn
 ---@field rounds integer
 ---@field against string? the rival that the others are compared with; by default "C"
@@ -22,7 +22,7 @@ local measure = {}
 ---@field times number[] its turns, in order of length
 
 local SHORT_TURN = 0.1
-local SCALES = { ns = 1e9, ["µs"] = 1e6, ms = 1e3, s = 1 }
+local SCALES = { ns = 1e9, ["µs"] = 1e6, ms = 1e3, s = 1, bytes = 1 }
 local RATES = { ["GB/s"] = 1e9, ["TFLOP/s"] = 1e12 }
 
 --- A spread under this share of the median is not shown.

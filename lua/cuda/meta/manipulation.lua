@@ -31,7 +31,7 @@ function cuda.stack(arrays, axis, options) end
 ---@class cuda.ViewOptions
 ---@field axis? integer|integer[] # Only `flip` and `squeeze` take a list.
 
---- A view for each position along an axis, without that axis.
+--- A view for each position along an axis, without that axis. It gives at most 2^24.
 ---@param axis? integer|cuda.ViewOptions # Default 1. Or the options.
 ---@param options? cuda.ViewOptions
 ---@return cuda.Array[]

@@ -114,9 +114,15 @@ define("moveaxis", 3, function(call, shape, source, destination)
   end
 end)
 
+--- Each part takes memory, even of an array that is empty or broadcast and so has almost none.
+local MOST_PARTS = 1 << 24
+
 define("unstack", 2, function(call, shape)
   local axis = call:axis(given_axis(call, operation.check_axis) or 1, shape)
   local extent = table.remove(shape, axis)
+  if extent > MOST_PARTS then
+    call:refuse("it would give %d arrays, and the limit is %d", extent, MOST_PARTS)
+  end
   return function(array)
     local parts = {}
     for i = 1, extent do -- by a range, as an integer would give a number if there is one axis

@@ -1,20 +1,59 @@
---- Mixes everything for SOAK_SECONDS, and fails unless host and device memory stay flat.
+--- Repeats every workload of the specs for SOAK_SECONDS, with checks of what it reads back, and fails
+--- unless host and device memory stay flat. WORKLOADS, a Lua pattern, picks some by name.
+--- To try it on the fake driver, also set FAKE_DRIVER_SHARES=1.
 local cuda = require "cuda"
 local model = require "spec.support.model"
 local support = require "spec.support"
+local tables = require "cuda.support.tables"
+local workloads = require "spec.support.workloads"
 local now = require("cuda.core").system.monotonic
 
--- Left to itself, malloc raises this threshold and then keeps tens of MiB of freed strings.
-if not os.getenv "MALLOC_MMAP_THRESHOLD_" then
-  local environment = support.environment { MALLOC_MMAP_THRESHOLD_ = "65536" }
-  local command = support.command_line({ support.lua, "-e", "require 'bench.soak'" }, environment)
-  assert(os.execute(command), "the soak failed")
+local SECONDS = tonumber(os.getenv "SOAK_SECONDS") or 120
+
+--- CUPTI stays attached to a process and sees all its later calls, so profiles have one of their own.
+local PROFILES, PROFILES_SHARE = "tools.profile", 1 / 12
+
+---@param part "profiles"|"others"
+---@param seconds number
+---@param array string a token
+---@param event string a token
+---@return boolean? succeeded
+local function run_part(part, seconds, array, event)
+  local environment = support.environment {
+    SOAK_PART = part,
+    SOAK_SECONDS = seconds,
+    SHARED_ARRAY = array,
+    SHARED_EVENT = event,
+    FAKE_DRIVER_SHARES = false,
+    -- Left to itself, malloc raises this threshold and then keeps tens of MiB of freed strings.
+    MALLOC_MMAP_THRESHOLD_ = "65536",
+    NCCL_SOCKET_IFNAME = "lo",
+    NCCL_IB_DISABLE = "1",
+    NCCL_COMM_ID = false,
+  }
+  io.flush()
+  return (
+    os.execute(support.command_line({ support.lua, "-e", "require 'bench.soak'" }, environment))
+  )
+end
+
+local PART = os.getenv "SOAK_PART"
+if not PART then
+  local array, event = workloads.offer()
+  local others = run_part("others", SECONDS * (1 - PROFILES_SHARE), array, event)
+  local profiles = run_part("profiles", SECONDS * PROFILES_SHARE, array, event)
+  assert(others and profiles, "the soak failed")
   return
 end
 
-local SECONDS = tonumber(os.getenv "SOAK_SECONDS") or 120
 local SAMPLES, MiB = 12, 1 << 20
 local MOST_HOST_GROWTH, MOST_DEVICE_GROWTH = 8 * MiB, 4 * MiB
+
+--- Wide rows take several blocks or passes. They are rare, as the host computes the reference slowly.
+local NARROW, WIDE, RUNS_PER_WIDE = 6, 5000, 32
+
+--- How long work goes on between two readings of memory.
+local STRETCH = math.min(0.25, SECONDS / SAMPLES)
 
 local SOURCE = [[
 __global__ void count_blocks(int *count) {
@@ -22,13 +61,12 @@ __global__ void count_blocks(int *count) {
 }]]
 
 local device = cuda.Device()
-local cluster = device.compute_capability >= { 9, 0 } and 2 or 1
 
-local function launch_and_replay(round)
-  local step = 1 + round % 3
+local function launch_and_replay(case)
+  local step, cluster = 1 + case.round % 3, case:has "clusters" and 2 or 1
   local kernel = cuda.kernel(SOURCE, { define_macro = { STEP = step } })
   local config, stream = { grid = 4, cluster = cluster, block = 32 }, cuda.Stream()
-  local count, start = cuda.device_array("int32", 1), stream:record()
+  local count = cuda.device_array("int32", 1)
   local function launch_ten()
     for _ = 1, 10 do
       cuda.launch(stream, config, kernel, count)
@@ -39,60 +77,123 @@ local function launch_and_replay(round)
   for _ = 1, 9 do
     graph:launch(stream)
   end
-  assert(stream:record() - start >= 0)
-  -- The fake driver runs no kernels.
-  assert(count[1] == (support.fake and 0 or 100 * 4 * cluster * step), "a launch went missing")
+  case:expect(support.fake and 0 or 100 * 4 * cluster * step, count[1]) -- it runs no kernels
 end
 
-local function copy_large(round)
-  local bytes = string.char(round % 256):rep((1 + round % 5) * MiB)
+local function copy_large(case)
+  local bytes = string.char(case.round % 256):rep((1 + case.round % 5) * MiB)
   local array = cuda.device_array("uint8", #bytes):copy_from(bytes, cuda.Stream())
-  assert(array:to_bytes() == bytes, "a copy came back changed")
+  case:expect(true, array:to_bytes() == bytes)
 end
 
-local rounds, reads = 0, 0
+local function play_model(case)
+  case.checked = case.checked + model.play(case.round, 300)
+end
 
---- Returns the least device memory in use after a round. For managed memory the driver takes some
---- 128 MiB at once and returns it bit by bit, so one reading can be high; a leak would lift them all.
+local OWN = {
+  { name = "soak.launch_and_replay", run = launch_and_replay },
+  { name = "soak.copy_large", run = copy_large },
+  { name = "soak.model", run = play_model },
+}
+
+local turns = {}
+for _, workload in ipairs(workloads.chosen(OWN)) do
+  if (workload.name == PROFILES) == (PART == "profiles") then
+    turns[#turns + 1] = { workload = workload, runs = 0, seconds = 0 }
+  end
+end
+if not turns[1] then
+  return
+end
+
+local folder <close> = support.folder()
+local case = workloads.case { folder = folder.path }
+local runs, failures = 0, {}
+
+--- A workload that fails is left out from then on, so that one run tells of all the others too.
+local function take(turn)
+  runs, turn.runs = runs + 1, turn.runs + 1
+  case.round, case.width = turn.runs, turn.runs % RUNS_PER_WIDE == 2 and WIDE or NARROW
+  local start = now()
+  local ok, problem = xpcall(turn.workload.run, debug.traceback, case)
+  turn.seconds = turn.seconds + now() - start
+  if not ok then
+    turn.seconds = math.huge
+    failures[#failures + 1] = ("%s, in run %d: %s"):format(turn.workload.name, turn.runs, problem)
+  end
+  return ok
+end
+
+--- Each workload gets the same time, however long one run of it takes.
+local function next_turn()
+  local first = turns[1]
+  for _, turn in ipairs(turns) do
+    first = turn.seconds < first.seconds and turn or first
+  end
+  assert(first.seconds < math.huge, table.concat(failures, "\n"))
+  return first
+end
+
+--- Returns the least memory in use after a stretch, on the host and on the device. For managed memory
+--- the driver takes some 128 MiB at once and returns it bit by bit, and NCCL frees on another thread.
+--- So one reading can be high, but a leak would lift them all.
 local function work_until(deadline)
-  local least_used = math.huge
+  local least_resident, least_used = math.huge, math.huge
   repeat
-    rounds = rounds + 1
-    reads = reads + model.play(rounds, 300)
-    launch_and_replay(rounds)
-    copy_large(rounds)
+    local pause = now() + STRETCH
+    repeat
+      take(next_turn())
+    until now() >= pause
     support.settle()
     local free, total = device:memory_info()
+    least_resident = math.min(least_resident, support.resident_bytes())
     least_used = math.min(least_used, total - free)
-  until now() >= deadline and rounds >= 5
-  return least_used
+  until now() >= deadline
+  return least_resident, least_used
 end
 
---- The least of some samples, which a passing peak does not move.
-local function least(samples, first, last)
-  return math.min(table.unpack(samples, first, last))
+-- A narrow run and a wide one compile and load everything, before the clock starts.
+local start = now()
+for _, turn in ipairs(turns) do
+  if take(turn) and take(turn) then
+    turn.seconds = 0
+  end
 end
+print(("\nWorkloads: %d, warmed up in %.0f seconds.\n"):format(#turns, now() - start))
 
-print "| seconds | rounds | arrays checked | resident host MiB | least device MiB |"
+print "| seconds | runs | results checked | least resident host MiB | least device MiB |"
 print "|---|---|---|---|---|"
-local start, resident, used = now(), {}, {}
+local resident, used = {}, {}
+start = now()
 for sample = 1, SAMPLES do
-  used[sample] = work_until(start + SECONDS * sample / SAMPLES)
-  resident[sample] = support.resident_bytes()
-  local figures = { now() - start, rounds, reads, resident[sample] / MiB, used[sample] / MiB }
+  resident[sample], used[sample] = work_until(start + SECONDS * sample / SAMPLES)
+  local figures = { now() - start, runs, case.checked, resident[sample] / MiB, used[sample] / MiB }
   print(("| %.0f | %d | %d | %.1f | %.1f |"):format(table.unpack(figures)))
   io.flush()
 end
 
--- The first quarter warms up; the second is compared with the last.
+--- The first quarter fills pools and caches. The least of the second is compared with that of the last.
 local function growth(samples)
   local quarter = SAMPLES // 4
-  return least(samples, 3 * quarter + 1, SAMPLES) - least(samples, quarter + 1, 2 * quarter)
+  return math.min(table.unpack(samples, 3 * quarter + 1))
+    - math.min(table.unpack(samples, quarter + 1, 2 * quarter))
 end
 
 local host, on_device = growth(resident), growth(used)
 print(
   ("\nGrowth: %.1f MiB on the host, %.1f MiB on the device"):format(host / MiB, on_device / MiB)
 )
+print("Runs: " .. table.concat(
+  tables.map(turns, function(turn)
+    return ("%s %d"):format(turn.workload.name, turn.runs)
+  end),
+  ", "
+))
+if next(case.lacks) then
+  print(
+    "Left out, as this machine lacks them: " .. table.concat(tables.sorted_keys(case.lacks), ", ")
+  )
+end
+assert(not failures[1], table.concat(failures, "\n"))
 assert(host <= MOST_HOST_GROWTH, "host memory did not stay flat")
 assert(on_device <= MOST_DEVICE_GROWTH, "device memory did not stay flat")

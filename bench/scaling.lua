@@ -1,9 +1,13 @@
---- What a launch, an allocation and the compile cache cost with ten times as much alive.
+--- What one call or one item costs when there are ten times as many. A ratio of 1 is proportional.
 local cuda = require "cuda"
+local loops = require "spec.support.loops"
 local measure = require "bench.measure"
+local now = require("cuda.core").system.monotonic
 local support = require "spec.support"
+local translate = require "spec.support.oracle.translate"
 
 local ARRAYS, STREAMS, KERNELS, ENTRIES = 1000, 30, 100, 200
+local WAITERS, TENSORS, LINES, OPERATIONS = 50, 200, 20, 24
 local CALLS = 1000
 
 local config, device = cuda.LaunchConfig { grid = 1, block = 32 }, cuda.Device()
@@ -124,5 +128,99 @@ for _, kind in ipairs { { "hit", HIT }, { "write", WRITE } } do
     return cache_turn(scale, CACHE_CALLS, kind[2])
   end)
 end
+
+--- A row for the time of each item, and one for the memory that Lua allocates for it.
+---@param title string with a place for the count
+---@param usual integer
+---@param prepare fun(count: integer): fun(): number gives a turn
+local function for_each_item(title, usual, prepare)
+  local turns = { [1] = prepare(usual), [10] = prepare(10 * usual) }
+  compare(title:format(usual), "µs", usual, 3, function(scale)
+    return turns[scale]() / scale
+  end)
+  compare(title:format(usual) .. ": memory", "bytes", usual, 1, function(scale)
+    collectgarbage "stop"
+    local before = collectgarbage "count"
+    turns[scale]()
+    local kibibytes = collectgarbage "count" - before
+    collectgarbage "restart"
+    return 1024 * kibibytes / scale
+  end)
+end
+
+--- The coroutines wait for one stream's events in random order. The time in which all sleep is left out.
+local function waiting_in(loop)
+  local array, stream = support.ints("device", 1), cuda.Stream()
+  return function(count)
+    return function()
+      local hold <close> = support.hold()
+      support.slow_copy(array, array, stream, 25)
+      local tasks, start, asleep, woken, finish = {}, nil, nil, nil, nil
+      for i = 1, count do
+        local event = stream:record()
+        table.insert(tasks, math.random(i), function()
+          local _ <close> = event
+          start, asleep = start or now(), now()
+          loop.await(event)
+          woken, finish = woken or now(), now()
+        end)
+      end
+      tasks[count + 1] = function()
+        loop.sleep(0)
+        hold.release()
+      end
+      loop.run(table.unpack(tasks))
+      return finish - start - math.max(0, woken - asleep)
+    end
+  end
+end
+
+for _, name in ipairs { "luv", "cqueues" } do
+  for_each_item(
+    "wait and wake in " .. name .. ", each of %d coroutines",
+    WAITERS,
+    waiting_in(loops[name]())
+  )
+end
+
+local folder <close> = support.folder()
+
+for _, format in ipairs { "safetensors", "npz" } do
+  local function path_for(count)
+    return ("%s/%d.%s"):format(folder.path, count, format)
+  end
+  for_each_item("save " .. format .. ", each of %d tensors", TENSORS, function(count)
+    local arrays = {}
+    for i = 1, count do
+      arrays[("layers.%d.weight"):format(i)] = cuda.host_array("float32", 16)
+    end
+    return measure.timed(function()
+      cuda["save_" .. format](path_for(count), arrays)
+    end)
+  end)
+  for_each_item("load " .. format .. ", each of %d tensors", TENSORS, function(count)
+    return measure.timed(function()
+      cuda["load_" .. format](path_for(count))
+    end)
+  end)
+end
+
+for_each_item("translate a kernel, each of %d lines", LINES, function(count)
+  local lines = ("if x[i] > s then s = s * 3 + 1 end\n"):rep(count)
+  local main = assert(load("return function(x, i) local s = 0\n" .. lines .. "x[1] = s end"))()
+  return measure.timed(function()
+    translate(main, { cuda.host_array("int64", 4), 1 })
+  end)
+end)
+
+for_each_item("call a fused function, each of %d operations", OPERATIONS, function(count)
+  local chain = cuda.fuse(function(x)
+    for _ = 1, count do
+      x = x + 1
+    end
+    return x
+  end)
+  return measure.scoped(1, chain, cuda.device_array("float32", 1024))
+end)
 
 device:trim()

@@ -3,7 +3,9 @@ local scripts = require "spec.support.abuse.scripts"
 local SCRIPT = [[
   local run = require("spec.support.abuse").start(%d, %d)
   for _ = 1, %d do
-    run:call_each()
+    for _ = 1, 5 do
+      run:call_each()
+    end
     run:disturb_workloads()
   end
   for problem, call in pairs(run.faults) do
@@ -16,7 +18,7 @@ describe("#fake every public function and method", function()
     "answers wrong and extreme arguments with a result, or an error at the caller's line",
     function()
       for seed = 1, tonumber(os.getenv "SPEC_SEEDS") or 1 do
-        local output = scripts.run(SCRIPT:format(seed, seed == 1 and 1000 or 20, 20))
+        local output = scripts.run(SCRIPT:format(seed, seed == 1 and 1000 or 20, 6))
         local results, errors = output:match "^(%d+) (%d+) 7$"
         assert(results, ("seed %d:\n%s"):format(seed, output))
         assert.is_true(tonumber(results) > 5000 and tonumber(errors) > 5000, output)

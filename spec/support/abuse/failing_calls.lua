@@ -18,6 +18,8 @@ function failing_calls.fail_one(workload, case, call, result)
     return was_reached
   elseif not (workloads.is_placed(problem) and problem:find("CUDA_ERROR_" .. result, 1, true)) then
     return was_reached, problem, "an error that hides its place or its cause"
+  elseif problem:find "cannot use its device" then
+    return was_reached, problem -- from a communicator's own thread, which passes on only the text
   elseif KINDS[result] and cuda.error_kind(problem) ~= KINDS[result] then
     return was_reached, problem, "an error of the wrong kind"
   end

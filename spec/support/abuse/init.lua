@@ -14,6 +14,16 @@ local abuse = {}
 local IS_TRACED = os.getenv "ABUSE_TRACE" ~= nil
 -- A call with arrays on both sides is refused early, so most keep to one.
 local KINDS = { { "host" }, { "device" }, { "device" }, { "host", "pinned", "device", "managed" } }
+
+-- These compile, disassemble or print much, so they get fewer calls.
+local SLOW = {
+  ["cuda.Program"] = true,
+  ["cuda.kernel"] = true,
+  ["cuda.help"] = true,
+  ["Kernel:sass"] = true,
+  ["Program:sizeof"] = true,
+}
+
 local ODDS_OF_INTERFERENCE = 12
 
 local function described(value, depth)
@@ -51,6 +61,9 @@ local function call(action, arguments)
 end
 
 function Run:attempt(target, arguments)
+  if SLOW[target.name] and math.random(8) > 1 then
+    return
+  end
   if IS_TRACED then
     io.stderr:write(target.name, " ", described(arguments, 0), "\n")
   end

@@ -119,19 +119,22 @@ function Values:any(depth)
   return made
 end
 
--- "a|(b|c)[]" has the alternatives "a" and "(b|c)[]".
-local function alternatives(declared)
-  local function hide_bars(nested)
-    return (nested:gsub("|", "\0"))
-  end
-  local found = {}
-  for part in
-    declared:gsub("%b()", hide_bars):gsub("%b{}", hide_bars):gsub("%b<>", hide_bars):gmatch "[^|]+"
-  do
-    found[#found + 1] = part:gsub("\0", "|")
-  end
-  return found
+local function hide_bars(nested)
+  return (nested:gsub("|", "\0"))
 end
+
+-- By declared type: "a|(b|c)[]" has the alternatives "a" and "(b|c)[]".
+local alternatives = setmetatable({}, {
+  __index = function(known, declared)
+    local hidden = declared:gsub("%b()", hide_bars):gsub("%b{}", hide_bars):gsub("%b<>", hide_bars)
+    local found = {}
+    for part in hidden:gmatch "[^|]+" do
+      found[#found + 1] = part:gsub("\0", "|")
+    end
+    known[declared] = found
+    return found
+  end,
+})
 
 function Values:table_of(fields, depth)
   local made = {}
@@ -156,7 +159,7 @@ function Values:of_type(declared, depth)
   if math.random(12) == 1 or depth > 3 then
     return self:any(depth)
   end
-  local type = pick(alternatives(declared))
+  local type = pick(alternatives[declared])
   local item, name = type:match "^%(?(.-)%)?%[%]$", type:match "^cuda%.(%w+)$"
   local entry = reference.by_name[name]
   if type:find "^fun" then

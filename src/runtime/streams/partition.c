@@ -150,7 +150,7 @@ struct device *partition_of_stream(struct device *reporter, CUstream handle,
                                    struct partition *partition) {
   struct runtime *runtime = reporter->runtime;
   *partition = (struct partition){0};
-  if (cu.StreamGetGreenCtx(handle, &partition->context) != CUDA_SUCCESS || !partition->context)
+  if (!ASK(reporter, StreamGetGreenCtx, handle, &partition->context) || !partition->context)
     return NULL;
   for (int ordinal = 0; ordinal < runtime->device_count; ordinal++) {
     const struct partition *own = find_kept(runtime->devices[ordinal], partition->context);

@@ -153,23 +153,22 @@ local function work_until(deadline)
 end
 
 -- A narrow run and a wide one compile and load everything, before the clock starts.
-local start = now()
 for _, turn in ipairs(turns) do
   if take(turn) and take(turn) then
     turn.seconds = 0
   end
 end
-print(("\nWorkloads: %d, warmed up in %.0f seconds.\n"):format(#turns, now() - start))
 
-print "| seconds | runs | results checked | least resident host MiB | least device MiB |"
-print "|---|---|---|---|---|"
 local resident, used = {}, {}
-start = now()
+local lines = {
+  "| seconds | runs | results checked | least resident host MiB | least device MiB |",
+  "|---|---|---|---|---|",
+}
+local start = now()
 for sample = 1, SAMPLES do
   resident[sample], used[sample] = work_until(start + SECONDS * sample / SAMPLES)
   local figures = { now() - start, runs, case.checked, resident[sample] / MiB, used[sample] / MiB }
-  print(("| %.0f | %d | %d | %.1f | %.1f |"):format(table.unpack(figures)))
-  io.flush()
+  lines[#lines + 1] = ("| %.0f | %d | %d | %.1f | %.1f |"):format(table.unpack(figures))
 end
 
 --- The first quarter fills pools and caches. The least of the second is compared with that of the last.
@@ -180,20 +179,27 @@ local function growth(samples)
 end
 
 local host, on_device = growth(resident), growth(used)
+local is_flat = host <= MOST_HOST_GROWTH and on_device <= MOST_DEVICE_GROWTH
+if PART == "others" or not is_flat then
+  print(table.concat(lines, "\n") .. "\n")
+end
+table.sort(turns, function(a, b)
+  return a.runs < b.runs
+end)
 print(
-  ("\nGrowth: %.1f MiB on the host, %.1f MiB on the device"):format(host / MiB, on_device / MiB)
+  ("%s: memory grew by %.1f MiB on the host and %.1f MiB on the device.\n"):format(
+    PART == "others" and ("%d workloads, each run %d times or more"):format(#turns, turns[1].runs)
+      or ("%d profiles, in a process of their own"):format(runs),
+    host / MiB,
+    on_device / MiB
+  )
 )
-print("Runs: " .. table.concat(
-  tables.map(turns, function(turn)
-    return ("%s %d"):format(turn.workload.name, turn.runs)
-  end),
-  ", "
-))
 if next(case.lacks) then
   print(
-    "Left out, as this machine lacks them: " .. table.concat(tables.sorted_keys(case.lacks), ", ")
+    ("Left out, as this machine lacks them: %s.\n"):format(
+      table.concat(tables.sorted_keys(case.lacks), ", ")
+    )
   )
 end
 assert(not failures[1], table.concat(failures, "\n"))
-assert(host <= MOST_HOST_GROWTH, "host memory did not stay flat")
-assert(on_device <= MOST_DEVICE_GROWTH, "device memory did not stay flat")
+assert(is_flat, "memory did not stay flat")

@@ -8,10 +8,11 @@ local SCRIPT = [[
     end
     run:disturb_workloads()
   end
+  run:recover()
   for problem, call in pairs(run.faults) do
     io.write(call, ": ", problem, "\n")
   end
-  io.write(run.results, " ", run.errors, " ", require("cuda").device_array("int32", { 7 })[1])]]
+  io.write(run.results, " ", run.errors)]]
 
 describe("#fake every public function and method", function()
   it(
@@ -19,7 +20,7 @@ describe("#fake every public function and method", function()
     function()
       for seed = 1, tonumber(os.getenv "SPEC_SEEDS") or 1 do
         local output = scripts.run(SCRIPT:format(seed, seed == 1 and 1000 or 20, 6))
-        local results, errors = output:match "^(%d+) (%d+) 7$"
+        local results, errors = output:match "^(%d+) (%d+)$"
         assert(results, ("seed %d:\n%s"):format(seed, output))
         assert.is_true(tonumber(results) > 5000 and tonumber(errors) > 5000, output)
       end

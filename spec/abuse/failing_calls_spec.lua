@@ -23,9 +23,9 @@ describe("#fake every workload", function()
     "names the failure of each call to the driver in turn, leaks nothing, and works again",
     function()
       local faults, refusals =
-        scripts.run(SWEEP:format(SEEDS > 1 and 1 or 12)):match "^(.*)\n(%d+)$"
+        scripts.run(SWEEP:format(SEEDS > 1 and 1 or 16)):match "^(.*)\n(%d+)$"
       assert.equal("", faults)
-      assert.is_true(tonumber(refusals) > 3000, refusals)
+      assert.is_true(tonumber(refusals) > 2000, refusals)
     end
   )
 

@@ -49,12 +49,13 @@ function Sweep:fail(call, result)
 end
 
 -- A call that is made only the first time drops out once it has succeeded, and the next takes its
--- number. So each number is tried until it gives an error that it gave before.
+-- number. So each number is tried until it gives an error that it gave before. Entering a context, which
+-- is a good part of all calls, never drops out.
 function Sweep:first_use()
   local call, seen = 1, {}
   repeat
     local was_reached, problem = self:fail(call, "UNKNOWN")
-    if problem and not seen[problem] then
+    if problem and not seen[problem] and not tostring(problem):find "cuCtx.etCurrent" then
       seen[problem] = true
     else
       call, seen = call + 1, {}

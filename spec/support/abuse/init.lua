@@ -5,6 +5,7 @@ local core = require "cuda.core"
 local cuda = require "cuda"
 local new_values = require "spec.support.abuse.values"
 local program = require "cuda.kernels.program"
+local settings = require "spec.support.abuse.settings"
 local support = require "spec.support"
 local targets = require "spec.support.abuse.targets"
 local workloads = require "spec.support.workloads"
@@ -12,6 +13,7 @@ local workloads = require "spec.support.workloads"
 local abuse = {}
 
 local IS_TRACED = os.getenv "ABUSE_TRACE" ~= nil
+
 -- A call with arrays on both sides is refused early, so most keep to one.
 local KINDS = { { "host" }, { "device" }, { "device" }, { "host", "pinned", "device", "managed" } }
 
@@ -24,7 +26,8 @@ local SLOW = {
   ["Program:sizeof"] = true,
 }
 
-local ODDS_OF_INTERFERENCE = 12
+local LASTING_STREAMS = 2 -- a device's default stream, and its service stream
+local ODDS_OF_INTERFERENCE, ODDS_OF_CLOSING = 12, 16
 
 local function described(value, depth)
   if type(value) ~= "table" or depth > 3 then
@@ -47,7 +50,7 @@ end
 
 function Run:judge(name, arguments, ok, outcome)
   if ok then
-    self.results, self.succeeded[name] = self.results + 1, true
+    self.results = self.results + 1
   elseif is_deliberate(outcome) then
     self.errors = self.errors + 1
   elseif not self.faults[tostring(outcome)] then
@@ -60,14 +63,47 @@ local function call(action, arguments)
   return result -- a tail call would leave no line for the error
 end
 
-function Run:attempt(target, arguments)
+-- Any allocation can run a finalizer. This one closes an argument at the first allocation after a
+-- random inner call: a restarted collector steps at once, and a generational step finalizes.
+local function call_while_closing(action, arguments)
+  local victim, calls_left =
+    arguments[math.random(arguments.n + 1)], math.random(1 << math.random(8))
+  local finalizer = {
+    __gc = function()
+      pcall(function()
+        victim:close()
+        cuda.Device():trim()
+      end)
+    end,
+  }
+  if type(victim) ~= "userdata" or io.type(victim) then
+    return call(action, arguments)
+  end
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      debug.sethook()
+      victim = nil -- the finalizer may not have run yet
+    end,
+  })
+  debug.sethook(function()
+    calls_left = calls_left - 1
+    if calls_left == 0 then
+      setmetatable({}, finalizer)
+      collectgarbage "restart"
+    end
+  end, "c")
+  return call(action, arguments)
+end
+
+function Run:attempt(target, arguments, closes)
   if SLOW[target.name] and math.random(8) > 1 then
     return
   end
   if IS_TRACED then
     io.stderr:write(target.name, " ", described(arguments, 0), "\n")
   end
-  local ok, outcome = pcall(call, target.action, arguments)
+  closes = closes or math.random(ODDS_OF_CLOSING) == 1
+  local ok, outcome = pcall(closes and call_while_closing or call, target.action, arguments)
   self:judge(target.name, arguments, ok, outcome)
   if ok and target.key == "to_dlpack" then
     self.exports[#self.exports + 1] = outcome
@@ -75,53 +111,6 @@ function Run:attempt(target, arguments)
     self.values:adopt(outcome)
   end
 end
-
--- Each of these calls `work` in a state that changes what the module's functions do.
-local SETTINGS = {
-  function(work)
-    local stream <close> = cuda.Stream()
-    stream:capture(work)
-  end,
-  function(work)
-    local stream <close> = cuda.Stream()
-    stream:capture(function()
-      cuda.loop_while(cuda.device_array("bool", 1), work)
-    end)
-  end,
-  function(work, values)
-    cuda.fuse(function()
-      values.objects.Array[math.random(3)] = cuda.device_array("float32", 4, 4) + 1
-      work()
-    end)()
-  end,
-  function(work, values)
-    values:object("Communicator"):group(work)
-  end,
-  function(work)
-    cuda.Stream({ multiprocessors = 8 }):run(work)
-  end,
-  function(work)
-    cuda.Device(1).default_stream:run(work)
-  end,
-  function(work)
-    cuda.profile(work)
-  end,
-  function(work)
-    require("cuda.testing").check_races(work)
-  end,
-  function(work)
-    cuda.bench(work, { runs = 1, warmup = 0 })
-  end,
-  function(work)
-    local thread = coroutine.create(work)
-    coroutine.resume(thread)
-    if math.random(2) == 1 and coroutine.status(thread) == "suspended" then
-      coroutine.resume(thread)
-    end
-    local closed, problem = coroutine.close(thread)
-    return closed or error(problem, 0)
-  end,
-}
 
 -- Puts back what a call may have changed for the rest of the process.
 function Run:tidy()
@@ -142,7 +131,7 @@ function Run:call_each()
       self:judge(
         "around " .. target.name,
         {},
-        pcall(SETTINGS[math.random(#SETTINGS)], work, self.values)
+        pcall(settings[math.random(#settings)], work, self.values)
       )
     else
       work()
@@ -155,7 +144,7 @@ local function has_address(arguments)
   return type(arguments[1]) == "userdata" and not getmetatable(arguments[1])
 end
 
--- Ahead of some of a workload's calls, makes that call with one value changed, or any other
+-- Ahead of some of a workload's calls, makes that call with one value changed or closed, or any other
 -- call on the workload's objects. The workload may then fail, but only with a deliberate error.
 function Run:disturb_workloads()
   function self.interfere(target, arguments)
@@ -164,6 +153,8 @@ function Run:disturb_workloads()
     end
     if math.random(ODDS_OF_INTERFERENCE) > 1 or has_address(arguments) then
       return
+    elseif math.random(8) == 1 then
+      return self:attempt(target, arguments, true)
     elseif math.random(3) > 1 then
       return self:attempt(target, self.values:varied(arguments))
     end
@@ -177,11 +168,33 @@ function Run:disturb_workloads()
   self.interfere = nil
 end
 
+-- After all that, every workload must give right answers again, and leave no stream or graph behind.
+function Run:recover()
+  self.values, self.case.world, self.case.is_disturbed = new_values(), nil, false
+  self.compile_odds = 1
+  support.collect()
+  for ordinal = 0, cuda.device_count() - 1 do
+    repeat -- each raises one failed check
+      local is_sound, problem = pcall(cuda.Device(ordinal).sync, cuda.Device(ordinal))
+    until is_sound or cuda.error_kind(problem) ~= "kernel"
+    cuda.Device(ordinal):trim()
+  end
+  for _, workload in ipairs(workloads.chosen()) do
+    local ok, problem = pcall(workload.run, self.case)
+    self.faults[tostring(problem)] = not ok and workload.name .. ", undisturbed" or nil
+  end
+  local live = support.settle()
+  if live.graphs > 0 or live.streams > LASTING_STREAMS * cuda.device_count() then
+    self.faults[("%d graphs and %d streams are left"):format(live.graphs, live.streams)] = "the run"
+  end
+end
+
 -- Most new calls of array math on the device need a kernel, and compiling all of those would take minutes.
-local function ration_compiles(odds)
+function Run:ration_compiles(odds)
+  self.compile_odds = odds
   local generated = program.generated
   function program.generated(...)
-    if math.random(odds) > 1 then
+    if math.random(self.compile_odds) > 1 then
       error "not compiled, to save time"
     end
     return generated(...)
@@ -189,22 +202,21 @@ local function ration_compiles(odds)
 end
 
 -- One in `compile_odds` of the kernels that the module writes is compiled.
--- The result has counts of `results` and `errors`, the set of names that `succeeded`, and `faults`: a
--- call for each message.
+-- The result has counts of `results` and `errors`, and `faults`: a call for each message.
 function abuse.start(seed, compile_odds)
   math.randomseed(seed)
+  collectgarbage "generational"
   support.fake.set_capacity(1 << 30) -- a range between two of the numbers could fit a larger card
   local run = setmetatable({
     case = workloads.case { folder = ".", is_disturbed = true },
     values = new_values(),
     results = 0,
     errors = 0,
-    succeeded = {},
     faults = {},
     exports = {},
   }, Run)
   run:disturb_workloads() -- only warms up, as an operator replaces itself at its first call
-  ration_compiles(compile_odds)
+  run:ration_compiles(compile_odds)
   run.targets = targets.list()
   targets.intercept(run.targets, function(...)
     return run.interfere and run.interfere(...)

@@ -1,6 +1,6 @@
 -- A maker for each class, which gives an object that is fit for use.
 local cuda = require "cuda"
-local support = require "spec.support"
+local lasting = require "spec.support.workloads.lasting"
 
 local SOURCE = [[
   struct pair { int count; float *data; };
@@ -21,7 +21,7 @@ end
 
 local function ignore_two(_, _) end
 
-local program = support.once(function()
+local program = lasting(function()
   return cuda.Program(SOURCE)
 end)
 

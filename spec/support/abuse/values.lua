@@ -71,10 +71,13 @@ local ODDITIES = {
 local Values = {}
 Values.__index = Values
 
--- Takes an object from elsewhere among those that are handed out.
+local MOST_ELEMENTS = 1000
+
+-- Takes an object from elsewhere among those that are handed out. A broadcast view can be so large that
+-- summing or saving it would be legal and never end.
 function Values:adopt(value)
   local class = type(value) == "userdata" and tostring(getmetatable(value)):match "^cuda%.(%w+)$"
-  if makers[class] then
+  if makers[class] and (class ~= "Array" or value.closed or #value <= MOST_ELEMENTS) then
     self.objects[class][math.random(3)] = value
   end
 end

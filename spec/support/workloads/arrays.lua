@@ -1,5 +1,6 @@
 -- Workloads for memory: arrays, views, scopes, managed advice and textures.
 local cuda = require "cuda"
+local lasting = require "spec.support.workloads.lasting"
 local support = require "spec.support"
 
 local arrays = {}
@@ -61,7 +62,7 @@ function arrays.managed(case)
   case:expect(expected, a)
 end
 
-local sample = support.once(function()
+local sample = lasting(function()
   return cuda.kernel [[
     #include <lua_cuda/texture.cuh>
     __global__ void sample(lua_cuda::texture<float, 2> from, lua_cuda::surface<float, 2> to) {

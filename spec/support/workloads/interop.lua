@@ -63,8 +63,10 @@ function interop.borrowing(case)
   end
   case:expect(a, taken:transpose())
   taken:close()
-  local wrapped <close> = cuda.wrap(a.ptr, "int32", 4, case.width)
-  case:expect(a, wrapped)
+  if not case.is_disturbed then -- nothing could save a bare address whose array is closed
+    local wrapped <close> = cuda.wrap(a.ptr, "int32", 4, case.width)
+    case:expect(a, wrapped)
+  end
 end
 
 function interop.sharing(case)

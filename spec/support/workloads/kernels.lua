@@ -1,6 +1,7 @@
 -- Workloads for kernels in C++ and in Lua, the simulator, and failed checks.
 local checked = require "spec.support.checked"
 local cuda = require "cuda"
+local lasting = require "spec.support.workloads.lasting"
 local support = require "spec.support"
 local gpu = cuda.gpu
 
@@ -45,7 +46,7 @@ function kernels.programs(case)
   end
 end
 
-local relocatable = support.once(function()
+local relocatable = lasting(function()
   return cuda.Program('extern "C" __global__ void idle(int) {}', { relocatable_device_code = true })
 end)
 
@@ -88,14 +89,14 @@ function kernels.in_lua(case)
   case:expect(true, #kernel:compile(config, by, example, example).ptx > 0)
 end
 
-local rotate = cuda.kernel(function(x, y)
+local rotate = lasting(cuda.kernel, function(x, y)
   local mine, rank = gpu.shared("float32", 1), gpu.cluster_rank()
   mine[1] = x[rank]
   gpu.cluster_sync()
   y[rank] = gpu.peer(mine, rank % gpu.cluster_size() + 1)[1]
 end)
 
-local count_tiles = cuda.kernel(function(queue, counts)
+local count_tiles = lasting(cuda.kernel, function(queue, counts)
   gpu.for_each_cluster(queue, function(tile)
     gpu.atomic_add(counts, tile, 1)
   end)
@@ -107,8 +108,8 @@ function kernels.clusters(case)
     case:agree(function(kind)
       local x, y = case:numbers(kind, "float32", 4), cuda[kind .. "_array"]("float32", 4)
       local counts = case:numbers(kind, "int32", 5)
-      launch(kind, rotate, { grid = 1, cluster = 4, block = 1 }, x, y)
-      launch(kind, count_tiles, { grid = 5, cluster = 2, block = 2 }, queue, counts)
+      launch(kind, rotate(), { grid = 1, cluster = 4, block = 1 }, x, y)
+      launch(kind, count_tiles(), { grid = 5, cluster = 2, block = 2 }, queue, counts)
       return { y, counts }
     end)
   end

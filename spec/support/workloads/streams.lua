@@ -27,8 +27,10 @@ function streams.confined(case)
   for _, stream in ipairs { small, first, rest } do
     case:expect(source, stream:run(source.astype, source, "float32"))
   end
-  local borrowed <close> = cuda.Stream.from_handle(small.handle)
-  borrowed:sync()
+  if not case.is_disturbed then -- nothing could save a bare handle whose stream is closed
+    local borrowed <close> = cuda.Stream.from_handle(small.handle)
+    borrowed:sync()
+  end
 end
 
 function streams.graph_updates(case)

@@ -1,10 +1,12 @@
 -- Workloads for timing, tuning, profiles and the test kit.
 local cuda = require "cuda"
-local profiling = require "spec.support.profiling"
+local lasting = require "spec.support.workloads.lasting"
 local support = require "spec.support"
 local testing = require "cuda.testing"
 
 local tools = {}
+
+local idle_kernel = lasting(cuda.kernel, "__global__ void idle() {}")
 
 function tools.bench(case)
   local a = cuda.device_array("int32", 4)
@@ -17,7 +19,7 @@ function tools.bench(case)
 end
 
 function tools.tune(case)
-  local idle = profiling.idle()
+  local idle = idle_kernel()
   local best, results = cuda.tune {
     space = { block = { 32, 64, 2048 } },
     setup = function(candidate)
@@ -37,7 +39,7 @@ end
 
 function tools.profile(case)
   if case:has "profiler" then
-    local idle = profiling.idle()
+    local idle = idle_kernel()
     local profile = cuda.profile(function()
       cuda.annotate("step", idle, support.ONE)
     end)
@@ -58,7 +60,7 @@ function tools.test_kit(case)
   end)
   case:expect(random, guarded)
   if case:has "clusters" then
-    case:expect(true, #testing.cluster_shapes(profiling.idle(), { block = 32 }) > 1)
+    case:expect(true, #testing.cluster_shapes(idle_kernel(), { block = 32 }) > 1)
   end
 end
 

@@ -19,7 +19,7 @@ describe("#fake every public function and method", function()
     "answers wrong and extreme arguments with a result, or an error at the caller's line",
     function()
       for seed = 1, tonumber(os.getenv "SPEC_SEEDS") or 1 do
-        local output = scripts.run(SCRIPT:format(seed, seed == 1 and 1000 or 20, 6))
+        local output = scripts.run(SCRIPT:format(seed, seed == 1 and 1000 or 20, 10))
         local results, errors = output:match "^(%d+) (%d+)$"
         assert(results, ("seed %d:\n%s"):format(seed, output))
         assert.is_true(tonumber(results) > 5000 and tonumber(errors) > 5000, output)

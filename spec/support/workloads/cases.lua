@@ -58,7 +58,7 @@ end
 local answers = {}
 
 local function ask(name)
-  if name == "luv" or name == "cqueues" then
+  if name == "luv" or name == "cqueues" or name == "cjson" then
     return (pcall(require, name))
   elseif name == "clusters" then
     return cuda.Device().compute_capability >= { 9, 0 }
@@ -66,7 +66,8 @@ local function ask(name)
   return support.fake and name ~= "png" or cuda.has(name)
 end
 
--- Whether this machine has a feature of `cuda.has`, an event loop or clusters. `lacks` keeps the others.
+-- Whether this machine has a feature of `cuda.has`, an optional module or clusters.
+-- `lacks` keeps those that it has not.
 function Case:has(name)
   if answers[name] == nil then
     answers[name] = ask(name)

@@ -15,6 +15,9 @@ for format, options in pairs {
   safetensors = { metadata = { by = "me" } },
 } do
   interop[format] = function(case)
+    if format == "safetensors" and not case:has "cjson" then
+      return
+    end
     local path = case.folder .. "/many." .. format
     local arrays = { a = case:numbers("device", "int16"), b = case:numbers("pinned", "float64", 3) }
     cuda["save_" .. format](path, arrays, options)

@@ -46,7 +46,9 @@ function tools.profile(case)
     case:expect("kernel", profile.records[#profile.records].kind)
     case:expect("step", profile.ranges[1].name)
     tostring(profile)
-    profile:save_trace(case.folder .. "/trace.json")
+    if case:has "cjson" then
+      profile:save_trace(case.folder .. "/trace.json")
+    end
   end
 end
 

@@ -29,6 +29,5 @@ return {
   { name = "files" },
   { name = "scaling" },
   { name = "search" },
-  -- Left to itself, malloc raises this threshold and then keeps tens of MiB of freed strings.
-  { name = "soak", environment = { MALLOC_MMAP_THRESHOLD_ = "65536" } },
+  { name = "soak" },
 }

@@ -1,6 +1,4 @@
---- Repeats every workload of the specs for SOAK_SECONDS, with checks of what it reads back, and fails
---- unless host and device memory stay flat. WORKLOADS, a Lua pattern, picks some by name.
---- To try it on the fake driver, also set FAKE_DRIVER_SHARES=1.
+--- One process of the soak. It runs for SOAK_SECONDS, and prints its report as Markdown.
 local cuda = require "cuda"
 local model = require "spec.support.model"
 local support = require "spec.support"
@@ -8,45 +6,9 @@ local tables = require "cuda.support.tables"
 local workloads = require "spec.support.workloads"
 local now = require("cuda.core").system.monotonic
 
-local SECONDS = tonumber(os.getenv "SOAK_SECONDS") or 120
-
---- CUPTI stays attached to a process and sees all its later calls, so profiles have one of their own.
-local PROFILES, PROFILES_SHARE = "tools.profile", 1 / 12
-
----@param part "profiles"|"others"
----@param seconds number
----@param array string a token
----@param event string a token
----@return boolean? succeeded
-local function run_part(part, seconds, array, event)
-  local environment = support.environment {
-    SOAK_PART = part,
-    SOAK_SECONDS = seconds,
-    SHARED_ARRAY = array,
-    SHARED_EVENT = event,
-    FAKE_DRIVER_SHARES = false,
-    -- Left to itself, malloc raises this threshold and then keeps tens of MiB of freed strings.
-    MALLOC_MMAP_THRESHOLD_ = "65536",
-    NCCL_SOCKET_IFNAME = "lo",
-    NCCL_IB_DISABLE = "1",
-    NCCL_COMM_ID = false,
-  }
-  io.flush()
-  return (
-    os.execute(support.command_line({ support.lua, "-e", "require 'bench.soak'" }, environment))
-  )
-end
-
-local PART = os.getenv "SOAK_PART"
-if not PART then
-  local array, event = workloads.offer()
-  local others = run_part("others", SECONDS * (1 - PROFILES_SHARE), array, event)
-  local profiles = run_part("profiles", SECONDS * PROFILES_SHARE, array, event)
-  assert(others and profiles, "the soak failed")
-  return
-end
-
-local SAMPLES, MiB = 12, 1 << 20
+local SECONDS = tonumber(os.getenv "SOAK_SECONDS")
+local PART, PROFILES = os.getenv "SOAK_PART", "tools.profile"
+local SAMPLES, QUARTER, MiB = 12, 3, 1 << 20
 local MOST_HOST_GROWTH, MOST_DEVICE_GROWTH = 8 * MiB, 4 * MiB
 
 --- Wide rows take several blocks or passes. They are rare, as the host computes the reference slowly.
@@ -161,21 +123,22 @@ end
 
 local resident, used = {}, {}
 local lines = {
-  "| seconds | runs | results checked | least resident host MiB | least device MiB |",
+  "| Seconds | Runs | Results checked | Least resident host MiB | Least device MiB |",
   "|---|---|---|---|---|",
 }
 local start = now()
 for sample = 1, SAMPLES do
   resident[sample], used[sample] = work_until(start + SECONDS * sample / SAMPLES)
   local figures = { now() - start, runs, case.checked, resident[sample] / MiB, used[sample] / MiB }
-  lines[#lines + 1] = ("| %.0f | %d | %d | %.1f | %.1f |"):format(table.unpack(figures))
+  if sample % QUARTER == 0 then
+    lines[#lines + 1] = ("| %.0f | %d | %d | %.1f | %.1f |"):format(table.unpack(figures))
+  end
 end
 
 --- The first quarter fills pools and caches. The least of the second is compared with that of the last.
 local function growth(samples)
-  local quarter = SAMPLES // 4
-  return math.min(table.unpack(samples, 3 * quarter + 1))
-    - math.min(table.unpack(samples, quarter + 1, 2 * quarter))
+  return math.min(table.unpack(samples, 3 * QUARTER + 1))
+    - math.min(table.unpack(samples, QUARTER + 1, 2 * QUARTER))
 end
 
 local host, on_device = growth(resident), growth(used)

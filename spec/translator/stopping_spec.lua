@@ -98,10 +98,13 @@ describe("#gpu a checked kernel", function()
 
   for name, group in pairs { sync = "block", cluster_sync = "cluster", warp_reduce = "warp" } do
     it("fails when a thread returns before gpu." .. name, function()
-      local meet = gpu[name]
+      local function reduce()
+        gpu.warp_reduce(1, add)
+      end
+      local meet = group == "warp" and reduce or gpu[name]
       local message = failure_of(function()
         if gpu.index() ~= 70 then
-          meet(1, add)
+          meet()
         end
       end, { grid = 2, cluster = 2, block = 64 })
       support.contains(

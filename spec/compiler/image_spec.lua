@@ -103,6 +103,23 @@ describe("a compiled file", function()
     end
   end)
 
+  it("is refused when a header would send the driver outside it", function()
+    local cubin = compiled().cubin
+    local function refuses_with(offset, field)
+      local damaged = cubin:sub(1, offset) .. field .. cubin:sub(offset + #field + 1)
+      refuses("k.cubin is truncated or damaged", from_bytes, "k.cubin", damaged)
+      refuses("k.fatbin is truncated or damaged", from_bytes, "k.fatbin", fatbin_of(damaged))
+    end
+    local first_segment = ("<i8"):unpack(cubin, 33)
+    local last_segment = first_segment + 56 * (("<I2"):unpack(cubin, 57) - 1)
+    for _, far in ipairs { #cubin + 8, math.maxinteger, -1 } do
+      refuses_with(first_segment + 8, ("<i8"):pack(far)) -- its offset
+      refuses_with(last_segment + 32, ("<i8"):pack(far)) -- its size in the file
+    end
+    refuses_with(54, "\xff\xff") -- the size of a program header
+    refuses_with(58, "\xff\xff") -- the size of a section header
+  end)
+
   it("is refused when it is something else", function()
     refuses("is not a cubin", from_bytes, "k.cubin", "")
     refuses(

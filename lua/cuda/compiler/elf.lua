@@ -9,7 +9,7 @@ local errors = require "cuda.support.errors"
 local elf = {}
 
 local SECTION_SYMBOLS, SECTION_WITHOUT_BYTES = 2, 8
-local SYMBOL_BYTES = 24
+local SEGMENT_HEADER_BYTES, SECTION_HEADER_BYTES, SYMBOL_BYTES = 56, 64, 24
 local INFO_HAS_SIZE = 4
 
 ---@param bytes string
@@ -38,21 +38,48 @@ local function string_at(bytes, table_section, offset)
   return first and bytes:sub(first, (bytes:find("\0", first, true) or 0) - 1) or ""
 end
 
+--- The driver steps through a table of headers by the size that the file states.
+---@param bytes string
+---@param at integer
+---@param count integer
+---@param stated_size integer
+---@param size integer
+---@param name string
+local function require_headers(bytes, at, count, stated_size, size, name)
+  if count > 0 and stated_size ~= size then
+    local message = "%s is truncated or damaged: it has headers of %d bytes, where ELF's have %d"
+    errors.raise_as("other", message, name, stated_size, size)
+  end
+  elf.require_range(bytes, at, size * count, name)
+end
+
+--- Only the driver reads the program headers, and the bytes that they point to.
+---@param bytes string
+---@param name string
+function elf.check_segments(bytes, name)
+  local at = ("<i8"):unpack(bytes, 33)
+  local stated_size, count = ("<I2I2"):unpack(bytes, 55)
+  require_headers(bytes, at, count, stated_size, SEGMENT_HEADER_BYTES, name)
+  for i = 0, count - 1 do
+    local _, offset, _, _, size = ("<i8i8i8i8i8"):unpack(bytes, at + SEGMENT_HEADER_BYTES * i + 1)
+    if size ~= 0 then
+      elf.require_range(bytes, offset, size, name)
+    end
+  end
+end
+
 ---@param bytes string
 ---@param name string
 ---@return table[] sections from 0, and by name
 function elf.read_sections(bytes, name)
-  local segments_at, sections_at, segment_count, count, names_index = ("<i8i8 xxxxxxxx I2 xx I2I2"):unpack(
-    bytes,
-    33
-  )
-  elf.require_range(bytes, segments_at, 56 * segment_count, name)
-  elf.require_range(bytes, sections_at, 64 * count, name)
+  local sections_at = ("<i8"):unpack(bytes, 41)
+  local stated_size, count, names_index = ("<I2I2I2"):unpack(bytes, 59)
+  require_headers(bytes, sections_at, count, stated_size, SECTION_HEADER_BYTES, name)
   local sections = {}
   for i = 0, count - 1 do
     local name_at, kind, _, _, offset, size, link = ("<I4I4i8i8i8i8I4"):unpack(
       bytes,
-      sections_at + 64 * i + 1
+      sections_at + SECTION_HEADER_BYTES * i + 1
     )
     -- Zeroed and shared memory have sizes but no bytes, under section types of NVIDIA's too.
     local holds_bytes = kind ~= SECTION_WITHOUT_BYTES

@@ -81,6 +81,7 @@ function image.cubin(bytes, name)
       name
     )
   end
+  elf.check_segments(bytes, name)
   local sections, kernels, variables = elf.read_sections(bytes, name), {}, {}
   for _, symbol in ipairs(elf.read_symbols(bytes, sections, name)) do
     if symbol.kind == SYMBOL_FUNCTION and symbol.other & SYMBOL_IS_ENTRY ~= 0 then

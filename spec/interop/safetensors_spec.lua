@@ -191,12 +191,27 @@ describe("safetensors", function()
     local closed = one:clone()
     closed:close()
     refuses("arrays.b: this cuda.Array is closed", save, path, { a = one, b = closed })
+    local vast = cuda.host_array("int8", 0, 1 << 53)
+    refuses(
+      "arrays.v: the shape {0, 9007199254740992} has an extent above",
+      save,
+      path,
+      { v = vast }
+    )
     refuses("names for keys", save, path, { one })
     refuses("not UTF-8", save, path, { ["\xff"] = one })
     refuses("keeps the name __metadata__", save, path, { __metadata__ = one })
     refuses("metadata.step: expected a string", save, path, {}, { metadata = { step = 1 } })
     assert.equal(GOOD, files.read(path))
     assert.same({ "a" }, system.list(folder.path))
+  end)
+
+  it("saves and loads an empty array with the largest extent", function()
+    support.needs_module "cjson"
+    local folder <close> = support.folder()
+    local path, largest = folder.path .. "/a", (1 << 53) - 1
+    cuda.save_safetensors(path, { a = cuda.host_array("int8", 0, largest) })
+    assert.equal(largest, cuda.load_safetensors(path).a.shape[2])
   end)
 
   it("neither heeds nor changes the program's settings of lua-cjson", function()

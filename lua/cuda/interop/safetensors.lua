@@ -4,6 +4,7 @@ local Output = require "cuda.interop.output"
 local check = require "cuda.support.check"
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
+local format = require "cuda.support.format"
 local header = require "cuda.interop.safetensors_header"
 
 local safetensors = {}
@@ -59,6 +60,9 @@ local function check_tensor(array, what)
   if not header.CODES[Output.check_array(array, what).dtype] then
     local message = '%s: safetensors has no %s: save a:astype("complex64"), or use cuda.save_npz'
     errors.raise(message, what, array.dtype)
+  elseif not header.holds_shape(array.shape) then
+    local message = "%s: the shape %s has an extent above 2^53 - 1, which could not be loaded"
+    errors.raise(message, what, format.list(array.shape))
   end
   return array
 end

@@ -205,6 +205,13 @@ function header.read(input)
   return tensors, metadata, start
 end
 
+--- Whether `read` would take this shape. Only an empty array can have one that it would not.
+---@param shape integer[]
+---@return boolean
+function header.holds_shape(shape)
+  return math.max(0, table.unpack(shape)) <= LARGEST_EXACT
+end
+
 --- All that comes before the data.
 ---@param names string[] in the order of the data
 ---@param arrays table<string, cuda.Array>

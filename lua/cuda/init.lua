@@ -100,7 +100,7 @@ members.install(core.classes, {
   method("Array", "save_png", 2, on_demand("cuda.pictures.png", "save")),
   method("Array", "show", 1, on_demand "cuda.pictures.show"),
   method("Array", "prefetch", 2, on_demand("cuda.arrays.managed", "prefetch")),
-  method("Array", "advise", 1, on_demand("cuda.arrays.managed", "advise")),
+  method("Array", "advise", ANY_NUMBER, on_demand("cuda.arrays.managed", "advise")),
   method("Array", "advice", 0, on_demand("cuda.arrays.managed", "advice")),
   method("Array", "share", 1, on_demand("cuda.interop.sharing", "share_array")),
   method("Event", "share", 0, on_demand("cuda.interop.sharing", "share_event")),

@@ -56,6 +56,8 @@ describe("#device advice", function()
     local all = { read_mostly = true, preferred = device, accessed_by = { "host", device } }
     assert.same(all, a:advise({}):advice())
     assert.same(all, managed():advise((a:advice())):advice())
+    assert.same(all, managed():advise(a:advice()):advice())
+    refuses("advise: unexpected extra argument", a.advise, a, all, device)
     a:advise { preferred = "host", accessed_by = device }
     assert.same({ read_mostly = true, preferred = "host", accessed_by = { device } }, a:advice())
     assert.same(NO_ADVICE, a:advise(NO_ADVICE):advice())

@@ -36,6 +36,10 @@ local ADVICE = {
   accessed_by = check.one_or_list(check_place),
 }
 
+--- The tables that `advice` gave. In `b:advise(a:advice())`, its second result follows one.
+---@type table<table, true>
+local is_from_advice = setmetatable({}, { __mode = "k" })
+
 ---@param array cuda.Array
 ---@param place cuda.MemoryPlace
 ---@param ... cuda.Stream?
@@ -47,8 +51,10 @@ end
 
 ---@param array cuda.Array
 ---@param options cuda.AdviceOptions
+---@param ... any
 ---@return cuda.Array
-function managed.advise(array, options)
+function managed.advise(array, options, ...)
+  check.no_more("advise", select(is_from_advice[options] and 2 or 1, ...))
   local advice, accessors = check.options(check.table(options, "advise"), "advise", ADVICE), {}
   for _, place in ipairs(advice.accessed_by or {}) do
     accessors[place] = true
@@ -68,12 +74,13 @@ end
 ---@return cuda.MemoryPlace|false last_prefetch
 function managed.advice(array)
   local answers = { core.advice(array) }
-  return {
+  local advice = {
     read_mostly = answers[1],
     preferred = place_of(answers[2]),
     accessed_by = tables.map({ table.unpack(answers, 4) }, place_of),
-  },
-    place_of(answers[3])
+  }
+  is_from_advice[advice] = true
+  return advice, place_of(answers[3])
 end
 
 return managed

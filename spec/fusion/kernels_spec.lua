@@ -135,6 +135,27 @@ describe("#device a fused function", function()
     assert.equal("sin sin sin sin sin sin", operations[1])
   end)
 
+  it("puts few transposed inputs in a kernel, by their rank and their dtype", function()
+    local function first_cut(dtype, rank, is_transposed)
+      local shape, reversed = {}, {}
+      for axis = 1, rank do
+        shape[axis], reversed[axis] = 2, rank + 1 - axis
+      end
+      local input = device(dtype, table.unpack(shape))
+      local report = report_of(function(x, y)
+        for _ = 1, 49 do
+          x = x + y
+        end
+        return x
+      end, input, is_transposed and input:permute(reversed) or input[{ 1 }])
+      return #report[1].operations
+    end
+    assert.equal(8, first_cut("int16", 12, true))
+    assert.equal(24, first_cut("int8", 2, true))
+    assert.equal(48, first_cut("float32", 4, true))
+    assert.equal(48, first_cut("int8", 12, false))
+  end)
+
   it("does not go ever further back for what a loop carries", function()
     local report = report_of(function(x)
       for _ = 1, 100 do

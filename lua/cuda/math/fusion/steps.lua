@@ -2,6 +2,7 @@
 local core = require "cuda.core"
 local cost_of = require "cuda.math.fusion.cost"
 local formula = require "cuda.math.formula"
+local geometry = require "cuda.math.geometry"
 local operation = require "cuda.math.operation"
 local partition = require "cuda.math.fusion.partition"
 local promotion = require "cuda.math.promotion"
@@ -30,8 +31,12 @@ local tape = require "cuda.math.fusion.tape"
 ---@field strides integer[]?
 ---@field misalignment integer?
 ---@field axes integer[]? the place of each of its extents among the step's
+---@field weight number? how many operations it counts for, by the code that locates its elements
 
 local steps = {}
+
+--- Broadcasting along this few runs of axes, as of a bias or a row's sum, is quick to compile.
+local MOST_PLAIN_AXES = 3
 
 --- The items of `list` for the axes of `shape` whose extent is not 1.
 ---@param shape integer[]
@@ -43,6 +48,20 @@ local function without_ones(shape, list)
     kept[#kept + 1] = extent > 1 and list[axis] or nil
   end
   return kept
+end
+
+--- A thread has code for each axis of each element that it must locate, and the smaller the elements,
+--- the more it takes. Axes that lie as in the result merge into one.
+---@param array cuda.Array
+---@param shape integer[] that it broadcasts to
+---@return number
+local function weight_of(array, shape)
+  local result = { shape = shape, strides = geometry.row_major(shape) }
+  local rank = #geometry.simplify(geometry.axes(shape, { result, array }), 2)
+  if array.is_contiguous and rank <= MOST_PLAIN_AXES then
+    return 0
+  end
+  return rank / core.dtypes[array.dtype].size
 end
 
 ---@param array cuda.Array
@@ -62,6 +81,7 @@ local function describe_array(array, shape)
     strides = without_ones(own, array.strides),
     misalignment = core.misalignment(array),
     axes = without_ones(own, places),
+    weight = weight_of(array, shape),
   }
 end
 
@@ -69,7 +89,11 @@ end
 ---@return cuda.fusion.Step
 local function complete(step)
   step.extents = without_ones(step.shape, step.shape)
-  step.size = math.max(step.size or 1, #step.operands // 3, 1)
+  local weight = 0
+  for _, operand in ipairs(step.operands) do
+    weight = weight + (operand.weight or 0)
+  end
+  step.size = math.max(step.size or 1, #step.operands // 3, math.floor(weight), 1)
   return step
 end
 

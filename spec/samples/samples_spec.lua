@@ -36,6 +36,11 @@ local SMALL = {
 -- Without this feature the sample is waived.
 local NEEDS = { cluster_gemm = "blas" }
 
+local TOOLS = { "memcheck", "racecheck", "synccheck" }
+
+-- CUDA 13.0's memcheck faults by itself on a graph's loop of many kernels, in plain C++ too.
+local FEWER_TOOLS = { conjugate_gradient = { "racecheck", "synccheck" } }
+
 describe("the samples", function()
   it("are all listed, and all run below", function()
     local listed = {}
@@ -65,7 +70,7 @@ describe("#gpu the sample", function()
         support.skip "needs compute-sanitizer"
       end
       local running = {}
-      for _, tool in ipairs { "memcheck", "racecheck", "synccheck" } do
+      for _, tool in ipairs(FEWER_TOOLS[name] or TOOLS) do
         local words = {
           "compute-sanitizer",
           "--tool",

@@ -11,6 +11,29 @@ local function loaded_by(script, folder)
   return (support.run(script .. listing, { LUA_CUDA_CACHE_DIR = folder and folder.path }))
 end
 
+describe("a module that loads on first use", function()
+  it("is found after a program has changed its paths and its folder", function()
+    local script = [[
+      local lfs = require "lfs" -- CI's stand-in for Lua 5.5 stays in its folder
+      package.path = "./lua/?.lua;./lua/?/init.lua"
+      local cuda = require "cuda"
+      package.path = ""
+      lfs.chdir "/"
+      local source = "#include <lua_cuda/cluster.cuh>\n__global__ void k(int *) {}"
+      print(cuda.kernel(source, { arch = "sm_90" }).name, (cuda.host_array("int32", { 1, 2 }) * 2):sum())
+      print(select(2, pcall(function() local _ = cuda.host_array("int32", 1):sum(2) end)))
+      cuda.help "a:sum"]]
+    local output = support.succeeds({ support.lua, "-e", script }, support.environment())
+    support.contains(output, "k\t6\n(command line):8: sum", "Array:sum")
+  end)
+
+  it("costs one searcher, however often the module is loaded", function()
+    local count = #package.searchers
+    dofile(package.searchpath("cuda.support.home", package.path))
+    assert.equal(count, #package.searchers)
+  end)
+end)
+
 describe("the compiler's modules", function()
   it('are not loaded by require "cuda"', function()
     assert.equal("kernels.members ", loaded_by "")

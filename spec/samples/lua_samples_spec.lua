@@ -1,6 +1,7 @@
 -- The samples whose kernels are in Lua. samples_spec.lua runs them too, under compute-sanitizer.
 local cuda = require "cuda"
 local files = require "cuda.support.files"
+local home = require "cuda.support.home"
 local sample = require "cuda.sample"
 local support = require "spec.support"
 local contains = support.contains
@@ -106,7 +107,7 @@ describe("--simulate", function()
 
   for name, barriers in pairs { lua_tiled_matmul = 2, lua_halo_exchange = 2 } do
     it("finds each barrier that is taken out of " .. name, function()
-      local source, removed = files.read(("%s/samples/%s.lua"):format(files.module_folder, name)), 0
+      local source, removed = files.read(("%s/samples/%s.lua"):format(home.folder, name)), 0
       for first, past in source:gmatch "()gpu%.[%l_]*sync%(%)()" do
         local broken = load(source:sub(1, first - 1) .. source:sub(past), "=broken")()
         local ok, message = pcall(broken.run, sample.parse_options(broken, { "--simulate" }))

@@ -2,9 +2,9 @@
 local cache = require "cuda.compiler.cache"
 local cuda = require "cuda"
 local errors = require "cuda.support.errors"
-local files = require "cuda.support.files"
 local format = require "cuda.support.format"
 local hints = require "cuda.compiler.diagnostics.hints"
+local home = require "cuda.support.home"
 local loader = require "cuda.libraries"
 local nccl = require "cuda.collectives.library"
 local toolkit = require "cuda.compiler.toolkit"
@@ -117,7 +117,7 @@ return function(arguments)
     error("usage: lua-cuda info", 0)
   end
   local info, available, reason = cuda.info(), cuda.available()
-  row("lua-cuda", "%s on %s, %s", info.version, _VERSION, files.module_folder)
+  row("lua-cuda", "%s on %s, %s", info.version, _VERSION, home.folder)
   if info.driver then
     row("driver", "CUDA %s, %s", info.driver.version, info.driver.path)
   end

@@ -1,6 +1,7 @@
 --- lua-cuda sample [NAME [OPTIONS]]
 local core = require "cuda.core"
 local files = require "cuda.support.files"
+local home = require "cuda.support.home"
 local sample = require "cuda.sample"
 local tables = require "cuda.support.tables"
 
@@ -10,7 +11,7 @@ local HELP = { ["--help"] = true, ["-h"] = true }
 local function find_samples()
   local modules = {}
   for _, pattern in ipairs { "samples/*.lua", "samples/*/init.lua" } do
-    for _, path in ipairs(files.matching(files.module_folder, pattern)) do
+    for _, path in ipairs(files.matching(home.folder, pattern)) do
       local name = path:match ".*/samples/([^/.]*)"
       modules[name] = "cuda.samples." .. name
     end
@@ -44,7 +45,7 @@ return function(arguments)
     for _, each in ipairs(tables.sorted_keys(modules)) do
       describe(each, require(modules[each]))
     end
-    print(("\nTheir sources are in %s/samples"):format(files.module_folder))
+    print(("\nTheir sources are in %s/samples"):format(home.folder))
   elseif not modules[name] then
     error(("no sample named '%s'%s"):format(name, core.suggest(name, modules)), 0)
   elseif HELP[arguments[1]] then

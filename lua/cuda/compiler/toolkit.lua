@@ -2,6 +2,7 @@
 local core = require "cuda.core"
 local errors = require "cuda.support.errors"
 local files = require "cuda.support.files"
+local home = require "cuda.support.home"
 local tables = require "cuda.support.tables"
 local variable = require("cuda.support.environment").variable
 
@@ -58,7 +59,7 @@ end
 --- Visits the places to look, best first, until `visit` returns true.
 ---@param visit fun(root: string): boolean?
 function toolkit.each_place(visit)
-  local home, finished = variable "HOME", false
+  local user_folder, finished = variable "HOME", false
   ---@param folder string?
   ---@param pattern string?
   local function try(folder, pattern)
@@ -83,17 +84,19 @@ function toolkit.each_place(visit)
     return
   end
   try(files.parent(files.parent(system.real_path "/proc/self/exe" or "/")))
-  for prefix in (home and files.read(home .. "/.conda/environments.txt") or ""):gmatch "[^\r\n]+" do
+  for prefix in
+    (user_folder and files.read(user_folder .. "/.conda/environments.txt") or ""):gmatch "[^\r\n]+"
+  do
     try(prefix)
   end
   for _, name in ipairs { "*conda*", "mini*", "*mamba*", ".conda", ".local/share/mamba" } do
-    try(home, name)
-    try(home, name .. "/envs/*")
+    try(user_folder, name)
+    try(user_folder, name .. "/envs/*")
   end
   try "/opt/conda"
   try("/opt/conda", "envs/*")
   try(prefix_of "python3", WHEELS)
-  try(home, ".local/" .. WHEELS)
+  try(user_folder, ".local/" .. WHEELS)
   try("/usr/local", WHEELS)
 end
 
@@ -291,8 +294,8 @@ function toolkit.linker(found)
 end
 
 --- The folder with lua_cuda.h and the headers for kernels: in the rock, or else in a checkout.
-toolkit.own_headers = files.matching(files.module_folder, "include")[1]
-  or files.parent(files.parent(files.module_folder)) .. "/src/include"
+toolkit.own_headers = files.matching(home.folder, "include")[1]
+  or files.parent(files.parent(home.folder)) .. "/src/include"
 
 --- Among those, the one that comes before every source that a user wrote. See probe.lua.
 toolkit.SIGNATURE_HEADER = "lua_cuda/signature.cuh"

@@ -39,6 +39,7 @@
 ---@field dtypes table<string, cuda.core.Dtype> by name
 ---@field classes table<string, cuda.core.Class> by the name after "cuda."
 ---@field hooks table<string, function> what the core calls by name: see push_hook
+---@field searcher function? the one that cuda.support.home has added to package.searchers
 ---@field system cuda.core.system
 ---@field null lightuserdata
 ---@field build_toolkit string? the toolkit that the module was built against

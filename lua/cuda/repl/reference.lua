@@ -2,6 +2,7 @@
 ---
 --- There, `--# Title` starts a section and a blank line ends a declaration. Each annotation is one
 --- line, with its description after ` # `.
+local home = require "cuda.support.home"
 local tables = require "cuda.support.tables"
 
 local reference = {}
@@ -138,8 +139,7 @@ local FILES = [[
 ]]
 
 for name in FILES:gmatch "%S+" do
-  local folder = debug.getinfo(1, "S").source:match "^@(.*)repl/[^/]*$"
-  local file <close> = assert(io.open(("%smeta/%s.lua"):format(folder, name)))
+  local file <close> = assert(io.open(("%s/meta/%s.lua"):format(home.folder, name)))
   for block in (file:read "a" .. "\n"):gmatch "(.-)\n\n" do
     reference.sections[#reference.sections + 1] = block:match "^%-%-# (.*)"
     local entry = read_entry("\n" .. block, reference.sections[#reference.sections])

@@ -1,9 +1,10 @@
 --- Raising errors at the caller's line, from any depth of the module.
 local core = require "cuda.core"
+local home = require "cuda.support.home"
 
 local errors = {}
 
-core.set_module_folder(debug.getinfo(1, "S").source:match "^(.*/)support/[^/]*$" or "")
+core.set_module_folder(home.prefix)
 
 ---@param kind cuda.ErrorKind|"other" "other" is for an error that has no kind
 ---@param format string

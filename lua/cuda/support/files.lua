@@ -101,8 +101,4 @@ function files.matching(folder, pattern)
   return found
 end
 
---- The folder of this module's Lua files.
-files.module_folder = files.parent(files.parent(debug.getinfo(1, "S").source:sub(2)))
-files.module_folder = system.real_path(files.module_folder) or files.module_folder
-
 return files

@@ -2,9 +2,10 @@
 --- The kernel is in gemm.cu. This file tunes it, checks it and races it against cuBLAS.
 local cuda = require "cuda"
 local files = require "cuda.support.files"
+local home = require "cuda.support.home"
 local sample = require "cuda.sample"
 
-local FOLDER = files.module_folder .. "/samples/cluster_gemm"
+local FOLDER = home.folder .. "/samples/cluster_gemm"
 local TILE_M, TILE_K, THREADS = 128, 64, 9 * 32
 local MOST_SHARED_BYTES, LONGEST_SIDE = 227 * 1024, 1 << 30
 

@@ -22,6 +22,11 @@ function core.captured_so_far(what) end
 ---@return integer
 function core.capture_number() end
 
+--- Raises during a graph capture.
+---@param name string of the operation
+---@param action string completes "cannot ... during a graph capture"
+function core.refuse_capture(name, action) end
+
 ---@param graph cuda.Graph
 ---@param path string
 ---@param verbose boolean?

@@ -45,11 +45,6 @@ function core.array_maker(kind, dtype, shape) end
 ---@param right cuda.Array
 function core.add_product(result, left, right) end
 
---- Raises during a graph capture.
----@param name string of the operation
----@param action string completes "cannot ... during a graph capture"
-function core.refuse_capture(name, action) end
-
 ---@param seed integer
 ---@param kind cuda.MemoryKind
 ---@return cuda.Random

@@ -207,20 +207,11 @@ static int core_array_maker(lua_State *L) {
   return 1;
 }
 
-static int core_refuse_capture(lua_State *L) {
-  const char *name = luaL_checkstring(L, 1), *action = luaL_checkstring(L, 2);
-  require_ok(L, runtime_of(L), name, runtime_outside_capture(runtime_of(L), action));
-  return 0;
-}
-
 void planning_open(lua_State *L) {
-  static const luaL_Reg functions[] = {{"operation", core_operation},
-                                       {"misalignment", core_misalignment},
-                                       {"is_entangled", core_is_entangled},
-                                       {"overlaps", core_overlaps},
-                                       {"array_maker", core_array_maker},
-                                       {"refuse_capture", core_refuse_capture},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"operation", core_operation},       {"misalignment", core_misalignment},
+      {"is_entangled", core_is_entangled}, {"overlaps", core_overlaps},
+      {"array_maker", core_array_maker},   {NULL, NULL}};
   set_functions(L, functions);
   lua_pushinteger(L, WIDEST_ACCESS);
   lua_setfield(L, -2, "WIDEST_ACCESS");

@@ -194,10 +194,17 @@ static int core_capture_number(lua_State *L) {
   return 1;
 }
 
+static int core_refuse_capture(lua_State *L) {
+  const char *name = luaL_checkstring(L, 1), *action = luaL_checkstring(L, 2);
+  require_ok(L, runtime_of(L), name, runtime_outside_capture(runtime_of(L), action));
+  return 0;
+}
+
 void capture_open(lua_State *L) {
   static const luaL_Reg functions[] = {{"capture_conditional", core_capture_conditional},
                                        {"captured_so_far", core_captured_so_far},
                                        {"capture_number", core_capture_number},
+                                       {"refuse_capture", core_refuse_capture},
                                        {NULL, NULL}};
   static const luaL_Reg stream_methods[] = {{"capture", stream_capture}, {NULL, NULL}};
   static const luaL_Reg graph_methods[] = {{"update", graph_update}, {NULL, NULL}};

@@ -3,6 +3,7 @@
 #include "binding/arrays/array.h"
 #include "binding/math/holder.h"
 #include "binding/streams/partition.h"
+#include "binding/support/fields.h"
 #include "cuda/library.h"
 #include "runtime/libraries/fourier.h"
 #include "runtime/libraries/matmul.h"
@@ -61,26 +62,17 @@ static struct device *check_device_ordinal(lua_State *L, int index) {
   return device;
 }
 
-static lua_Integer integer_field(lua_State *L, int table, const char *key) {
-  lua_getfield(L, table, key);
-  lua_Integer value = check_integer(L, -1, key, 0, LUA_MAXINTEGER);
-  lua_pop(L, 1);
-  return value;
+/* These two read a field of the description on top of the stack. */
+static lua_Integer size_field(lua_State *L, const char *key) {
+  return integer_field(L, key, 0, LUA_MAXINTEGER);
 }
 
-static bool flag_field(lua_State *L, int table, const char *key) {
-  lua_getfield(L, table, key);
-  bool value = lua_toboolean(L, -1);
-  lua_pop(L, 1);
-  return value;
-}
-
-static struct matmul_operand operand_field(lua_State *L, int table, const char *key) {
-  lua_getfield(L, table, key);
-  struct matmul_operand operand = {.is_transposed = flag_field(L, -1, "is_transposed"),
-                                   .pitch = integer_field(L, -1, "pitch"),
-                                   .batch_stride = integer_field(L, -1, "batch_stride"),
-                                   .alignment = (uint32_t)integer_field(L, -1, "alignment")};
+static struct matmul_operand operand_field(lua_State *L, const char *key) {
+  lua_getfield(L, -1, key);
+  struct matmul_operand operand = {.is_transposed = boolean_field(L, "is_transposed"),
+                                   .pitch = size_field(L, "pitch"),
+                                   .batch_stride = size_field(L, "batch_stride"),
+                                   .alignment = (uint32_t)size_field(L, "alignment")};
   lua_pop(L, 1);
   return operand;
 }
@@ -91,16 +83,17 @@ static int core_matmul_plan(lua_State *L) {
   struct device *device = check_device_ordinal(L, 3);
   const struct stream *confined = confined_stream_on(L, device);
   int multiprocessors = confined ? confined->partition.multiprocessors : 0;
+  lua_pushvalue(L, 2);
   const struct matmul matmul = {.dtype = dtype_field(L, 2, "dtype"),
-                                .batch = integer_field(L, 2, "batch"),
-                                .rows = integer_field(L, 2, "rows"),
-                                .depth = integer_field(L, 2, "depth"),
-                                .columns = integer_field(L, 2, "columns"),
-                                .left = operand_field(L, 2, "left"),
-                                .right = operand_field(L, 2, "right"),
-                                .result = operand_field(L, 2, "result"),
-                                .has_bias = flag_field(L, 2, "has_bias"),
-                                .allows_tf32 = flag_field(L, 2, "allows_tf32"),
+                                .batch = size_field(L, "batch"),
+                                .rows = size_field(L, "rows"),
+                                .depth = size_field(L, "depth"),
+                                .columns = size_field(L, "columns"),
+                                .left = operand_field(L, "left"),
+                                .right = operand_field(L, "right"),
+                                .result = operand_field(L, "result"),
+                                .has_bias = boolean_field(L, "has_bias"),
+                                .allows_tf32 = boolean_field(L, "allows_tf32"),
                                 .multiprocessors = multiprocessors};
   struct object *holder = push_plan_function(L);
   ADOPT_WITH_RETRY(L, holder, name, matmul_plan_new(device, &matmul));
@@ -111,11 +104,12 @@ static int core_matmul_plan(lua_State *L) {
 static int core_fourier_plan(lua_State *L) {
   const char *name = check_text(L, 1, "name");
   struct device *device = check_device_ordinal(L, 3);
+  lua_pushvalue(L, 2);
   struct fourier fourier = {.input = dtype_field(L, 2, "input"),
                             .output = dtype_field(L, 2, "output"),
-                            .is_inverse = flag_field(L, 2, "is_inverse"),
-                            .batch = integer_field(L, 2, "batch"),
-                            .is_batch_last = flag_field(L, 2, "is_batch_last")};
+                            .is_inverse = boolean_field(L, "is_inverse"),
+                            .batch = size_field(L, "batch"),
+                            .is_batch_last = boolean_field(L, "is_batch_last")};
   lua_getfield(L, 2, "lengths");
   for (; fourier.rank < MOST_FOURIER_AXES && lua_geti(L, -1, fourier.rank + 1); lua_pop(L, 1))
     fourier.lengths[fourier.rank++] = check_integer(L, -1, "length", 1, LUA_MAXINTEGER);

@@ -45,8 +45,7 @@ extern struct zlib {
 #undef DECLARE
 } zlib;
 
-/* Fills `zlib` and returns NULL, or says why it cannot. This thread's next call overwrites the
- * text. */
+/* Fills `zlib` and returns NULL, or says why it cannot, in text that lasts until the next call. */
 const char *zlib_open(void);
 
 #endif

@@ -119,7 +119,7 @@ void runtime_append_error(struct runtime *runtime, const char *format, ...)
 /* Zeroed host memory for the runtime's own records. */
 void *runtime_calloc(struct runtime *runtime, size_t count, size_t size);
 
-/* with_room of growth.h, which also sets the error. */
+/* Grows a list as with_room in growth.h does, and sets the error if that fails. */
 void *runtime_grow(struct runtime *runtime, void *items, size_t *room, size_t wanted, size_t size);
 
 /* Refuses `action` ("allocate memory") while a graph is being captured. */

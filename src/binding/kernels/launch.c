@@ -22,8 +22,7 @@ static bool launch_with_queue(struct kernel *kernel, struct stream *stream) {
                            kernel->values, kernel->uses, kernel->use_count);
 }
 
-/* Nothing in here can run a finalizer, but for raising an error. So what it resolves stays valid.
- */
+/* Only raising an error can run a finalizer in here, so what it resolves stays valid. */
 static bool try_launch(lua_State *L, const struct launch_call *call,
                        const struct object *named_stream) {
   struct kernel *kernel = call->kernel;

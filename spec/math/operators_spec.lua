@@ -59,6 +59,7 @@ for _, kind in ipairs { "host", "device" } do
       { "new('complex64', 1):gt(0)", "take a:real(), a:imag() or a:abs()" },
       { "new('float8_e4m3', 1) + 1", "float8_e4m3 is only for storage" },
       { "a.add(a)", "call methods with ':'" },
+      { "a * nil", "check that it is set" },
       { "a:exp(nil, 1)", "exp: unexpected extra argument, 1" },
       { "a:add(1, { ot = a })", "unknown option 'ot'" },
       { "a:clip()", "expected a lower bound, an upper bound or both" },

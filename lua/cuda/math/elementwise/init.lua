@@ -22,7 +22,7 @@ end
 ---@return string
 local function hint_for(value, is_last)
   if type(value) ~= "table" then
-    return value == nil and is_last and " (call methods with ':')" or ""
+    return value == nil and is_last and " (check that it is set, and call methods with ':')" or ""
   elseif rawget(value, "out") then
     return ": the options come after every operand, even one that is nil"
   end

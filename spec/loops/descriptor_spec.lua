@@ -82,3 +82,17 @@ describe("#device #alone an event's descriptor", function()
     )
   end)
 end)
+
+describe("#fake a watcher that cannot enter its context", function()
+  it("wakes who waits, and tries again for the next event", function()
+    local output = support.run [[
+      local host, stream = require "host", cuda.Stream()
+      local array = support.ints("device", 1)
+      support.slow_copy(array, array, stream, 25)
+      local hold <close> = support.hold()
+      local first, second = stream:record(), stream:record()
+      fake.fail(1, support.RESULT.UNKNOWN, "cuCtxSetCurrent")
+      print(host.is_readable(first:pollfd(), 10), host.is_readable(second:pollfd(), 0.02))]]
+    assert.equal("true\tfalse\n", output)
+  end)
+end)

@@ -41,7 +41,9 @@ void condition_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, double
   pthread_cond_timedwait(condition, lock, &until);
 }
 
-void thread_enter_context(CUcontext context) {
-  cu.CtxSetCurrent(context);
-  cu.ThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
+CUresult thread_enter_context(CUcontext context) {
+  CUresult result = cu.CtxSetCurrent(context);
+  if (result != CUDA_SUCCESS)
+    return result;
+  return cu.ThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
 }

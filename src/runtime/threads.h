@@ -11,7 +11,7 @@ int start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* For such a thread. It also relaxes the thread's capture mode, without which a poll would ruin any
    capture that the host runs in global mode. */
-void thread_enter_context(CUcontext context);
+CUresult thread_enter_context(CUcontext context);
 
 double monotonic_seconds(void);
 

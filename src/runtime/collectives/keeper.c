@@ -90,9 +90,9 @@ static void poll_marks(struct seat *seat, CUcontext *entered) {
     int awaited = !seat->open_mark;
     if (seat->marks[awaited].number <= seat->work.ended)
       return; /* its record failed, which leaves the work to time out */
-    if (*entered != seat->context && cu.CtxSetCurrent(seat->context) == CUDA_SUCCESS)
-      *entered = seat->context;
-    if (cu.EventQuery(seat->marks[awaited].event) == CUDA_ERROR_NOT_READY)
+    if (*entered != seat->context)
+      *entered = thread_enter_context(seat->context) == CUDA_SUCCESS ? seat->context : NULL;
+    if (!*entered || cu.EventQuery(seat->marks[awaited].event) == CUDA_ERROR_NOT_READY)
       return;
     seat->work.ended = seat->marks[awaited].number;
   }

@@ -42,12 +42,13 @@ void watcher_remove(struct event *event) {
 /* A stream's events pass in order, so only its first needs a look. An error rings the alarm too,
    as does the end of a shared event's owner. Whoever wakes meets that again, and raises it. */
 static void look_at(struct watcher *watcher, struct stream *stream) {
-  if (watcher->entered != stream->device)
-    thread_enter_context(stream->device->context->handle);
-  watcher->entered = stream->device;
+  CUresult entry = watcher->entered == stream->device
+                       ? CUDA_SUCCESS
+                       : thread_enter_context(stream->device->context->handle);
+  watcher->entered = entry == CUDA_SUCCESS ? stream->device : NULL;
   while (stream->watched_events) {
     struct event *event = first_watched(stream);
-    CUresult result = cu.EventQuery(event->handle);
+    CUresult result = entry == CUDA_SUCCESS ? cu.EventQuery(event->handle) : entry;
     if (result == CUDA_ERROR_NOT_READY && (!event->share || share_has_owner(event->share)))
       return;
     for (size_t i = 0; result == CUDA_SUCCESS && i < event->point_count; i++)

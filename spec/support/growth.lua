@@ -17,7 +17,8 @@ local function cost_of(work)
   bytes = collectgarbage "count" - bytes
   collectgarbage "restart"
   assert(ok, problem)
-  return { instructions = steps, bytes = 1024 * bytes }
+  -- Lua 5.5 steps even a stopped collector when it builds a long string.
+  return { instructions = steps, bytes = _VERSION == "Lua 5.4" and 1024 * bytes or nil }
 end
 
 -- `prepare` takes a size, and returns a function that does the work for it.

@@ -197,10 +197,12 @@ end
 local function plan_check_on_device(call, work)
   local dtype, shape = work.indices.dtype, work.indices.shape
   local extent = geometry.length_of { table.unpack(work.array.shape, work.first, work.last) }
+  ---@type any only its layout is read
+  local stand_in = { dtype = dtype, shape = { extent }, strides = { 0 } }
   local make, read =
     call:maker(dtype, shape), plan_on_device(call, {
       move = "reading",
-      array = { dtype = dtype, shape = { extent }, strides = { 0 } } --[[@as cuda.Array]],
+      array = stand_in,
       first = 1,
       last = 1,
       indices = work.indices,

@@ -9,11 +9,11 @@ local OPEN = 'print(pcall(require("cuda.collectives.library").open))'
 describe("the real NCCL", function()
   local function with_library(source, environment)
     local variables = tables.merge(tables.merge({}, ranks.ON_LOOPBACK), environment)
-    local output = support.run(OPEN .. source, variables)
-    if not output:find "^true" then
-      support.skip(output)
+    local opening = support.run(OPEN, variables)
+    if not opening:find "^true" then
+      support.skip(opening)
     end
-    return output
+    return (support.run(OPEN .. source, variables))
   end
 
   it("opens with no GPU, and makes ids that differ and name a port on loopback", function()

@@ -104,6 +104,6 @@ for _, dtype in ipairs(DTYPES) do
     return cell.dtype == dtype and cell.columns <= 131072 and cell.shares[1]
   end)
 end
-summarize("both from 65,536 columns, against `torch.compile`", "%.2f times as fast", function(cell)
+summarize("both from 65,536 columns: speed against `torch.compile`", "%.2f times", function(cell)
   return cell.columns >= 65536 and cell.shares[2] and cell.shares[1] / cell.shares[2]
 end)

@@ -6,10 +6,17 @@ local support = require "spec.support"
 local uv = require "luv"
 
 local SECONDS, PERIOD, MOST_TICKS = 5, 1e-3, 60000
+local HEADING = {
+  "Clients of the service",
+  "Queries a second",
+  "A 1 ms timer's lateness, 99 times in 100",
+  "At worst",
+}
 
 ---@param port integer
 ---@param clients integer
 ---@param queries_path string
+---@return string[] row
 local function measure(port, clients, queries_path)
   local late, ticks, last, timer = {}, 0, nil, uv.new_timer()
   for i = 1, MOST_TICKS do
@@ -36,23 +43,23 @@ local function measure(port, clients, queries_path)
     handle:close()
   end
   table.sort(late)
-  report.figure(
-    clients == 1 and "the service, with one client"
-      or ("the service, with %d clients"):format(clients),
-    "%.0f queries/s; a 1 ms timer is late by %.2f ms at worst, and %.2f ms at the 99th percentile",
-    assert(tonumber(printed), "the clients failed") / SECONDS,
-    late[ticks] * 1e3,
-    late[ticks * 99 // 100] * 1e3
-  )
+  return {
+    tostring(clients),
+    ("%.0f"):format(assert(tonumber(printed), "the clients failed") / SECONDS),
+    ("%.2f ms"):format(late[ticks * 99 // 100] * 1e3),
+    ("%.2f ms"):format(late[ticks] * 1e3),
+  }
 end
 
 ---@param index semantic_search.Index
 ---@param queries_path string
 return function(index, queries_path)
   local listener = service.start(index, 0, 10)
+  local rows = { HEADING }
   for _, clients in ipairs { 1, 64 } do
-    measure(listener:getsockname().port, clients, queries_path)
+    rows[#rows + 1] = measure(listener:getsockname().port, clients, queries_path)
   end
+  report.table(rows)
   listener:close()
   uv.run()
 end

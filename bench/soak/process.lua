@@ -1,13 +1,17 @@
---- One process of the soak. It runs for SOAK_SECONDS, and prints its report as Markdown.
+--- One process of the soak. It runs the group SOAK_GROUP for SOAK_SECONDS, and prints a line of figures
+--- with tabs between them, and then what went wrong.
+local GROUPS = require "bench.soak.groups"
+local core = require "cuda.core"
 local cuda = require "cuda"
 local model = require "spec.support.model"
 local support = require "spec.support"
 local tables = require "cuda.support.tables"
 local workloads = require "spec.support.workloads"
-local now = require("cuda.core").system.monotonic
+local now = core.system.monotonic
 
 local SECONDS = tonumber(os.getenv "SOAK_SECONDS")
-local PART, PROFILES = os.getenv "SOAK_PART", "tools.profile"
+local GROUP = GROUPS[tonumber(os.getenv "SOAK_GROUP")]
+
 local SAMPLES, QUARTER, MiB = 12, 3, 1 << 20
 local MOST_HOST_GROWTH, MOST_DEVICE_GROWTH = 8 * MiB, 4 * MiB
 
@@ -15,7 +19,7 @@ local MOST_HOST_GROWTH, MOST_DEVICE_GROWTH = 8 * MiB, 4 * MiB
 local NARROW, WIDE, RUNS_PER_WIDE = 6, 5000, 32
 
 --- How long work goes on between two readings of memory.
-local STRETCH = math.min(0.25, SECONDS / SAMPLES)
+local STRETCH = math.min(GROUP.pause or 0.25, SECONDS / SAMPLES)
 
 local SOURCE = [[
 __global__ void count_blocks(int *count) {
@@ -58,9 +62,18 @@ local OWN = {
   { name = "soak.model", run = play_model },
 }
 
+local function group_of(workload)
+  for _, group in ipairs(GROUPS) do
+    if group.workloads[workload.name] then
+      return group
+    end
+  end
+  return GROUPS[1]
+end
+
 local turns = {}
 for _, workload in ipairs(workloads.chosen(OWN)) do
-  if (workload.name == PROFILES) == (PART == "profiles") then
+  if group_of(workload) == GROUP then
     turns[#turns + 1] = { workload = workload, runs = 0, seconds = 0 }
   end
 end
@@ -97,16 +110,19 @@ local function next_turn()
 end
 
 --- Returns the least memory in use after a stretch, on the host and on the device. For managed memory
---- the driver takes some 128 MiB at once and returns it bit by bit, and NCCL frees on another thread.
+--- the driver takes some 128 MiB at once and returns it bit by bit.
 --- So one reading can be high, but a leak would lift them all.
 local function work_until(deadline)
   local least_resident, least_used = math.huge, math.huge
   repeat
-    local pause = now() + STRETCH
+    local stretch_end = now() + STRETCH
     repeat
       take(next_turn())
-    until now() >= pause
+    until now() >= stretch_end
     support.settle()
+    if GROUP.pause then
+      core.sleep(GROUP.pause)
+    end
     local free, total = device:memory_info()
     least_resident = math.min(least_resident, support.resident_bytes())
     least_used = math.min(least_used, total - free)
@@ -122,17 +138,9 @@ for _, turn in ipairs(turns) do
 end
 
 local resident, used = {}, {}
-local lines = {
-  "| Seconds | Runs | Results checked | Least resident host MiB | Least device MiB |",
-  "|---|---|---|---|---|",
-}
 local start = now()
 for sample = 1, SAMPLES do
-  resident[sample], used[sample] = work_until(start + SECONDS * sample / SAMPLES)
-  local figures = { now() - start, runs, case.checked, resident[sample] / MiB, used[sample] / MiB }
-  if sample % QUARTER == 0 then
-    lines[#lines + 1] = ("| %.0f | %d | %d | %.1f | %.1f |"):format(table.unpack(figures))
-  end
+  resident[sample], used[sample] = work_until(now() + SECONDS / SAMPLES)
 end
 
 --- The first quarter fills pools and caches. The least of the second is compared with that of the last.
@@ -142,27 +150,15 @@ local function growth(samples)
 end
 
 local host, on_device = growth(resident), growth(used)
-local is_flat = host <= MOST_HOST_GROWTH and on_device <= MOST_DEVICE_GROWTH
-if PART == "others" or not is_flat then
-  print(table.concat(lines, "\n") .. "\n")
-end
-table.sort(turns, function(a, b)
-  return a.runs < b.runs
-end)
+local lacks = table.concat(tables.sorted_keys(case.lacks), ", ")
 print(
-  ("%s: memory grew by %.1f MiB on the host and %.1f MiB on the device.\n"):format(
-    PART == "others" and ("%d workloads, each run %d times or more"):format(#turns, turns[1].runs)
-      or ("%d profiles, in a process of their own"):format(runs),
-    host / MiB,
-    on_device / MiB
-  )
+  ("%.0f"):format(now() - start),
+  runs .. (lacks ~= "" and ", without " .. lacks or ""),
+  case.checked,
+  ("%.1f MiB"):format(host / MiB),
+  ("%.1f MiB"):format(on_device / MiB)
 )
-if next(case.lacks) then
-  print(
-    ("Left out, as this machine lacks them: %s.\n"):format(
-      table.concat(tables.sorted_keys(case.lacks), ", ")
-    )
-  )
+if on_device > MOST_DEVICE_GROWTH or host > MOST_HOST_GROWTH and not GROUP.may_grow_on_host then
+  failures[#failures + 1] = "memory did not stay flat"
 end
-assert(not failures[1], table.concat(failures, "\n"))
-assert(is_flat, "memory did not stay flat")
+io.write(table.concat(failures, "\n"))

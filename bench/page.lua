@@ -1,4 +1,6 @@
 --- Puts results in their places on a page: between `<!-- NAME -->` and the next `<!-- end -->`.
+local save_file = require "cuda.support.save_file"
+
 local page = {}
 
 local PLACE = "(<!%-%- ([%w._]+) %-%->\n).-(<!%-%- end %-%->)"
@@ -17,6 +19,14 @@ function page.fill(text, sections)
     assert(placed[name], ("the page has no place for '%s'"):format(name))
   end
   return filled
+end
+
+---@param path string
+---@param text string
+function page.save(path, text)
+  assert(save_file(path, function(file)
+    return file:write(text)
+  end))
 end
 
 return page

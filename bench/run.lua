@@ -75,14 +75,6 @@ local function run(part)
   end
 end
 
----@param path string
----@param text string
-local function save(path, text)
-  assert(files.save(path, function(file)
-    return file:write(text)
-  end))
-end
-
 local parts, all_ran = chosen_parts(), true
 publish("machine", machine())
 for _, part in ipairs(parts) do
@@ -96,8 +88,8 @@ end
 publish("losses", report.losses())
 
 if all_ran and has_gpu and not arg[1] and not os.getenv "BENCH_ROWS" then
-  save(PAGE, page.fill(assert(files.read(PAGE)), sections))
-  save(CHART, chart(sections["math.rows"]))
+  page.save(PAGE, page.fill(assert(files.read(PAGE)), sections))
+  page.save(CHART, chart(sections["math.rows"]))
   print(("Wrote %s and %s."):format(PAGE, CHART))
 end
 os.exit(all_ran, true)

@@ -22,6 +22,13 @@ describe("the page of results", function()
     support.contains(select(2, pcall(page.fill, text, {})), "nothing fills the place 'machine'")
   end)
 
+  it("is saved over the old one", function()
+    local folder <close> = support.folder()
+    local path = folder:write("page.md", "old")
+    page.save(path, text)
+    assert.equal(text, files.read(path))
+  end)
+
   it("agrees with its chart", function()
     assert.equal(
       files.read "docs/fusion.svg",

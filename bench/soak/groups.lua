@@ -12,7 +12,7 @@ return {
   { title = "all but profiles and collectives", share = 10 / 12, workloads = {} },
   -- CUPTI stays attached to a process, and sees all its later calls.
   { title = "profiles", share = 1 / 12, workloads = { ["tools.profile"] = true } },
-  -- NCCL keeps a little host memory for each call, and ends a communicator on another thread.
+  -- NCCL keeps a little host memory for each call, and takes half a second to free a communicator.
   {
     title = "collectives",
     share = 1 / 12,
